@@ -1,0 +1,51 @@
+# How the project's own libraries and programs are declared.
+
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+add_library(common INTERFACE)
+target_include_directories(common INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(common INTERFACE _GNU_SOURCE CAUSALD_VERSION="${PROJECT_VERSION}")
+target_compile_options(common INTERFACE -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes)
+target_link_libraries(common INTERFACE PkgConfig::GLIB PkgConfig::JANSSON m)
+target_link_options(common INTERFACE LINKER:--as-needed)
+
+add_library(sanitizers INTERFACE)
+target_compile_options(sanitizers INTERFACE -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+target_link_options(sanitizers INTERFACE -fsanitize=address,undefined)
+
+# causald_module(NAME [SOURCES file...] [MODULES module...] [LIBRARIES library...])
+# A static library of this folder's C files but main.c, unless SOURCES names them. Its twin
+# NAME_checked, for the unit tests, is built under ASan and UBSan.
+function(causald_module name)
+    cmake_parse_arguments(ARG "" "" "SOURCES;MODULES;LIBRARIES" ${ARGN})
+    if(NOT ARG_SOURCES)
+        file(GLOB ARG_SOURCES CONFIGURE_DEPENDS *.c)
+        list(FILTER ARG_SOURCES EXCLUDE REGEX "/main\\.c$")
+    endif()
+    add_library(${name} STATIC ${ARG_SOURCES})
+    target_link_libraries(${name} PUBLIC common ${ARG_MODULES} ${ARG_LIBRARIES})
+
+    list(TRANSFORM ARG_MODULES APPEND _checked)
+    add_library(${name}_checked STATIC EXCLUDE_FROM_ALL ${ARG_SOURCES})
+    target_link_libraries(${name}_checked PUBLIC common sanitizers ${ARG_MODULES} ${ARG_LIBRARIES})
+    set_target_properties(${name}_checked PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endfunction()
+
+# causald_program(NAME FOLDER main.c module...)
+# FOLDER is bin or libexec/causald, in the build tree and under the install prefix alike.
+function(causald_program name folder main)
+    add_executable(${name} ${main})
+    target_link_libraries(${name} PRIVATE common ${ARGN})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+    install(TARGETS ${name} RUNTIME DESTINATION ${folder})
+endfunction()
+
+# Adds every folder below this one that has a CMakeLists.txt.
+function(causald_subdirectories)
+    file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+    foreach(list IN LISTS lists)
+        get_filename_component(folder ${list} DIRECTORY)
+        add_subdirectory(${folder})
+    endforeach()
+endfunction()

@@ -1,0 +1,2 @@
+causald_module(base)
+causald_subdirectories()

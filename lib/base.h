@@ -1,0 +1,33 @@
+/* What every part needs: clocks, descriptors closed by scope, and errors that carry their remedy. */
+#pragma once
+
+#include <errno.h>
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NS_PER_US INT64_C(1000)
+#define NS_PER_MS INT64_C(1000000)
+#define NS_PER_S INT64_C(1000000000)
+
+/* CLOCK_MONOTONIC, the clock that BPF programs read. */
+int64_t now_ns(void);
+
+/* Closes *fd unless it is negative, and leaves -1. */
+void fd_close(int *fd);
+#define auto_fd __attribute__((cleanup(fd_close))) int
+
+/* One line for the user: the cause, then the remedy. */
+struct error {
+    char text[1024];
+};
+
+/* Returns `code`, a negative errno. */
+int error_set(struct error *error, int code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* A JSON string of any bytes, with those that are not UTF-8 replaced; JSON null for NULL. */
+json_t *json_text(const char *bytes);
+
+/* The path of a file in ../libexec/causald, seen from the installed or built programs. Free it. */
+char *libexec_path(const char *name);

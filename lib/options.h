@@ -1,0 +1,35 @@
+/* What a user asks of an experiment. The client builds it, the daemon checks it again. */
+#pragma once
+
+#include "lib/base.h"
+
+enum mode {
+    MODE_FUNCTION,
+    MODE_LINE,
+};
+
+#define OPTIONS_MAX_POINTS 16 /* a latency pair counts as two */
+#define OPTIONS_MAX_SPEEDUPS 20
+
+/* Each list is a NULL-terminated string vector, and never NULL itself. */
+struct options {
+    enum mode mode;
+    char **progress;
+    char **latency_begin, **latency_end; /* of equal length */
+    char **only;
+    char **scope;
+    char **exclude_thread;
+    char **include_source, **exclude_source;
+    char **include_function, **exclude_function;
+    unsigned speedups[OPTIONS_MAX_SPEEDUPS]; /* percent, 1 to 100, rising */
+    size_t speedup_count;                    /* 0: the planner's choice */
+    int64_t duration_ns;
+    double max_slowdown_pct; /* 100: no bound */
+    bool until_sure;         /* end as soon as the leader is certain */
+    bool end_to_end;         /* each progress event ends one run of a repeated command */
+};
+
+void options_init(struct options *options);
+void options_clear(struct options *options);
+int options_from_json(const json_t *json, struct options *options, struct error *error);
+json_t *options_to_json(const struct options *options);

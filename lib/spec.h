@@ -1,0 +1,24 @@
+/* The spelling of progress points and locations. */
+#pragma once
+
+#include "lib/base.h"
+
+enum spec_kind {
+    SPEC_FUNCTION, /* name */
+    SPEC_LINE,     /* name is the tail of a path; line */
+    SPEC_USDT,     /* provider, name; points only */
+    SPEC_SYSCALL,  /* name; points only */
+    SPEC_GPU,      /* name; locations only */
+};
+
+struct spec {
+    enum spec_kind kind;
+    char *provider;
+    char *name;
+    unsigned line;
+};
+
+int spec_parse_point(const char *text, struct spec *spec, struct error *error);
+int spec_parse_location(const char *text, struct spec *spec, struct error *error);
+void spec_clear(struct spec *spec);
+#define auto_spec __attribute__((cleanup(spec_clear))) struct spec
