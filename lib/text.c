@@ -1,0 +1,27 @@
+#include "lib/text.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+static bool steers_layout(gunichar c)
+{
+    GUnicodeType type = g_unichar_type(c);
+    return type == G_UNICODE_FORMAT || type == G_UNICODE_LINE_SEPARATOR ||
+           type == G_UNICODE_PARAGRAPH_SEPARATOR;
+}
+
+char *text_for_terminal(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
+    GString *safe = g_string_new(NULL);
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar c = g_utf8_get_char(at);
+        if (g_unichar_iscntrl(c))
+            g_string_append_printf(safe, "\\x%02x", c);
+        else if (steers_layout(c))
+            g_string_append_printf(safe, "\\u%04x", c);
+        else
+            g_string_append_unichar(safe, c);
+    }
+    return g_string_free(safe, FALSE);
+}
