@@ -1,1 +1,2 @@
 causald_subdirectories()
+causald_program(causalctl bin main.c client)

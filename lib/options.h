@@ -10,6 +10,10 @@ enum mode {
 
 #define OPTIONS_MAX_POINTS 16 /* a latency pair counts as two */
 #define OPTIONS_MAX_SPEEDUPS 20
+#define OPTIONS_MAX_NAMES 256       /* in each list */
+#define OPTIONS_MAX_NAME_BYTES 4096 /* of each name in a list */
+#define OPTIONS_MIN_DURATION_NS (100 * NS_PER_MS)
+#define OPTIONS_MAX_DURATION_NS (86400 * NS_PER_S)
 
 /* Each list is a NULL-terminated string vector, and never NULL itself. */
 struct options {
@@ -31,5 +35,8 @@ struct options {
 
 void options_init(struct options *options);
 void options_clear(struct options *options);
+
+/* Checks everything. `options` need not be initialised, and is written only on success. */
 int options_from_json(const json_t *json, struct options *options, struct error *error);
 json_t *options_to_json(const struct options *options);
+#define auto_options __attribute__((cleanup(options_clear))) struct options

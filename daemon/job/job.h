@@ -38,14 +38,27 @@ struct job {
 
     int64_t heartbeat_ns; /* when the daemon last showed life; it does so every JOB_HEARTBEAT_NS */
     bool stopping;        /* the user or the daemon asked for the end */
+
+    struct wire *channel; /* job.c's own, like the next */
+    json_t *order;
 };
 
 #define JOB_HEARTBEAT_NS (100 * NS_PER_MS)
+#define JOB_CHANNEL_FD 3 /* as the worker inherits it */
+
+/* Waits for the daemon's order on the channel, and names its kind. Clear the job in any case. */
+int job_receive(struct job *job, int channel_fd, const char **kind, struct error *error);
+
+/* Tells the daemon how the job ended, once all that it emitted is sent. NULL means success. */
+void job_finish(struct job *job, const char *failure);
+
+void job_clear(struct job *job);
 
 /* Takes in what the daemon sent, without blocking. */
 void job_poll(struct job *job);
 
-/* Sends a message on to the client, and takes the reference. docs/protocol.md lists the messages. */
+/* Sends a message on to the client, and takes the reference. docs/protocol.md lists the messages.
+ * It blocks only once the daemon is a megabyte behind. */
 void job_emit(struct job *job, json_t *message);
 
 /* Whether the client may profile this process: 0, -EPERM with the reason, or -ESRCH. */

@@ -1,0 +1,1 @@
+causald_program(causald-worker libexec/causald main.c job)
