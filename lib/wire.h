@@ -11,7 +11,8 @@
 #define WIRE_MAX_REPLY_BYTES (16 << 20)
 #define WIRE_INTERFACE "io.causald"
 #define WIRE_DEFAULT_SOCKET "/run/causald/io.causald"
-#define WIRE_PRIVATE_FD 3 /* the listening socket that `causald --private` inherits */
+#define WIRE_PRIVATE_SOCKET "socket" /* in the state folder of `causald --private` */
+#define WIRE_PRIVATE_FD 3            /* as that daemon inherits it */
 
 /* The descriptors of a message, which names them by index. */
 struct fds {

@@ -52,7 +52,7 @@ static int start_private(struct client *client, struct error *error)
     if (!client->private_folder)
         return error_set(error, -EIO, "%s; set TMPDIR to a folder that can be written", problem->message);
     g_free(client->socket_path);
-    client->socket_path = g_build_filename(client->private_folder, "socket", NULL);
+    client->socket_path = g_build_filename(client->private_folder, WIRE_PRIVATE_SOCKET, NULL);
     auto_fd listener = wire_listen(client->socket_path, error);
     return listener < 0 ? listener : spawn_daemon(client, listener, error);
 }

@@ -1,0 +1,43 @@
+/* One client: its calls are served one after another, and nothing that it does or omits delays another. */
+#pragma once
+
+#include "daemon/control/manager.h"
+#include "daemon/control/peer.h"
+#include "lib/wire.h"
+
+#define CONNECTION_MAX 128 /* of all users but root, who has as many of its own */
+#define CONNECTION_MAX_PER_USER 16
+#define CONNECTION_PATIENCE_US (10 * G_USEC_PER_SEC) /* with a client that neither calls nor reads */
+#define CONNECTION_MAX_BACKLOG_BYTES (8 << 20)
+
+/* What an unanswered call waits for. */
+enum waiting {
+    WAITING_NOT,
+    WAITING_START,  /* Start: the probes are attached, or the experiment is queued */
+    WAITING_STREAM, /* Start or Run with "more": all messages */
+    WAITING_END,    /* Stop */
+};
+
+struct connection {
+    struct manager *manager;
+    struct peer peer;
+    struct wire *wire;
+    sd_event_source *io, *patience;
+    bool oneway;  /* the present call wants no reply */
+    bool closing; /* once the output is sent */
+    enum waiting waiting;
+    struct task *task; /* that it waits for */
+    bool owns_task;    /* which stops when the client leaves */
+};
+
+/* Takes the socket. */
+void connection_accept(struct manager *manager, int socket);
+void connection_free(struct connection *connection);
+
+void connection_wait(struct connection *connection, struct task *task, enum waiting waiting);
+
+/* Each takes `parameters` and empties `fds`, which may be NULL. None frees the connection.
+ * The call stays open after the first, and is answered by the others. */
+void connection_send_more(struct connection *connection, json_t *parameters, struct fds *fds);
+void connection_reply(struct connection *connection, json_t *parameters, struct fds *fds);
+void connection_fail(struct connection *connection, int code, const char *message);

@@ -1,0 +1,96 @@
+/* causald: the daemon that admits clients, and runs their jobs in workers. */
+#include "daemon/control/manager.h"
+#include "lib/host.h"
+#include "lib/wire.h"
+
+#include <stdio.h>
+#include <sys/resource.h>
+
+#define EXIT_USAGE 2
+
+struct arguments {
+    char *socket, *state_dir, *group;
+    double max_slowdown;
+    int max_stored;
+    gboolean private, version;
+};
+
+static void arguments_clear(struct arguments *arguments)
+{
+    g_free(arguments->socket);
+    g_free(arguments->state_dir);
+    g_free(arguments->group);
+}
+
+static int parse(int argc, char **argv, struct arguments *arguments, struct error *error)
+{
+    const GOptionEntry entries[] = {
+        {"socket", 0, 0, G_OPTION_ARG_FILENAME, &arguments->socket, "Listen here (" WIRE_DEFAULT_SOCKET ")",
+         "PATH"},
+        {"state-dir", 0, 0, G_OPTION_ARG_FILENAME, &arguments->state_dir,
+         "Keep profiles here (/var/lib/causald)", "DIR"},
+        {"group", 0, 0, G_OPTION_ARG_FILENAME, &arguments->group, "Admit its members besides root (causal)",
+         "GROUP"},
+        {"max-slowdown", 0, 0, G_OPTION_ARG_DOUBLE, &arguments->max_slowdown,
+         "The ceiling for every experiment (100)", "PCT"},
+        {"max-stored", 0, 0, G_OPTION_ARG_INT, &arguments->max_stored,
+         "Experiments kept for each user (1000)", "COUNT"},
+        {"private", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &arguments->private, NULL, NULL},
+        {"version", 0, 0, G_OPTION_ARG_NONE, &arguments->version, "Print the version", NULL},
+        {0},
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_autoptr(GError) problem = NULL;
+    g_option_context_set_summary(context, "The daemon of the causal profiler; causalctl talks to it.");
+    g_option_context_add_main_entries(context, entries, NULL);
+    if (!g_option_context_parse(context, &argc, &argv, &problem))
+        return error_set(error, -EINVAL, "%s", problem->message);
+    if (argc > 1)
+        return error_set(error, -EINVAL, "'%s' is not expected here", argv[1]);
+    if (!(arguments->max_slowdown >= 1 && arguments->max_slowdown <= 100))
+        return error_set(error, -EINVAL, "--max-slowdown must lie between 1 and 100");
+    if (arguments->max_stored < 1)
+        return error_set(error, -EINVAL, "--max-stored must be 1 or more");
+    return 0;
+}
+
+/* Workers inherit all of this. They hold a descriptor for each probe, and meet a full disk as an error. */
+static void prepare_process(void)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+}
+
+int main(int argc, char **argv)
+{
+    __attribute__((cleanup(arguments_clear))) struct arguments arguments = {.max_slowdown = 100,
+                                                                            .max_stored = 1000};
+    struct error error;
+    if (parse(argc, argv, &arguments, &error) < 0) {
+        fprintf(stderr, "causald: %s; see `causald --help`\n", error.text);
+        return EXIT_USAGE;
+    }
+    if (arguments.version)
+        return puts("causald " CAUSALD_VERSION) < 0;
+
+    const struct config config = {
+        .socket_path = arguments.socket ? arguments.socket : WIRE_DEFAULT_SOCKET,
+        .state_path = arguments.state_dir ? arguments.state_dir : "/var/lib/causald",
+        .group = arguments.group ? arguments.group : "causal",
+        .slowdown_ceiling_pct = arguments.max_slowdown,
+        .max_stored = arguments.max_stored,
+        .private = arguments.private,
+    };
+    prepare_process();
+    if (host_check_root(&error) < 0 || host_check_pid_namespace(&error) < 0 ||
+        manager_run(&config, &error) < 0) {
+        fprintf(stderr, "causald: %s\n", error.text);
+        return EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,35 @@
+/* The daemon's one object: its event loop, its socket, and who and what it serves. */
+#pragma once
+
+#include "daemon/control/store.h"
+
+#include <systemd/sd-event.h>
+
+struct config {
+    const char *socket_path; /* unless a socket is inherited */
+    const char *state_path;
+    const char *group;
+    double slowdown_ceiling_pct;
+    unsigned max_stored;
+    bool private; /* serves one causalctl in silence, and leaves nothing behind */
+};
+
+struct manager {
+    struct config config;
+    sd_event *event;
+    struct store store;
+    sd_event_source *listener;
+    bool owns_socket;   /* and removes it in the end */
+    GQueue connections; /* struct connection */
+    GQueue tasks;       /* struct task, in the order of their coming */
+    bool stopping;
+};
+
+/* Serves until SIGTERM or SIGINT, and then until its jobs have ended. */
+int manager_run(const struct config *config, struct error *error);
+
+/* A task has gone: starts the next in the queue, or ends a daemon that is stopping. */
+void manager_advance(struct manager *manager);
+
+/* One line in the journal, with outside text made harmless. */
+void manager_log(const struct manager *manager, const char *format, ...) G_GNUC_PRINTF(2, 3);
