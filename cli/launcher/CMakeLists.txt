@@ -1,0 +1,1 @@
+causald_program(causald-launcher libexec/causald main.c)

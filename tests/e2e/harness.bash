@@ -1,0 +1,117 @@
+# shellcheck shell=bash
+# What end-to-end tests and benchmarks share. A test sources this file, and can then be run by itself:
+#
+#     bash tests/e2e/NAME.sh
+#
+# It runs in a scratch folder, stops at the first failure, and leaves no process behind. PATH has the built
+# causalctl and causald, and $WORKLOADS the programs of tests/workloads and the scenarios' `truth`.
+# Until start_daemon, no daemon listens, so causalctl starts a private one.
+set -euo pipefail
+
+SOURCE_DIR=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+BUILD_DIR=$(realpath "${BUILD_DIR:-$SOURCE_DIR/build}")
+SCRATCH=$(mktemp -d -t causald-test-XXXXXX)
+export WORKLOADS=$BUILD_DIR/tests/workloads PATH=$BUILD_DIR/bin:$PATH CAUSAL_SOCKET=$SCRATCH/socket
+unset DEBUGINFOD_URLS
+cd "$SCRATCH"
+
+clean_up() {
+    local status=$? job
+    for job in $(jobs -p); do
+        kill -KILL -- "-$job" || kill -KILL "$job" || true
+    done 2>/dev/null
+    wait 2>/dev/null
+    if ((status != 0 && status != 77)); then
+        tail -n 40 "$SCRATCH"/{out,err,daemon.log} 2>/dev/null || true
+    fi
+    cd / && rm -rf "$SCRATCH"
+}
+trap clean_up EXIT
+trap 'exit 1' INT TERM
+trap 'echo "FAIL: ${BASH_SOURCE[0]}:$LINENO: $BASH_COMMAND" >&2' ERR
+
+# step TEXT: says what is checked next.
+step() { printf '[%3ds] %s\n' "$SECONDS" "$*"; }
+
+fail() {
+    echo "FAIL: ${BASH_SOURCE[-1]}:${BASH_LINENO[-2]}: $*" >&2
+    exit 1
+}
+
+# skip REASON: in CI, that is a failure.
+skip() {
+    [[ -z ${CI:-} ]] || fail "CI may skip nothing: $*"
+    echo "SKIP: $*"
+    exit 77
+}
+
+need_command() { command -v "$1" >/dev/null || skip "$1 is not installed"; }
+
+# Asks the host and not the product, so that a broken product fails instead of being skipped.
+need_bpf() {
+    ((EUID == 0)) || skip "loading BPF programs needs root"
+    [[ -r /sys/kernel/btf/vmlinux ]] || skip "the kernel has no BTF"
+    [[ $(readlink /proc/self/ns/pid) == 'pid:[4026531836]' ]] || skip "this is not the host's pid namespace"
+    PATH=$PATH:/usr/sbin bpftool prog show >/dev/null || skip "the kernel refuses BPF"
+}
+
+# background PROGRAM...: starts it in a process group of its own that ends with the test, and sets $pid.
+background() {
+    setsid "$@" &
+    # shellcheck disable=SC2034
+    pid=$!
+}
+
+# finish PID: ends what `background` started.
+finish() {
+    kill -KILL -- "-$1" 2>/dev/null || kill -KILL "$1" 2>/dev/null || true
+    wait "$1" 2>/dev/null || true
+}
+
+# wait_until COMMAND...: tries until it succeeds, for $PATIENCE seconds or 20.
+wait_until() {
+    local deadline=$((SECONDS + ${PATIENCE:-20}))
+    until "$@" >/dev/null 2>&1; do
+        ((SECONDS < deadline)) || fail "it never happened: $*"
+        sleep 0.02
+    done
+}
+
+# start_daemon [OPTION...]: sets $daemon. The state folder, ./state, outlives it.
+start_daemon() {
+    setsid causald --socket "$CAUSAL_SOCKET" --state-dir "$SCRATCH/state" "$@" 2>>daemon.log &
+    # shellcheck disable=SC2034
+    daemon=$!
+    wait_until causalctl experiment list
+}
+
+# expect_status STATUS COMMAND...: leaves its output in the files ./out and ./err.
+expect_status() {
+    local wanted=$1 status=0
+    "${@:2}" >out 2>err || status=$?
+    ((status == wanted)) || fail "status $status instead of $wanted: ${*:2}"
+}
+
+# expect_error STATUS PATTERN COMMAND...: it says just one line, which matches.
+expect_error() {
+    expect_status "$1" "${@:3}"
+    expect_match "$2" err
+    (($(wc -l <err) == 1)) || fail "more than one line from: ${*:3}"
+}
+
+# expect_match PATTERN FILE, with an extended regular expression.
+expect_match() { grep -Eq -- "$1" "$2" || fail "nothing matches '$1' in $2: $(head -c 3000 "$2")"; }
+
+# expect_json FILTER [FILE]: the jq filter is true of the file, or of standard input.
+expect_json() {
+    local text
+    text=$(cat "${2:--}")
+    [[ -n $text ]] || fail "no JSON to hold '$1' against"
+    jq -e "$1" <<<"$text" >/dev/null || fail "'$1' is not true of: $(jq -c . <<<"$text" | head -c 3000)"
+}
+
+# expect_report FILTER ID|FILE...: the same, of the JSON report.
+expect_report() {
+    causalctl report "${@:2}" --format json >report.json
+    expect_json "$1" report.json
+}
