@@ -1,0 +1,170 @@
+#include "cli/report/gpu_table.h"
+#include "cli/report/render.h"
+#include "cli/report/words.h"
+#include "lib/analysis/baselines.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define REPORT_VERSION 1
+
+json_t *render_number(double value)
+{
+    double rounded = round(value * 1000) / 1000;
+    return isfinite(rounded) ? json_real(rounded + 0.0) : json_null();
+}
+
+static json_t *whole_number(double value)
+{
+    return json_integer((json_int_t)fmax(fmin(value, 0x1p62), -0x1p62));
+}
+
+static json_t *unless_zero(int64_t value)
+{
+    return value ? json_integer(value) : json_null();
+}
+
+static json_t *list(const GPtrArray *rows, json_t *(*convert)(const void *row))
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < rows->len; i++)
+        json_array_append_new(array, convert(rows->pdata[i]));
+    return array;
+}
+
+json_t *render_estimate_json(unsigned speedup, struct estimate estimate)
+{
+    return json_pack("{si so so so sI}", "speedup", speedup, "gain", render_number(estimate.gain), "low",
+                     render_number(estimate.low), "high", render_number(estimate.high), "trials",
+                     (json_int_t)estimate.trials);
+}
+
+static json_t *result_json(const void *row)
+{
+    const struct result *result = row;
+    const struct profile_location *location = result->location;
+    json_t *points = json_array();
+    for (size_t i = 0; i < result->curve->len; i++) {
+        const struct curve_point *point = &g_array_index(result->curve, struct curve_point, i);
+        json_array_append_new(points, render_estimate_json(point->speedup, point->estimate));
+    }
+    json_t *common = render_estimate_json(result->common_speedup, result->common);
+    json_object_set_new(common, "interpolated", json_boolean(result->interpolated));
+
+    json_t *object = json_pack("{ss ss? so ss ss so so}", "location", location->name, "file", location->file,
+                               "line", unless_zero(location->line), "progress", result->point->name, "kind",
+                               words_kind(result->point), "sample_share", render_number(result->sample_share),
+                               "points", points);
+    json_object_update_new(object, json_pack("{ss ss? ss? so ss sb so so}", "location_kind", location->kind,
+                                             "function", location->function, "module", location->module,
+                                             "ranked_by", common, "verdict", verdict_name(result->verdict),
+                                             "hot_without_gain", words_is_hot_in_vain(result),
+                                             "levels_off_at", unless_zero(result->levels_off_at),
+                                             "phase_scale", render_number(result->phase_scale)));
+    return object;
+}
+
+static json_t *wait_json(const void *row)
+{
+    const struct profile_wait *wait = row;
+    return json_pack("{ss ss ss? so so so}", "call", wait->call, "site", wait->site, "object", wait->object,
+                     "count", whole_number(wait->count), "wait_ns", whole_number(wait->wait_ns), "credit_ns",
+                     whole_number(wait->credit_ns));
+}
+
+static json_t *warning_json(const void *row)
+{
+    const struct profile_warning *warning = row;
+    return json_pack("{ss ss}", "code", warning->code, "message", warning->message);
+}
+
+json_t *render_warnings_json(const struct profile *profile)
+{
+    return list(profile->warnings.rows, warning_json);
+}
+
+static json_t *void_json(const void *row)
+{
+    const struct profile_void *voids = row;
+    return json_pack("{ss sI}", "reason", voids->reason, "trials", (json_int_t)voids->trials);
+}
+
+static void copy_keys(json_t *to, const json_t *from, const char *const *keys)
+{
+    for (; *keys; keys++) {
+        json_t *value = json_object_get(from, *keys);
+        json_object_set(to, *keys, value ? value : json_null());
+    }
+}
+
+static json_t *run_json(const void *row)
+{
+    static const char *const of_header[] = {"id",   "started", "host",    "kernel",
+                                            "cpus", "target",  "options", NULL};
+    static const char *const of_end[] = {"state", "reason", "elapsed_ns", "held_ns", "slowdown_pct", NULL};
+    const struct profile_run *run = row;
+    json_t *object = json_pack("{ss ss sI}", "source", run->source, "profiler",
+                               run->from_coz ? "coz" : "causald", "trials", (json_int_t)run->trials);
+    copy_keys(object, run->header, of_header);
+    copy_keys(object, run->end, of_end);
+    return object;
+}
+
+static json_t *gpu_json(const void *data)
+{
+    const struct gpu_row *row = data;
+    const struct profile_gpu_sample *at = &row->sample;
+    g_autofree char *address =
+        at->instruction || at->address ? g_strdup_printf("0x%" PRIx64, at->address) : NULL;
+    return json_pack("{ss ss? so ss? ss? so so}", "kernel", at->kernel, "file", at->file, "line",
+                     unless_zero(at->line), "address", address, "instruction", at->instruction, "count",
+                     whole_number(at->count), "share", render_number(row->share));
+}
+
+static json_t *gpu_tables_json(const struct profile *profile)
+{
+    g_autoptr(GPtrArray) kernels = gpu_table(profile, GPU_BY_KERNEL);
+    g_autoptr(GPtrArray) lines = gpu_table(profile, GPU_BY_LINE);
+    g_autoptr(GPtrArray) instructions = gpu_table(profile, GPU_BY_INSTRUCTION);
+    return json_pack("{so so so}", "kernels", list(kernels, gpu_json), "lines", list(lines, gpu_json),
+                     "instructions", list(instructions, gpu_json));
+}
+
+static json_t *progress_json(const struct analysis *analysis)
+{
+    const GPtrArray *points = analysis->profile->points.rows;
+    json_t *array = json_array();
+    for (size_t i = 0; i < points->len; i++) {
+        const struct profile_point *point = points->pdata[i];
+        g_autofree char *answer = words_answer(analysis, point);
+        json_array_append_new(
+            array, json_pack("{ss ss so ss}", "name", point->name, "kind", words_kind(point), "baseline_ns",
+                             render_number(baselines_cost_ns(analysis->baselines, point)), "answer", answer));
+    }
+    return array;
+}
+
+json_t *render_document(const struct analysis *analysis)
+{
+    const struct profile *profile = analysis->profile;
+    return json_pack("{si so so so so so so so}", "version", REPORT_VERSION, "results",
+                     list(analysis->results, result_json), "waits", list(profile->waits.rows, wait_json),
+                     "warnings", render_warnings_json(profile), "progress", progress_json(analysis), "runs",
+                     list(profile->runs, run_json), "void_trials", list(profile->voids.rows, void_json),
+                     "gpu_samples", gpu_tables_json(profile));
+}
+
+void render_dump(const json_t *document, FILE *out)
+{
+    /* In ASCII, so that no control character of any range reaches a terminal. */
+    json_dumpf(document, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+    fputc('\n', out);
+}
+
+int render_json(const struct analysis *analysis, G_GNUC_UNUSED const struct render_options *options,
+                FILE *out, G_GNUC_UNUSED struct error *error)
+{
+    json_auto_t *document = render_document(analysis);
+    render_dump(document, out);
+    return 0;
+}

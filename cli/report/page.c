@@ -1,0 +1,129 @@
+#include "cli/report/page.h"
+
+#include "lib/text.h"
+
+#include <unistd.h>
+
+struct page page_on(FILE *out)
+{
+    const char *no_colour = g_getenv("NO_COLOR");
+    bool wanted = !(no_colour && *no_colour) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    return (struct page){.out = out, .colour = wanted && isatty(fileno(out))};
+}
+
+static int columns_at(const char *at)
+{
+    gunichar c = g_utf8_get_char(at);
+    return g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
+}
+
+static int columns_of(const char *text)
+{
+    int columns = 0;
+    for (; *text; text = g_utf8_next_char(text))
+        columns += columns_at(text);
+    return columns;
+}
+
+/* The end of the longest start of the text that fits. */
+static const char *fit(const char *text, int columns)
+{
+    while (*text && (columns -= columns_at(text)) >= 0)
+        text = g_utf8_next_char(text);
+    return text;
+}
+
+static char *shorten(const char *text, int columns)
+{
+    int whole = columns_of(text);
+    if (whole <= columns)
+        return g_strdup(text);
+    int head = (columns - 1) / 2, tail = columns - 1 - head;
+    const char *rest = fit(text, whole - tail);
+    if (columns_of(rest) > tail)
+        rest = g_utf8_next_char(rest);
+    return g_strdup_printf("%.*s…%s", (int)(fit(text, head) - text), text, rest);
+}
+
+static void put(struct page *page, enum style style, const char *text)
+{
+    static const char *const codes[] = {
+        [STYLE_BOLD] = "1", [STYLE_DIM] = "2", [STYLE_GOOD] = "32", [STYLE_BAD] = "31", [STYLE_NOTICE] = "33",
+    };
+    if (!*text)
+        return;
+    fprintf(page->out, "%*s", page->padding, "");
+    if (page->colour && style != STYLE_PLAIN)
+        fprintf(page->out, "\033[%sm%s\033[0m", codes[style], text);
+    else
+        fputs(text, page->out);
+    page->column += page->padding + columns_of(text);
+    page->padding = 0;
+}
+
+static G_GNUC_PRINTF(1, 0) char *format_safely(const char *format, va_list arguments)
+{
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    return text_for_terminal(raw);
+}
+
+void page_cell(struct page *page, enum style style, int width, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *safe = format_safely(format, arguments);
+    va_end(arguments);
+
+    g_autofree char *text = shorten(safe, abs(width));
+    int spare = abs(width) - columns_of(text);
+    page->padding += width > 0 ? spare : 0;
+    put(page, style, text);
+    page->padding += (width < 0 ? spare : 0) + 1;
+}
+
+void page_end_line(struct page *page)
+{
+    fputc('\n', page->out);
+    page->column = page->padding = 0;
+}
+
+void page_paragraph(struct page *page, enum style style, const char *lead, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = format_safely(format, arguments);
+    va_end(arguments);
+
+    int indent = columns_of(lead);
+    put(page, style, lead);
+    for (const char *rest = text; *rest || page->column;) {
+        const char *end = fit(rest, PAGE_COLUMNS - indent);
+        const char *space = *end ? memrchr(rest, ' ', end - rest + 1) : NULL;
+        g_autofree char *line = g_strndup(rest, (space ? space : end) - rest);
+        page->padding = indent - page->column;
+        put(page, style, line);
+        page_end_line(page);
+        rest = space ? space + 1 : end;
+    }
+}
+
+void page_heading(struct page *page, const char *title)
+{
+    page_end_line(page);
+    page_paragraph(page, STYLE_BOLD, "", "%s", title);
+}
+
+void page_warnings(struct page *page, const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->warnings.rows->len; i++) {
+        const struct profile_warning *warning = profile->warnings.rows->pdata[i];
+        page_paragraph(page, STYLE_NOTICE, "! ", "%s [%s]", warning->message, warning->code);
+    }
+}
+
+void page_titles(struct page *page, const struct page_column *columns)
+{
+    for (; columns->title; columns++)
+        page_cell(page, STYLE_DIM, columns->width, "%s", columns->title);
+    page_end_line(page);
+}

@@ -1,0 +1,23 @@
+/* The formats that a report is written in. */
+#pragma once
+
+#include "lib/analysis/analysis.h"
+
+#include <stdio.h>
+
+struct render_options {
+    bool all;               /* text: every row, not just the leading ones */
+    const char *source_dir; /* html: where else to look for source files; may be NULL */
+};
+
+typedef int render_fn(const struct analysis *analysis, const struct render_options *options, FILE *out,
+                      struct error *error);
+
+render_fn render_text, render_json, render_html, render_coz, render_pprof, render_folded;
+
+/* The JSON report (docs/reports.md), which the HTML page is drawn from too. */
+json_t *render_document(const struct analysis *analysis);
+json_t *render_warnings_json(const struct profile *profile);
+json_t *render_estimate_json(unsigned speedup, struct estimate estimate);
+json_t *render_number(double value); /* rounded; null for NAN */
+void render_dump(const json_t *document, FILE *out);

@@ -1,0 +1,121 @@
+#include "cli/report/files.h"
+#include "cli/report/page.h"
+#include "cli/report/render.h"
+
+static const struct format {
+    const char *name;
+    const char *suffix; /* of an output file that asks for this format */
+    render_fn *render;
+    bool holds_warnings;
+} formats[] = {
+    {"text", ".txt", render_text, true},
+    {"json", ".json", render_json, true},
+};
+
+struct request {
+    char *format, *output, *source_dir;
+    gboolean all, mix_builds;
+    char **inputs;
+};
+
+struct rendering {
+    const struct format *format;
+    const struct analysis *analysis;
+    struct render_options options;
+};
+
+static void request_clear(struct request *request)
+{
+    g_free(request->format);
+    g_free(request->output);
+    g_free(request->source_dir);
+    g_strfreev(request->inputs);
+}
+
+static bool parse(int argc, char **argv, struct request *request)
+{
+    const GOptionEntry entries[] = {
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &request->format,
+         "text, json, html, coz, pprof or folded; by default as -o ends, or text", "FORMAT"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request->output, "Write to this file", "FILE"},
+        {"all", 0, 0, G_OPTION_ARG_NONE, &request->all, "List every row in the text report", NULL},
+        {"mix-builds", 0, 0, G_OPTION_ARG_NONE, &request->mix_builds, "Pool profiles of different builds",
+         NULL},
+        {"source-dir", 0, 0, G_OPTION_ARG_FILENAME, &request->source_dir,
+         "Take the HTML report's source lines from this tree", "DIR"},
+        G_OPTION_ENTRY_NULL,
+    };
+    return files_parse(argc, argv, "ID|FILE...", "Says what to optimise. Several profiles are pooled.",
+                       entries, &request->inputs);
+}
+
+static const struct format *choose_format(const struct request *request)
+{
+    for (const struct format *format = formats; format < formats + G_N_ELEMENTS(formats); format++)
+        if (request->format ? g_str_equal(request->format, format->name)
+                            : request->output && g_str_has_suffix(request->output, format->suffix))
+            return format;
+    return request->format ? NULL : &formats[0];
+}
+
+static int read_all(const struct request *request, report_fetch_fn *fetch, struct profile *profile,
+                    struct error *error)
+{
+    for (char **input = request->inputs; *input; input++) {
+        int status = files_read(profile, *input, fetch, error);
+        if (status < 0)
+            return status;
+    }
+    struct error difference;
+    if (profile_check_builds(profile, &difference) == 0)
+        return 0;
+    if (!request->mix_builds)
+        return error_set(error, -EINVAL,
+                         "%s; compare them with `causalctl diff`, or pool them with --mix-builds",
+                         difference.text);
+    profile_warn(profile, "mixed-builds", "%s, so the gains are averages over both.", difference.text);
+    return 0;
+}
+
+static int render(void *data, FILE *out, struct error *error)
+{
+    const struct rendering *rendering = data;
+    return rendering->format->render(rendering->analysis, &rendering->options, out, error);
+}
+
+int report_verb(int argc, char **argv, report_fetch_fn *fetch)
+{
+    __attribute__((cleanup(request_clear))) struct request request = {0};
+    if (!parse(argc, argv, &request))
+        return EXIT_USAGE;
+    const struct format *format = choose_format(&request);
+    if (!format)
+        return files_fail(EXIT_USAGE, "there is no format %s; choose text, json, html, coz, pprof or folded",
+                          request.format);
+    struct error error;
+    if (files_check_output(request.output, request.inputs, &error) < 0)
+        return files_fail(EXIT_USAGE, "%s", error.text);
+
+    auto_profile profile = profile_new();
+    if (read_all(&request, fetch, profile, &error) < 0)
+        return files_fail(EXIT_FAILURE, "%s", error.text);
+    auto_analysis analysis = analysis_new(profile);
+    struct rendering rendering = {format, analysis, {request.all, request.source_dir}};
+    if (files_write(request.output, render, &rendering, &error) < 0)
+        return files_fail(EXIT_FAILURE, "%s", error.text);
+    if (!format->holds_warnings) {
+        struct page page = page_on(stderr);
+        page_warnings(&page, profile);
+    }
+    return EXIT_SUCCESS;
+}
+
+int report_summary(int profile_fd, FILE *out, struct error *error)
+{
+    auto_profile profile = profile_new();
+    int status = profile_read(profile, profile_fd, "The experiment", error);
+    if (status < 0)
+        return status;
+    auto_analysis analysis = analysis_new(profile);
+    return render_text(analysis, &(struct render_options){0}, out, error);
+}

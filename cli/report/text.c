@@ -1,0 +1,128 @@
+#include "cli/report/text.h"
+
+#include "cli/report/gpu_table.h"
+#include "cli/report/words.h"
+
+#include <inttypes.h>
+
+#define LEADING_RESULTS 15
+#define LEADING_ROWS 8
+
+void text_more(struct page *page, size_t rows, size_t max_rows)
+{
+    if (rows > max_rows)
+        page_paragraph(page, STYLE_DIM, "    ", "and %zu more; `causalctl report --all` lists them",
+                       rows - max_rows);
+}
+
+static void write_waits(struct page *page, const GPtrArray *waits, size_t max_rows)
+{
+    static const struct page_column columns[] = {
+        {"", 1}, {"Call", -23}, {"Called from", -19}, {"Object", -16}, {"Calls", 7}, {"Waited", 8}, {0},
+    };
+    if (waits->len == 0)
+        return;
+    page_heading(page, "Waits");
+    page_titles(page, columns);
+    for (size_t i = 0; i < MIN(waits->len, max_rows); i++) {
+        const struct profile_wait *wait = waits->pdata[i];
+        const char *cells[] = {"", wait->call, wait->site, wait->object ? wait->object : "-"};
+        for (size_t j = 0; j < G_N_ELEMENTS(cells); j++)
+            page_cell(page, STYLE_PLAIN, columns[j].width, "%s", cells[j]);
+        page_cell(page, STYLE_PLAIN, columns[4].width, "%s", words_count(wait->count).text);
+        page_cell(page, STYLE_PLAIN, columns[5].width, "%s", words_duration(wait->wait_ns).text);
+        page_end_line(page);
+    }
+    text_more(page, waits->len, max_rows);
+}
+
+static void write_gpu_row(struct page *page, const struct gpu_row *row, enum gpu_grouping grouping)
+{
+    const struct profile_gpu_sample *at = &row->sample;
+    page_cell(page, STYLE_PLAIN, 8, "%.1f%%", row->share);
+    page_cell(page, STYLE_PLAIN, grouping == GPU_BY_KERNEL ? -71 : -24, "%s", at->kernel);
+    if (grouping == GPU_BY_LINE)
+        page_cell(page, STYLE_PLAIN, -46, "%s:%" PRId64, at->file, at->line);
+    if (grouping == GPU_BY_INSTRUCTION)
+        page_cell(page, STYLE_PLAIN, -46, "0x%" PRIx64 " %s", at->address,
+                  at->instruction ? at->instruction : "");
+    page_end_line(page);
+}
+
+static void write_gpu(struct page *page, const struct profile *profile, size_t max_rows)
+{
+    static const char *const titles[] = {"Hot GPU kernels", "Hot GPU lines", "Hot GPU instructions"};
+    for (enum gpu_grouping grouping = GPU_BY_KERNEL; grouping <= GPU_BY_INSTRUCTION; grouping++) {
+        g_autoptr(GPtrArray) rows = gpu_table(profile, grouping);
+        if (rows->len)
+            page_heading(page, titles[grouping]);
+        for (size_t i = 0; i < MIN(rows->len, max_rows); i++)
+            write_gpu_row(page, rows->pdata[i], grouping);
+        text_more(page, rows->len, max_rows);
+    }
+}
+
+static void write_run(struct page *page, const struct profile_run *run)
+{
+    const char *id = json_string_value(json_object_get(run->header, "id"));
+    const char *target = json_string_value(json_object_get(run->header, "target"));
+    const char *host = json_string_value(json_object_get(run->header, "host"));
+    const char *reason = json_string_value(json_object_get(run->end, "reason"));
+    const json_t *elapsed = json_object_get(run->end, "elapsed_ns");
+    const json_t *slowdown = json_object_get(run->end, "slowdown_pct");
+
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s: %zu %s", id ? id : run->source, run->trials,
+                    run->trials == 1 ? "trial" : "trials");
+    if (run->from_coz)
+        g_string_append(text, " by Coz");
+    if (target)
+        g_string_append_printf(text, " of %s", target);
+    if (host)
+        g_string_append_printf(text, " on %s", host);
+    if (json_is_number(elapsed))
+        g_string_append_printf(text, " in %s", words_duration(json_number_value(elapsed)).text);
+    if (reason && *reason)
+        g_string_append_printf(text, " (%s)", reason);
+    if (json_is_number(slowdown))
+        g_string_append_printf(text, ". It slowed the target by %.1f%% and held threads for %s",
+                               json_number_value(slowdown),
+                               words_duration(json_number_value(json_object_get(run->end, "held_ns"))).text);
+    page_paragraph(page, STYLE_PLAIN, "  ", "%s.", text->str);
+}
+
+static void write_runs(struct page *page, const struct profile *profile, size_t max_rows)
+{
+    page_heading(page, profile->runs->len == 1 ? "Experiment" : "Experiments, pooled");
+    for (size_t i = 0; i < MIN(profile->runs->len, max_rows); i++)
+        write_run(page, profile->runs->pdata[i]);
+    text_more(page, profile->runs->len, max_rows);
+    for (size_t i = 0; i < profile->voids.rows->len; i++) {
+        const struct profile_void *row = profile->voids.rows->pdata[i];
+        page_paragraph(page, STYLE_PLAIN, "  ", "%zu more did not count: %s.", row->trials, row->reason);
+    }
+}
+
+int render_text(const struct analysis *analysis, const struct render_options *options, FILE *out,
+                G_GNUC_UNUSED struct error *error)
+{
+    const struct profile *profile = analysis->profile;
+    struct page page = page_on(out);
+    size_t max_rows = options->all ? SIZE_MAX : LEADING_ROWS;
+
+    if (analysis->results->len == 0)
+        page_paragraph(&page, STYLE_BOLD, "", "There are no results. The warnings below say why.");
+    for (size_t i = 0; analysis->results->len && i < profile->points.rows->len; i++) {
+        if (i > 0)
+            page_end_line(&page);
+        text_ranking(&page, analysis, profile->points.rows->pdata[i],
+                     options->all ? SIZE_MAX : LEADING_RESULTS);
+    }
+    write_waits(&page, profile->waits.rows, max_rows);
+    write_gpu(&page, profile, max_rows);
+    write_runs(&page, profile, max_rows);
+    if (profile->warnings.rows->len)
+        page_heading(&page, "Warnings");
+    page_warnings(&page, profile);
+    return 0;
+}

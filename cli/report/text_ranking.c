@@ -1,0 +1,191 @@
+#include "cli/report/text.h"
+#include "cli/report/words.h"
+#include "lib/analysis/baselines.h"
+
+#include <math.h>
+
+#define CURVE_CELLS 10
+#define MAX_FINDINGS 5
+
+/* The gain at any speedup up to the last one tried, on straight lines from the origin. */
+static double curve_at(const GArray *curve, double speedup)
+{
+    double from = 0, gain = 0;
+    for (size_t i = 0; i < curve->len; i++) {
+        const struct curve_point *point = &g_array_index(curve, struct curve_point, i);
+        if (speedup <= point->speedup)
+            return gain + (point->estimate.gain - gain) * (speedup - from) / (point->speedup - from);
+        from = point->speedup;
+        gain = point->estimate.gain;
+    }
+    return speedup < from + 100.0 / CURVE_CELLS ? gain : NAN;
+}
+
+/* The gain that a full cell stands for. All the curves of a table share it. */
+static double curve_scale(const GPtrArray *results)
+{
+    double scale = 10;
+    for (size_t i = 0; i < results->len; i++) {
+        const struct result *result = results->pdata[i];
+        for (int cell = 1; cell <= CURVE_CELLS && result->verdict == VERDICT_GAIN; cell++)
+            scale = fmax(scale, curve_at(result->curve, 100.0 * cell / CURVE_CELLS));
+    }
+    return scale;
+}
+
+static char *draw_curve(const GArray *curve, double scale)
+{
+    static const char *const bars[] = {"_", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    GString *drawing = g_string_new(NULL);
+    for (int cell = 1; cell <= CURVE_CELLS; cell++) {
+        double height = round(8 * curve_at(curve, 100.0 * cell / CURVE_CELLS) / scale);
+        if (isnan(height))
+            break;
+        g_string_append(drawing, height < 0 ? "▾" : bars[(int)fmin(height, 8)]);
+    }
+    return g_string_free(drawing, FALSE);
+}
+
+static void write_row(struct page *page, const struct result *result, size_t rank, double scale)
+{
+    static const struct {
+        enum style style;
+        const char *note;
+    } verdicts[] = {
+        [VERDICT_GAIN] = {STYLE_GOOD, ""},
+        [VERDICT_UNCLEAR] = {STYLE_PLAIN, "unclear"},
+        [VERDICT_NO_GAIN] = {STYLE_DIM, "no gain"},
+        [VERDICT_WORSE] = {STYLE_BAD, "worse"},
+    };
+    enum style style = verdicts[result->verdict].style;
+    g_autofree char *curve = draw_curve(result->curve, scale);
+    page_cell(page, STYLE_DIM, 3, "%zu", rank % 1000);
+    page_cell(page, STYLE_PLAIN, -23, "%s", words_location(result->location));
+    if (g_str_equal(result->location->kind, "gpu") && result->sample_share == 0)
+        page_cell(page, STYLE_PLAIN, 7, "GPU");
+    else
+        page_cell(page, STYLE_PLAIN, 7, "%.1f%%", result->sample_share);
+    page_cell(page, style, 7, "%s%s", result->interpolated ? "~" : "", words_gain(result->common.gain).text);
+    page_cell(page, STYLE_PLAIN, 14, "%s", words_interval(result->common).text);
+    page_cell(page, style, -CURVE_CELLS, "%s", curve);
+    if (result->levels_off_at)
+        page_cell(page, STYLE_PLAIN, -10, "flat >%u%%", result->levels_off_at);
+    else
+        page_cell(page, style, -10, "%s", verdicts[result->verdict].note);
+    page_end_line(page);
+}
+
+static void write_table(struct page *page, const GPtrArray *results, size_t max_rows)
+{
+    static const struct page_column columns[] = {
+        {"#", 3},    {"Location", -23},    {"Samples", 7},
+        {"Gain", 7}, {"95% interval", 14}, {"Curve", -CURVE_CELLS},
+        {0},
+    };
+    double scale = curve_scale(results);
+    page_titles(page, columns);
+    for (size_t i = 0; i < MIN(results->len, max_rows); i++)
+        write_row(page, results->pdata[i], i + 1, scale);
+    text_more(page, results->len, max_rows);
+}
+
+static void write_caption(struct page *page, const struct analysis *analysis, const struct result *leader)
+{
+    const struct profile_point *point = leader->point;
+    double cost_ns = baselines_cost_ns(analysis->baselines, point);
+    if (point->latency)
+        page_paragraph(page, STYLE_PLAIN, "",
+                       "Gain is how much the mean latency of %s (now %s) would fall if the location took "
+                       "%u%% less time.",
+                       words_point(point), words_duration(cost_ns).text, leader->common_speedup);
+    else
+        page_paragraph(page, STYLE_PLAIN, "",
+                       "Gain is how much less time each %s (now %s a second) would take if the location "
+                       "took %u%% less time.",
+                       words_point(point), words_count(NS_PER_S / cost_ns).text, leader->common_speedup);
+}
+
+static void write_legend(struct page *page, const GPtrArray *results, size_t max_rows)
+{
+    bool interpolated = false;
+    for (size_t i = 0; i < MIN(results->len, max_rows); i++)
+        interpolated |= ((const struct result *)results->pdata[i])->interpolated;
+    page_paragraph(page, STYLE_DIM, "    ",
+                   "Curve: the gain at 10%%, 20%% ... faster, as far as tried; ▾ is a loss.%s",
+                   interpolated ? " A gain with ~ draws on trials at other speedups." : "");
+}
+
+static void write_plateau(struct page *page, const struct result *result)
+{
+    page_paragraph(page, STYLE_PLAIN, "  ",
+                   "%s gains %.1f%% when %u%% faster. Beyond that, something else is the limit.",
+                   words_location(result->location), curve_at(result->curve, result->levels_off_at),
+                   result->levels_off_at);
+}
+
+static void write_hot(struct page *page, const struct result *result)
+{
+    page_paragraph(page, STYLE_PLAIN, "  ",
+                   "%s has %.0f%% of the samples, but making it %u%% faster gains %.1f%% at most.",
+                   words_location(result->location), result->sample_share, result->common_speedup,
+                   fmax(result->common.high, 0));
+}
+
+static void write_worse(struct page *page, const struct result *result)
+{
+    page_paragraph(page, STYLE_PLAIN, "  ",
+                   "Making %s %u%% faster would cost %.1f%% more time. It probably contends with other "
+                   "threads for a lock or a CPU.",
+                   words_location(result->location), result->common_speedup, -result->common.gain);
+}
+
+static bool levels_off(const struct result *result)
+{
+    return result->levels_off_at > 0;
+}
+
+static bool is_worse(const struct result *result)
+{
+    return result->verdict == VERDICT_WORSE;
+}
+
+static void write_findings(struct page *page, const GPtrArray *results)
+{
+    static const struct {
+        const char *title;
+        bool (*applies)(const struct result *result);
+        void (*write)(struct page *page, const struct result *result);
+    } findings[] = {
+        {"Where the gain levels off", levels_off, write_plateau},
+        {"Hot, but not worth optimising", words_is_hot_in_vain, write_hot},
+        {"Worse when faster", is_worse, write_worse},
+    };
+    for (size_t kind = 0; kind < G_N_ELEMENTS(findings); kind++)
+        for (size_t i = 0, found = 0; i < results->len && found < MAX_FINDINGS; i++) {
+            if (!findings[kind].applies(results->pdata[i]))
+                continue;
+            if (found++ == 0)
+                page_heading(page, findings[kind].title);
+            findings[kind].write(page, results->pdata[i]);
+        }
+}
+
+void text_ranking(struct page *page, const struct analysis *analysis, const struct profile_point *point,
+                  size_t max_rows)
+{
+    g_autoptr(GPtrArray) results = g_ptr_array_new();
+    for (size_t i = 0; i < analysis->results->len; i++)
+        if (((const struct result *)analysis->results->pdata[i])->point == point)
+            g_ptr_array_add(results, analysis->results->pdata[i]);
+
+    g_autofree char *answer = words_answer(analysis, point);
+    page_paragraph(page, STYLE_BOLD, "", "%s", answer);
+    if (results->len == 0)
+        return;
+    page_end_line(page);
+    write_caption(page, analysis, results->pdata[0]);
+    page_end_line(page);
+    write_table(page, results, max_rows);
+    write_legend(page, results, max_rows);
+    write_findings(page, results);
+}

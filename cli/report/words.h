@@ -1,0 +1,27 @@
+/* Results put into words, the same in every format. The strings that are not const are the caller's. */
+#pragma once
+
+#include "lib/analysis/analysis.h"
+
+/* The answer for one progress point, in a sentence. */
+char *words_answer(const struct analysis *analysis, const struct profile_point *point);
+
+/* A location's name without the folders of its file. */
+const char *words_location(const struct profile_location *location);
+const char *words_point(const struct profile_point *point);
+const char *words_kind(const struct profile_point *point);
+
+/* Whether an ordinary profiler would point here, although nothing is to be gained. */
+bool words_is_hot_in_vain(const struct result *result);
+
+/* By how many percent throughput rises when the time for a unit of progress falls by `gain` percent. */
+double words_throughput(double gain);
+
+struct phrase {
+    char text[48];
+};
+
+struct phrase words_duration(double ns);
+struct phrase words_count(double count);
+struct phrase words_gain(double gain);                  /* +12.3% */
+struct phrase words_interval(struct estimate estimate); /* 9.1 to 13.0 */

@@ -1,0 +1,191 @@
+#include "lib/analysis/baselines.h"
+
+#include <math.h>
+
+#define NEARBY_SPEEDUP 20.0 /* the standard deviation of the weights, in points of speedup */
+
+struct baselines {
+    const struct profile *profile;
+    GArray *all; /* of struct baseline, ordered by point and block */
+};
+
+/* A trial with what it is measured against. */
+struct entry {
+    const struct baseline *baseline;
+    double speedup, weight;
+    struct estimate_trial value; /* its progress in the time that its run's baseline takes for it */
+};
+
+static void add_to(struct estimate_trial *sum, double time, double count)
+{
+    sum->time += time;
+    sum->count += count;
+}
+
+/* Baselines share a unit within a run, or within a block where the block is a whole Coz line. */
+static bool share_unit(const struct profile *profile, const struct baseline *a, const struct baseline *b)
+{
+    const struct profile_trial *x = a->span.trials, *y = b->span.trials;
+    const struct profile_run *run = profile->runs->pdata[x->run];
+    return x->point == y->point && x->run == y->run && (!run->from_coz || x->block == y->block);
+}
+
+static void set_units(struct baselines *baselines)
+{
+    struct baseline *all = (struct baseline *)baselines->all->data;
+    for (size_t first = 0, end; first < baselines->all->len; first = end) {
+        struct estimate_trial sum = {0};
+        for (end = first; end < baselines->all->len && share_unit(baselines->profile, all + first, all + end);
+             end++)
+            add_to(&sum, all[end].sum.time, all[end].sum.count);
+        for (size_t i = first; i < end; i++)
+            all[i].unit = sum.count > 0 ? sum.time / sum.count : 0;
+    }
+}
+
+static int compare_to_baseline(const void *key, const void *element)
+{
+    const struct profile_trial *a = key, *b = ((const struct baseline *)element)->span.trials;
+    if (a->point != b->point)
+        return a->point < b->point ? -1 : 1;
+    return (a->block > b->block) - (a->block < b->block);
+}
+
+struct baselines *baselines_new(const struct profile *profile)
+{
+    struct baselines *baselines = g_new(struct baselines, 1);
+    *baselines = (struct baselines){profile, g_array_new(FALSE, FALSE, sizeof(struct baseline))};
+    struct baseline *last = NULL;
+    for (size_t i = 0; i < profile->trials->len; i++) {
+        const struct profile_trial *trial = &g_array_index(profile->trials, struct profile_trial, i);
+        if (trial->location)
+            continue;
+        if (!last || compare_to_baseline(trial, last) != 0) {
+            struct baseline fresh = {.span.trials = trial};
+            g_array_append_val(baselines->all, fresh);
+            last = &g_array_index(baselines->all, struct baseline, baselines->all->len - 1);
+        }
+        last->span.count++;
+        add_to(&last->sum, trial->virtual_ns, trial->count);
+    }
+    set_units(baselines);
+    return baselines;
+}
+
+void baselines_free(struct baselines *baselines)
+{
+    if (baselines)
+        g_array_unref(baselines->all);
+    g_free(baselines);
+}
+
+const struct baseline *baselines_find(const struct baselines *baselines, const struct profile_trial *trial)
+{
+    if (baselines->all->len == 0)
+        return NULL;
+    const struct baseline *found =
+        bsearch(trial, baselines->all->data, baselines->all->len, sizeof(*found), compare_to_baseline);
+    return found && found->unit > 0 ? found : NULL;
+}
+
+double baselines_cost_ns(const struct baselines *baselines, const struct profile_point *point)
+{
+    struct estimate_trial sum = {0};
+    for (size_t i = 0; i < baselines->all->len; i++) {
+        const struct baseline *baseline = &g_array_index(baselines->all, struct baseline, i);
+        if (baseline->span.trials->point == point->index)
+            add_to(&sum, baseline->sum.time, baseline->sum.count);
+    }
+    return sum.count > 0 && sum.time > 0 ? sum.time / sum.count : NAN;
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    const struct baseline *x = ((const struct entry *)a)->baseline, *y = ((const struct entry *)b)->baseline;
+    return (x > y) - (x < y);
+}
+
+/* Trials that share a baseline are not independent, so each block makes one pair. */
+static struct estimate gain_by_block(const struct entry *entries, size_t count)
+{
+    g_autofree struct estimate_pair *pairs = g_new0(struct estimate_pair, count);
+    size_t blocks = 0;
+    for (const struct entry *entry = entries; entry < entries + count; entry++) {
+        const struct baseline *baseline = entry->baseline;
+        blocks += entry == entries || baseline != entry[-1].baseline;
+        double share = entry->weight / (double)baseline->span.count;
+        struct estimate_pair *pair = &pairs[blocks - 1];
+        pair->time += entry->weight * entry->value.time;
+        pair->count += entry->weight * entry->value.count;
+        pair->base_time += share * baseline->sum.time;
+        pair->base_count += share * baseline->sum.count * baseline->unit;
+    }
+    return estimate_gain(pairs, blocks);
+}
+
+static struct estimate gain_unpaired(const struct entry *entries, size_t count)
+{
+    g_autofree struct estimate_trial *trials = g_new(struct estimate_trial, count);
+    g_autoptr(GArray) bases = g_array_new(FALSE, FALSE, sizeof(struct estimate_trial));
+    for (size_t i = 0; i < count; i++) {
+        const struct entry *entry = &entries[i];
+        trials[i] =
+            (struct estimate_trial){entry->weight * entry->value.time, entry->weight * entry->value.count};
+        if (i > 0 && entry->baseline == entry[-1].baseline)
+            continue;
+        struct trial_span span = entry->baseline->span;
+        for (size_t j = 0; j < span.count; j++) {
+            struct estimate_trial base = {span.trials[j].virtual_ns,
+                                          span.trials[j].count * entry->baseline->unit};
+            g_array_append_val(bases, base);
+        }
+    }
+    return estimate_gain_unpaired(trials, count, (struct estimate_trial *)bases->data, bases->len);
+}
+
+static double mean_speedup(const struct entry *entries, size_t count)
+{
+    struct estimate_trial sum = {0};
+    for (size_t i = 0; i < count; i++) {
+        double weight = entries[i].weight * entries[i].value.count;
+        add_to(&sum, weight * entries[i].speedup, weight);
+    }
+    return sum.time / sum.count;
+}
+
+struct estimate baselines_gain(const struct baselines *baselines, struct trial_span span, unsigned speedup)
+{
+    g_autofree struct entry *entries = g_new(struct entry, span.count);
+    struct estimate (*gain_of)(const struct entry *, size_t) = gain_by_block;
+    size_t count = 0;
+    bool elsewhere = false;
+    for (const struct profile_trial *trial = span.trials; trial < span.trials + span.count; trial++) {
+        const struct baseline *baseline = baselines_find(baselines, trial);
+        if (!baseline)
+            continue;
+        double distance = ((double)trial->speedup - speedup) / NEARBY_SPEEDUP;
+        entries[count++] = (struct entry){baseline,
+                                          trial->speedup,
+                                          exp(-distance * distance / 2),
+                                          {trial->virtual_ns, trial->count * baseline->unit}};
+        elsewhere |= trial->speedup != speedup;
+        if (((const struct profile_run *)baselines->profile->runs->pdata[trial->run])->from_coz)
+            gain_of = gain_unpaired;
+    }
+    if (count == 0)
+        return (struct estimate){NAN, NAN, NAN, 0};
+    qsort(entries, count, sizeof(*entries), compare_entries);
+
+    struct estimate estimate = gain_of(entries, count);
+    double scale = 1;
+    if (elsewhere && !isnan(estimate.gain)) {
+        /* The slope of the curve is no noise: take it out, which leaves the sums as they are. */
+        double mean = mean_speedup(entries, count);
+        for (size_t i = 0; i < count; i++)
+            entries[i].value.time +=
+                entries[i].value.count * estimate.gain / 100 * (entries[i].speedup / mean - 1);
+        estimate = gain_of(entries, count);
+        scale = speedup / mean;
+    }
+    return (struct estimate){estimate.gain * scale, estimate.low * scale, estimate.high * scale, count};
+}

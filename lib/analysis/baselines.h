@@ -1,0 +1,25 @@
+/* Sets trials against the baselines of their blocks. */
+#pragma once
+
+#include "lib/analysis/analysis.h"
+
+/* The baselines of one block, for one progress point. */
+struct baseline {
+    struct trial_span span;
+    struct estimate_trial sum;
+    double unit; /* its run's time for one unit of progress, which makes hosts comparable */
+};
+
+/* The profile's trials must be ordered by point, location, speedup and block. */
+struct baselines *baselines_new(const struct profile *profile);
+void baselines_free(struct baselines *baselines);
+
+/* NULL if the trial's block has no baseline that counts. */
+const struct baseline *baselines_find(const struct baselines *baselines, const struct profile_trial *trial);
+
+/* The gain at `speedup`. Trials at other speedups count for less the further away they are, and
+ * are carried there along a straight line through the origin. */
+struct estimate baselines_gain(const struct baselines *baselines, struct trial_span span, unsigned speedup);
+
+/* The mean time for one unit of progress, or for one request, with nothing sped up; or NAN. */
+double baselines_cost_ns(const struct baselines *baselines, const struct profile_point *point);

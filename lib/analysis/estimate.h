@@ -1,0 +1,33 @@
+/* The gain that a set of trials shows over their baselines, with its 95% interval. Pure.
+ * Trials are pooled as total time over total progress, so one without any progress still counts. */
+#pragma once
+
+#include <stddef.h>
+
+#define ESTIMATE_MIN_TRIALS 3 /* for an interval */
+
+/* One trial and its block's pooled baseline. Pairs count as independent, so add up trials of the
+ * same kind that share a baseline into one pair. */
+struct estimate_pair {
+    double time, count, base_time, base_count;
+};
+
+/* In percent. `low` and `high` are NAN with too few trials, and `gain` too without any progress. */
+struct estimate {
+    double gain, low, high;
+    size_t trials;
+};
+
+/* Whatever a trial and its baseline have in common, such as drift, cancels. */
+struct estimate estimate_gain(const struct estimate_pair *pairs, size_t count);
+
+struct estimate_trial {
+    double time, count;
+};
+
+/* For trials that did not run in blocks. */
+struct estimate estimate_gain_unpaired(const struct estimate_trial *trials, size_t count,
+                                       const struct estimate_trial *baselines, size_t baseline_count);
+
+/* How many standard errors a two-sided 95% interval reaches, by Student's t. */
+double estimate_t95(double degrees_of_freedom);

@@ -1,0 +1,142 @@
+/* What limits the answer, as far as it shows only once the trials are analysed. */
+#include "lib/analysis/baselines.h"
+
+#include <math.h>
+
+#define NOISY_REACH 5.0 /* half the width of an interval, in points of gain */
+
+static void warn_of_endings(struct profile *profile)
+{
+    for (size_t i = 0; i < profile->runs->len; i++) {
+        const struct profile_run *run = profile->runs->pdata[i];
+        const char *state = json_string_value(json_object_get(run->end, "state"));
+        const char *reason = json_string_value(json_object_get(run->end, "reason"));
+        if (!run->end && !run->from_coz)
+            profile_warn(profile, "unfinished",
+                         "%s is still running or was interrupted. The report covers its trials so far.",
+                         run->source);
+        else if (g_strcmp0(state, "failed") == 0)
+            profile_warn(profile, "failed", "%s failed: %s", run->source,
+                         reason ? reason : "no reason given");
+    }
+}
+
+static size_t count_trials(const struct profile *profile)
+{
+    size_t trials = 0;
+    for (size_t i = 0; i < profile->runs->len; i++)
+        trials += ((const struct profile_run *)profile->runs->pdata[i])->trials;
+    return trials;
+}
+
+/* Returns how many trials were void, and lists the reasons. */
+static size_t describe_voids(const struct profile *profile, GString *reasons)
+{
+    size_t trials = 0;
+    for (size_t i = 0; i < profile->voids.rows->len; i++) {
+        const struct profile_void *row = profile->voids.rows->pdata[i];
+        g_string_append_printf(reasons, "%s%zu %s", i ? ", " : "", row->trials, row->reason);
+        trials += row->trials;
+    }
+    return trials;
+}
+
+static const char *why_no_result(const struct analysis *analysis)
+{
+    const GArray *trials = analysis->profile->trials;
+    bool progress = false, tried = false;
+    for (size_t i = 0; i < trials->len; i++) {
+        progress |= g_array_index(trials, struct profile_trial, i).count > 0;
+        tried |= g_array_index(trials, struct profile_trial, i).location != NULL;
+    }
+    if (count_trials(analysis->profile) == 0)
+        return analysis->profile->voids.rows->len ? "Every trial was void."
+                                                  : "No trial has finished. Profile for longer, under load.";
+    if (!progress)
+        return "No trial saw any progress. Put the program under load, or choose another progress point.";
+    if (!tried)
+        return "Only baselines were measured. Profile for longer, or widen --scope.";
+    return "No location has both a trial and a baseline with progress in them. Profile for longer.";
+}
+
+static void warn_of_no_result(const struct analysis *analysis)
+{
+    struct profile *profile = analysis->profile;
+    g_autoptr(GString) message = g_string_new(why_no_result(analysis));
+    const struct profile_run *last = profile->runs->len ? profile->runs->pdata[profile->runs->len - 1] : NULL;
+    const char *reason = last ? json_string_value(json_object_get(last->end, "reason")) : NULL;
+    if (reason && *reason)
+        g_string_append_printf(message, " The experiment ended with: %s", reason);
+    profile_warn(profile, "no-results", "%s", message->str);
+}
+
+static void warn_of_point(const struct analysis *analysis, const struct profile_point *point,
+                          const struct result *leader, const struct result *hopeful)
+{
+    if (!leader) {
+        profile_warn(analysis->profile, "no-results",
+                     "%s has no result: too few trials saw it. Profile for longer, or choose a progress "
+                     "point that is passed more often.",
+                     point->name);
+        return;
+    }
+    const struct result *judged = leader->verdict == VERDICT_GAIN ? leader : hopeful;
+    if (!judged)
+        return;
+    double reach = judged->common.gain - judged->common.low;
+    if (isnan(reach))
+        profile_warn(
+            analysis->profile, "noisy",
+            "There are too few trials to be sure of any gain in %s. Give a longer --duration, or try "
+            "fewer locations with --only.",
+            point->name);
+    else if (reach > fmax(NOISY_REACH, fabs(judged->common.gain) / 2))
+        profile_warn(analysis->profile, "noisy",
+                     "Trials of %s vary so much that gains are known only to about %.0f points. Four times "
+                     "the --duration halves that; so may a steadier load, a quieter host, or --only.",
+                     point->name, reach);
+}
+
+static void warn_of_points(const struct analysis *analysis)
+{
+    const GPtrArray *points = analysis->profile->points.rows;
+    g_autofree const struct result **leaders = g_new0(const struct result *, points->len);
+    g_autofree const struct result **hopefuls = g_new0(const struct result *, points->len);
+    for (size_t i = analysis->results->len; i-- > 0;) {
+        const struct result *result = analysis->results->pdata[i];
+        leaders[result->point->index] = result;
+        if (result->verdict == VERDICT_UNCLEAR)
+            hopefuls[result->point->index] = result;
+    }
+    for (size_t i = 0; i < points->len; i++)
+        warn_of_point(analysis, points->pdata[i], leaders[i], hopefuls[i]);
+}
+
+static void warn_of_phases(const struct analysis *analysis)
+{
+    for (size_t i = 0; i < analysis->results->len; i++) {
+        const struct result *result = analysis->results->pdata[i];
+        if (result->phase_scale < 1 && result->verdict == VERDICT_GAIN)
+            profile_warn(analysis->profile, "phase",
+                         "%s ran %.1f times as much in its trials as over the whole run, so its gains are "
+                         "divided by that. To study its phase, profile that phase alone.",
+                         result->location->name, 1 / result->phase_scale);
+    }
+}
+
+void analysis_warn(const struct analysis *analysis)
+{
+    struct profile *profile = analysis->profile;
+    warn_of_endings(profile);
+    if (analysis->results->len == 0)
+        warn_of_no_result(analysis);
+    else
+        warn_of_points(analysis);
+    warn_of_phases(analysis);
+
+    g_autoptr(GString) reasons = g_string_new(NULL);
+    size_t voids = describe_voids(profile, reasons), counted = count_trials(profile);
+    if (voids > counted / 4)
+        profile_warn(profile, "void-trials", "%zu of %zu trials did not count (%s).", voids, voids + counted,
+                     reasons->str);
+}

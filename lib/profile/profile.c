@@ -1,0 +1,134 @@
+#include "lib/profile/reader.h"
+
+#include <stddef.h>
+
+static const size_t tables[] = {
+    offsetof(struct profile, points),   offsetof(struct profile, locations),
+    offsetof(struct profile, frames),   offsetof(struct profile, stacks),
+    offsetof(struct profile, waits),    offsetof(struct profile, gpu_samples),
+    offsetof(struct profile, warnings), offsetof(struct profile, voids),
+};
+
+static void run_free(void *data)
+{
+    struct profile_run *run = data;
+    json_decref(run->header);
+    json_decref(run->end);
+    g_hash_table_unref(run->builds);
+    g_free(run);
+}
+
+struct profile *profile_new(void)
+{
+    struct profile *profile = g_new0(struct profile, 1);
+    profile->runs = g_ptr_array_new_with_free_func(run_free);
+    profile->trials = g_array_new(FALSE, FALSE, sizeof(struct profile_trial));
+    profile->strings = g_string_chunk_new(4096);
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        struct profile_table *table = G_STRUCT_MEMBER_P(profile, tables[i]);
+        table->rows = g_ptr_array_new_with_free_func(g_free);
+        table->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    }
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    if (!profile)
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        struct profile_table *table = G_STRUCT_MEMBER_P(profile, tables[i]);
+        g_ptr_array_unref(table->rows);
+        g_hash_table_unref(table->by_key);
+    }
+    g_ptr_array_unref(profile->runs);
+    g_array_unref(profile->trials);
+    g_string_chunk_free(profile->strings);
+    g_free(profile);
+}
+
+void profile_cleanup(struct profile **profile)
+{
+    profile_free(*profile);
+}
+
+const char *profile_string(struct profile *profile, const char *text)
+{
+    if (!text)
+        return NULL;
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return g_string_chunk_insert_const(profile->strings, valid);
+}
+
+void *profile_row(struct profile_table *table, size_t size, const char *key_format, ...)
+{
+    va_list arguments;
+    va_start(arguments, key_format);
+    g_autofree char *key = g_strdup_vprintf(key_format, arguments);
+    va_end(arguments);
+
+    void *row = g_hash_table_lookup(table->by_key, key);
+    if (!row) {
+        row = g_malloc0(size);
+        g_ptr_array_add(table->rows, row);
+        g_hash_table_insert(table->by_key, g_steal_pointer(&key), row);
+    }
+    return row;
+}
+
+struct profile_run *profile_add_run(struct profile *profile, const char *source)
+{
+    struct profile_run *run = g_new0(struct profile_run, 1);
+    run->source = profile_string(profile, source);
+    run->builds = g_hash_table_new(g_str_hash, g_str_equal);
+    g_ptr_array_add(profile->runs, run);
+    return run;
+}
+
+struct profile_point *profile_point(struct profile *profile, const char *name, bool latency)
+{
+    name = profile_string(profile, name);
+    struct profile_point *point = profile_row(&profile->points, sizeof(*point), "%p %d", name, latency);
+    if (!point->name)
+        *point = (struct profile_point){profile->points.rows->len - 1, name, latency};
+    return point;
+}
+
+struct profile_location *profile_location(struct profile *profile, const struct profile_location *like)
+{
+    /* Hosts may keep the same binary in different folders. */
+    g_autofree char *binary = g_path_get_basename(like->module ? like->module : "");
+    const char *name = profile_string(profile, like->name);
+    const char *file = profile_string(profile, like->file);
+    struct profile_location *location =
+        profile_row(&profile->locations, sizeof(*location), "%p %p %s", name, file, binary);
+    if (!location->name)
+        *location = (struct profile_location){
+            .index = profile->locations.rows->len - 1,
+            .name = name,
+            .kind = profile_string(profile, like->kind),
+            .function = profile_string(profile, like->function),
+            .file = file,
+            .module = profile_string(profile, like->module),
+            .line = like->line,
+        };
+    return location;
+}
+
+void profile_add_void(struct profile *profile, const char *reason)
+{
+    struct profile_void *row = profile_row(&profile->voids, sizeof(*row), "%s", reason);
+    row->reason = profile_string(profile, reason);
+    row->trials++;
+}
+
+void profile_warn(struct profile *profile, const char *code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    struct profile_warning *row = profile_row(&profile->warnings, sizeof(*row), "%s %s", code, message);
+    *row = (struct profile_warning){profile_string(profile, code), profile_string(profile, message)};
+}

@@ -1,0 +1,107 @@
+/* One or more profiles in memory, read from causald's files or Coz's (docs/profile-format.md).
+ * Each file adds its runs; locations and progress points that runs share are stored once.
+ * Every string is valid UTF-8 and belongs to the profile. */
+#pragma once
+
+#include "lib/base.h"
+
+#define PROFILE_VERSION 1
+#define PROFILE_MAX_LINE_BYTES (1 << 20)
+#define PROFILE_MAX_BYTES (1 << 30) /* of one file, after decompression */
+
+struct profile_run {
+    const char *source; /* the file or id that it was read from */
+    bool from_coz;
+    json_t *header, *end; /* the records; NULL where the file has none */
+    GHashTable *builds;   /* file name of each binary in scope -> its build id */
+    size_t trials;        /* those that count */
+};
+
+struct profile_point {
+    unsigned index;
+    const char *name;
+    bool latency;
+};
+
+struct profile_location {
+    unsigned index;
+    const char *name, *kind;
+    const char *function, *file, *module; /* may be NULL */
+    int64_t line;                         /* 0 if unknown */
+    double samples;
+};
+
+/* A trial that counts, as one progress point saw it. */
+struct profile_trial {
+    const struct profile_location *location; /* NULL for a baseline */
+    unsigned point, run;
+    unsigned block; /* unique in the profile. In a run from Coz, all the trials of one line. */
+    unsigned speedup;
+    double count, virtual_ns;
+    float real_ns, samples, hits; /* 0 where unknown */
+};
+
+struct profile_frame {
+    unsigned index;
+    const char *function, *file, *module; /* the last two may be NULL */
+    int64_t line;
+    uint64_t address;
+};
+
+struct profile_stack {
+    const char *thread;
+    double count, cpu_ns;
+    size_t depth;
+    const struct profile_frame *frames[]; /* innermost first */
+};
+
+struct profile_wait {
+    const char *call, *site, *object; /* the last may be NULL */
+    double count, wait_ns, credit_ns;
+};
+
+struct profile_gpu_sample {
+    const char *kernel, *file, *instruction; /* the last two may be NULL */
+    int64_t line;
+    uint64_t address;
+    double count;
+};
+
+struct profile_warning {
+    const char *code, *message;
+};
+
+struct profile_void {
+    const char *reason;
+    size_t trials;
+};
+
+/* Rows in order of first appearance, each found again by a key. */
+struct profile_table {
+    GPtrArray *rows;
+    GHashTable *by_key;
+};
+
+struct profile {
+    GPtrArray *runs;
+    GArray *trials;
+    struct profile_table points, locations, frames, stacks, waits, gpu_samples, warnings, voids;
+    unsigned blocks;
+    double samples;
+    GStringChunk *strings;
+};
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+void profile_cleanup(struct profile **profile);
+#define auto_profile __attribute__((cleanup(profile_cleanup))) struct profile *
+
+/* Adds the runs in a file, from its start. Damaged records are left out with a warning. After a
+ * failure the profile is fit only to be freed. */
+int profile_read(struct profile *profile, int fd, const char *source, struct error *error);
+
+/* Fails if two runs have different builds of a binary, or no binary in common. */
+int profile_check_builds(const struct profile *profile, struct error *error);
+
+/* Adds a warning, unless the profile already has it. */
+void profile_warn(struct profile *profile, const char *code, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -1,0 +1,125 @@
+/* Tells a file's format from its first record, feeds it the rest, and accounts for what is lost. */
+#include "lib/profile/lines.h"
+#include "lib/profile/reader.h"
+
+#define MAX_DAMAGED_LINES 10000
+
+struct reading {
+    struct profile *profile;
+    struct lines lines;
+    const struct profile_format *format;
+    void *state;
+    size_t damaged, first_damaged;
+};
+
+static json_t *parse_json(const char *line)
+{
+    json_error_t failure;
+    json_t *record = json_loads(line, 0, &failure);
+    if (record)
+        return record;
+    if (json_error_code(&failure) == json_error_numeric_overflow) /* a wrapped duration */
+        return json_loads(line, JSON_DECODE_INT_AS_REAL, NULL);
+    if (json_error_code(&failure) != json_error_invalid_utf8)
+        return NULL;
+    g_autofree char *valid = g_utf8_make_valid(line, -1); /* Coz copies a path's bytes as they are */
+    return json_loads(valid, 0, NULL);
+}
+
+static bool has_text(const json_t *record, const char *key, const char *text)
+{
+    return g_strcmp0(json_string_value(json_object_get(record, key)), text) == 0;
+}
+
+static bool is_header(const json_t *record)
+{
+    return has_text(record, "type", "header") && has_text(record, "format", "causald-profile");
+}
+
+static int check_version(const json_t *header, const char *source, struct error *error)
+{
+    double version = json_number_value(json_object_get(header, "version"));
+    if (version > PROFILE_VERSION)
+        return error_set(error, -ENOTSUP,
+                         "%s is a profile of version %g, and this causalctl reads up to %d; upgrade it",
+                         source, version, PROFILE_VERSION);
+    if (version < 1)
+        return error_set(error, -EBADMSG, "%s is not a profile: its header has no version", source);
+    return 0;
+}
+
+static int choose_format(struct reading *reading, const char *line, const json_t *record, struct error *error)
+{
+    const char *source = reading->lines.source;
+    if (g_str_has_prefix(line, "\xff\xfe") || g_str_has_prefix(line, "\xfe\xff"))
+        return error_set(error, -EBADMSG, "%s is in UTF-16; convert it with iconv -f UTF-16 -t UTF-8",
+                         source);
+    if (!is_header(record) && !coz_is_record(record))
+        return error_set(error, -EBADMSG,
+                         "%s is not a profile: line %zu is neither causald's header nor a record of Coz's",
+                         source, reading->lines.number);
+    reading->format = is_header(record) ? &native_format : &coz_format;
+    reading->state = reading->format->begin(reading->profile, source);
+    return 0;
+}
+
+static int note_damage(struct reading *reading, struct error *error)
+{
+    const struct lines *lines = &reading->lines;
+    if (lines->unterminated) {
+        profile_warn(reading->profile, "torn-line", "The last line of %s is incomplete and was left out.",
+                     lines->source);
+        return 0;
+    }
+    if (reading->damaged++ == 0)
+        reading->first_damaged = lines->number;
+    if (reading->damaged > MAX_DAMAGED_LINES)
+        return error_set(error, -EBADMSG, "%s has more than %d damaged lines, from line %zu on",
+                         lines->source, MAX_DAMAGED_LINES, reading->first_damaged);
+    return 0;
+}
+
+static int read_line(struct reading *reading, const char *line, struct error *error)
+{
+    json_auto_t *record = line[0] == '{' ? parse_json(line) : coz_parse_line(line);
+    int status = reading->format ? 0 : choose_format(reading, line, record, error);
+    if (status == 0 && is_header(record))
+        status = check_version(record, reading->lines.source, error);
+    if (status < 0 || !reading->format)
+        return status;
+
+    /* A number in the text format may have lost digits with its line end, and still look whole. */
+    bool suspect = line[0] != '{' && (reading->lines.unterminated || reading->format != &coz_format);
+    bool whole = reading->format->record(reading->state, suspect ? NULL : record);
+    return whole ? 0 : note_damage(reading, error);
+}
+
+static void warn_of_losses(const struct reading *reading)
+{
+    const char *source = reading->lines.source;
+    if (reading->damaged)
+        profile_warn(reading->profile, "damaged-lines", "Left out %zu damaged %s of %s, from line %zu on.",
+                     reading->damaged, reading->damaged == 1 ? "line" : "lines", source,
+                     reading->first_damaged);
+    if (reading->lines.cut_short)
+        profile_warn(reading->profile, "truncated",
+                     "The compressed data in %s breaks off; what came before was read. Copy it again.",
+                     source);
+}
+
+int profile_read(struct profile *profile, int fd, const char *source, struct error *error)
+{
+    struct reading reading = {.profile = profile};
+    char *line;
+    int status = lines_open(&reading.lines, fd, source, error);
+    while (status >= 0 && (status = lines_next(&reading.lines, &line, error)) > 0)
+        status = read_line(&reading, line, error);
+
+    if (reading.format)
+        reading.format->end(reading.state);
+    else if (status == 0)
+        status = error_set(error, -ENODATA, "%s is not a profile: it is empty", source);
+    warn_of_losses(&reading);
+    lines_close(&reading.lines);
+    return status;
+}

@@ -1,0 +1,30 @@
+/* What the readers of the two formats share. Private to lib/profile. */
+#pragma once
+
+#include "lib/profile/profile.h"
+
+/* The profile's own copy of a string, as valid UTF-8. NULL gives NULL. */
+const char *profile_string(struct profile *profile, const char *text);
+
+/* The row with this key, which is added, zeroed, if it is new. */
+void *profile_row(struct profile_table *table, size_t size, const char *key_format, ...) G_GNUC_PRINTF(3, 4);
+
+struct profile_run *profile_add_run(struct profile *profile, const char *source);
+struct profile_point *profile_point(struct profile *profile, const char *name, bool latency);
+struct profile_location *profile_location(struct profile *profile, const struct profile_location *like);
+void profile_add_void(struct profile *profile, const char *reason);
+
+/* A format's `record` returns false for a damaged record, which must then have changed nothing.
+ * It is called with NULL for a line that is no record at all. */
+struct profile_format {
+    void *(*begin)(struct profile *profile, const char *source);
+    bool (*record)(void *state, json_t *record);
+    void (*end)(void *state);
+};
+
+extern const struct profile_format native_format, coz_format;
+
+bool coz_is_record(const json_t *record);
+
+/* A line of Coz's text format as the record that its JSON Lines format would hold, or NULL. */
+json_t *coz_parse_line(const char *line);
