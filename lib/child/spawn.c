@@ -1,4 +1,4 @@
-#include "daemon/sandbox/sandbox.h"
+#include "lib/child/child.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,5 +1,5 @@
 /* A message is its size in 64 bits, which carries any descriptor, and then its bytes. */
-#include "daemon/sandbox/sandbox.h"
+#include "lib/child/child.h"
 
 #include <poll.h>
 #include <sys/socket.h>
