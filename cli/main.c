@@ -1,11 +1,13 @@
 /* causalctl: a table of verbs. */
 #include "cli/client/usage.h"
+#include "cli/gpu/gpu.h"
 
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
 
 static const struct verb verbs[] = {
+    {"gpu", verb_gpu, "GPU events, code objects and their instructions"},
     {0},
 };
 

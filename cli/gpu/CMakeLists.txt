@@ -1,0 +1,1 @@
+causald_module(gpu_verbs MODULES client gpu_lib)

@@ -1,0 +1,2 @@
+causald_module(gpu_pure SOURCES event.c queue.c decoders.c waves.c MODULES gpu_lib)
+causald_subdirectories()

@@ -1,0 +1,55 @@
+#include "daemon/gpu/decoder/answers.h"
+
+#include "lib/child/child.h"
+#include "lib/gpu/decode.h"
+
+#include <libiberty/demangle.h>
+#include <unistd.h>
+
+void answer_send(const struct question *question, json_t *record)
+{
+    if (gpu_record_send(question->fd, record, -1, SANDBOX_NO_DEADLINE) < 0)
+        _exit(1);
+}
+
+char *answer_readable_name(const char *symbol)
+{
+    g_autofree char *demangled = cplus_demangle_v3(symbol, DMGL_ANSI);
+    GString *name = g_string_new(demangled ?: symbol);
+    g_string_replace(name, "__device_stub__", "", 1); /* clang's name for a kernel's host side */
+    return g_string_free(name, FALSE);
+}
+
+int answer_demangle(const struct question *question, struct error *error G_GNUC_UNUSED)
+{
+    g_autofree char *name = answer_readable_name(json_member_text(question->request, "name"));
+    answer_send(question, json_pack("{ss so}", "type", "name", "name", json_text(name)));
+    return 0;
+}
+
+static uint64_t find_export(Elf *elf, const char *name)
+{
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
+            continue;
+        for (int i = 0; gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++)
+            if (symbol.st_shndx && g_strcmp0(elf_strptr(elf, header.sh_link, symbol.st_name), name) == 0)
+                return symbol.st_value;
+    }
+    return 0;
+}
+
+int answer_symbol(const struct question *question, struct error *error)
+{
+    const char *name = json_member_text(question->request, "name");
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_memory((char *)g_bytes_get_data(question->bytes, NULL), g_bytes_get_size(question->bytes));
+    uint64_t address = find_export(elf, name);
+    elf_end(elf);
+    if (!address)
+        return error_set(error, -ENOENT, "it does not export %s", name);
+    answer_send(question, json_pack("{ss sI}", "type", "symbol", "address", (json_int_t)address));
+    return 0;
+}

@@ -1,0 +1,26 @@
+# What the GPU tests run on, in build/tests/gpu.
+
+find_program(GPU_CLANG clang REQUIRED)
+foreach(arch gfx90a gfx1030)
+    add_custom_command(OUTPUT ${arch}.hsaco DEPENDS kernels.cl
+        COMMAND ${GPU_CLANG} -target amdgcn-amd-amdhsa -mcpu=${arch} -nogpulib -O2 -g
+                ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cl -o ${arch}.hsaco)
+endforeach()
+add_custom_target(gpu-fixtures ALL DEPENDS gfx90a.hsaco gfx1030.hsaco)
+
+# One version with each callback table, and one that causald must refuse.
+foreach(minor 71 74 77)
+    add_library(fake-dbgapi-${minor} SHARED fake_dbgapi.c)
+    target_link_libraries(fake-dbgapi-${minor} PRIVATE common)
+    target_compile_definitions(fake-dbgapi-${minor} PRIVATE FAKE_MINOR=${minor})
+    set_target_properties(fake-dbgapi-${minor} PROPERTIES OUTPUT_NAME rocm-dbgapi SOVERSION 0
+        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/dbgapi-${minor})
+    add_dependencies(gpu-fixtures fake-dbgapi-${minor})
+endforeach()
+set_target_properties(fake-dbgapi-71 fake-dbgapi-74 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+find_package(OpenCL REQUIRED)
+add_executable(gpu-truth truth.c)
+target_include_directories(gpu-truth PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(gpu-truth PRIVATE OpenCL::OpenCL pthread)
+target_compile_options(gpu-truth PRIVATE -Wno-unknown-attributes) # clang-tidy does not know noipa
