@@ -45,7 +45,7 @@ static const char *const allowed[] = {
     NULL,
 };
 
-static int drop_privileges(void)
+int sandbox_drop_privileges(void)
 {
     if (geteuid() == 0 && (setgroups(0, NULL) < 0 || setresgid(SANDBOX_ID, SANDBOX_ID, SANDBOX_ID) < 0 ||
                            setresuid(SANDBOX_ID, SANDBOX_ID, SANDBOX_ID) < 0))
@@ -53,7 +53,8 @@ static int drop_privileges(void)
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
     /* Not dumpable, so that nobody's other processes cannot reach the descriptors that it is handed. */
-    if (syscall(SYS_capset, &header, none) < 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
+    if (syscall(SYS_capset, &header, none) < 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 ||
+        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return -errno;
     return 0;
 }
@@ -93,7 +94,6 @@ static int allow(scmp_filter_ctx filter, const char *const *names)
     return r;
 }
 
-/* Loading also sets no_new_privs. */
 static int load_filter(const char *const *more)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
@@ -116,6 +116,6 @@ int sandbox_enter(const struct sandbox_limits *limits)
 {
     int r = set_limits(limits);
     if (r == 0)
-        r = drop_privileges();
+        r = sandbox_drop_privileges();
     return r < 0 ? r : load_filter(limits->syscalls);
 }

@@ -15,3 +15,5 @@ struct sandbox_limits {
 /* In the child: becomes nobody if root, and from then on can only compute and use the descriptors that it
  * has or is sent. Every other system call fails with EPERM. Load libraries first. */
 int sandbox_enter(const struct sandbox_limits *limits);
+/* The first half alone, for a child that needs files and the network. */
+int sandbox_drop_privileges(void);

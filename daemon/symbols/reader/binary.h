@@ -1,0 +1,43 @@
+/* One ELF file in the child, and what has been read of it so far. It lives as long as the child. */
+#pragma once
+
+#include "daemon/symbols/reader/filter.h"
+#include "daemon/symbols/reader/golang.h"
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+struct binary {
+    const char *path, *name;
+    Elf *elf;
+    char *build_id;
+    struct filter filter;
+    GArray *segments; /* Elf64_Phdr */
+    GArray *code;     /* struct range: the executable sections, sorted */
+    GArray *stubs;    /* struct range: those of them that are PLTs */
+    bool is_go, has_go_table;
+    struct golang go;
+
+    bool debug_searched;
+    Elf *debug_elf;
+    Dwarf *dwarf;
+
+    struct symtab *own_symtab, *debug_symtab;
+    struct units *units;
+};
+
+/* `fd` is -1 for the vDSO. */
+int binary_open(const char *path, int fd, struct binary **binary, struct error *error);
+
+/* The file's bytes from `address` to the end of its segment. */
+struct cursor binary_bytes(const struct binary *binary, uint64_t address);
+void binary_read_frames(const struct binary *binary, GArray *functions, GArray *rows);
+GArray *binary_unwind_rows(const struct binary *binary);
+
+/* NULL unless the section has contents. */
+Elf_Scn *elf_section_named(Elf *elf, const char *name);
+Elf_Scn *elf_section_of_type(Elf *elf, uint32_t type);
+struct cursor elf_section_bytes(Elf_Scn *section);
+/* Hex, or NULL. Free it. */
+char *elf_build_id(Elf *elf);
+char *bytes_to_hex(const void *bytes, size_t size);

@@ -1,0 +1,319 @@
+#include "daemon/symbols/reader/cfi.h"
+
+#include <dwarf.h>
+
+enum {
+    REGISTER_FP = 6,
+    REGISTER_SP = 7,
+    REGISTER_RETURN = 16,
+    /* Stand-ins for the CFA's register where an expression gives it. */
+    REGISTER_PLT = 1000,
+    REGISTER_UNKNOWN,
+};
+
+/* Where a register is saved: an offset from the CFA, or one of these. */
+#define SAVED_NOWHERE 0
+#define SAVED_UNDEFINED INT64_MAX
+#define SAVED_UNKNOWN INT64_MIN
+#define REMEMBERED_MAX 16
+
+struct state {
+    uint64_t cfa_register;
+    int64_t cfa_offset, fp, return_address;
+};
+
+struct cie {
+    uint64_t code_factor, data_factor;
+    uint8_t encoding;
+    bool augmented;
+    struct state initial;
+};
+
+struct machine {
+    const struct cie *cie;
+    struct range code; /* what is left of the function */
+    struct state state, remembered[REMEMBERED_MAX];
+    unsigned depth;
+    GArray *rows;
+};
+
+void unwind_rows_add(GArray *rows, uint64_t address, struct unwind_row row)
+{
+    row.address = address;
+    if (address <= UINT32_MAX)
+        g_array_append_val(rows, row);
+}
+
+/* One function's end comes before the next one's start. */
+static int compare_rows(const void *left, const void *right)
+{
+    const struct unwind_row *a = left, *b = right;
+    if (a->address != b->address)
+        return a->address < b->address ? -1 : 1;
+    return (a->rule != UNWIND_NONE) - (b->rule != UNWIND_NONE);
+}
+
+void unwind_rows_finish(GArray *rows)
+{
+    g_array_sort(rows, compare_rows);
+    struct unwind_row *all = (struct unwind_row *)rows->data, last = {.rule = UNWIND_NONE};
+    guint kept = 0;
+    for (guint i = 0; i < rows->len; i++) {
+        bool replaced = i + 1 < rows->len && all[i + 1].address == all[i].address;
+        bool same = all[i].rule == last.rule && all[i].cfa_offset == last.cfa_offset &&
+                    all[i].fp_offset == last.fp_offset;
+        if (!replaced && !same)
+            last = all[kept++] = all[i];
+    }
+    g_array_set_size(rows, kept);
+}
+
+static struct unwind_row row_of(const struct state *state)
+{
+    int64_t fp = state->fp == SAVED_UNDEFINED ? SAVED_NOWHERE : state->fp;
+    if (state->return_address == SAVED_UNDEFINED)
+        return (struct unwind_row){.rule = UNWIND_END};
+    if (state->return_address != -8 || fp != (int16_t)fp || state->cfa_offset != (int32_t)state->cfa_offset)
+        return (struct unwind_row){.rule = UNWIND_NONE};
+    if (state->cfa_register == REGISTER_PLT)
+        return (struct unwind_row){.rule = UNWIND_PLT};
+    if (state->cfa_register != REGISTER_SP && state->cfa_register != REGISTER_FP)
+        return (struct unwind_row){.rule = UNWIND_NONE};
+    return (struct unwind_row){.rule = state->cfa_register == REGISTER_SP ? UNWIND_SP : UNWIND_FP,
+                               .cfa_offset = state->cfa_offset,
+                               .fp_offset = fp};
+}
+
+static void advance(struct machine *machine, uint64_t bytes)
+{
+    bytes = MIN(bytes, machine->code.high - machine->code.low);
+    if (bytes)
+        unwind_rows_add(machine->rows, machine->code.low, row_of(&machine->state));
+    machine->code.low += bytes;
+}
+
+static void save(struct machine *machine, uint64_t number, int64_t where)
+{
+    if (number == REGISTER_FP)
+        machine->state.fp = where;
+    else if (number == REGISTER_RETURN)
+        machine->state.return_address = where;
+}
+
+static void restore(struct machine *machine, uint64_t number)
+{
+    const struct state *initial = &machine->cie->initial;
+    save(machine, number, number == REGISTER_FP ? initial->fp : initial->return_address);
+}
+
+/* The only expression understood is the linkers' own for the PLT. Where it pushes at another byte than the
+ * 11th, as it does for indirect branch tracking, the push is too rare to matter. */
+static void define_by_expression(struct state *state, struct cursor expression)
+{
+    static const uint8_t plt[] = {DW_OP_breg7, 8, DW_OP_breg16, 0, DW_OP_lit15, DW_OP_and};
+    struct cursor head = cursor_take(&expression, sizeof(plt));
+    state->cfa_offset = 8;
+    if (head.bad || memcmp(head.data + head.at, plt, sizeof(plt)) != 0)
+        state->cfa_register = REGISTER_UNKNOWN;
+    else
+        state->cfa_register = cursor_number(&expression, 1) == DW_OP_lit11 ? REGISTER_PLT : REGISTER_SP;
+}
+
+static int64_t read_offset(const struct machine *machine, struct cursor *program, bool is_signed)
+{
+    return cursor_leb(program, is_signed) * machine->cie->data_factor;
+}
+
+/* The instructions whose first operand is a register. False for any other. */
+static bool step_with_register(struct machine *machine, uint8_t operation, struct cursor *program)
+{
+    uint64_t number = cursor_leb(program, false);
+    switch (operation) {
+    case DW_CFA_offset_extended:
+    case DW_CFA_offset_extended_sf:
+        save(machine, number, read_offset(machine, program, operation == DW_CFA_offset_extended_sf));
+        return true;
+    case DW_CFA_restore_extended:
+        restore(machine, number);
+        return true;
+    case DW_CFA_undefined:
+    case DW_CFA_same_value:
+        save(machine, number, operation == DW_CFA_undefined ? SAVED_UNDEFINED : SAVED_NOWHERE);
+        return true;
+    case DW_CFA_register:
+    case DW_CFA_val_offset:
+    case DW_CFA_val_offset_sf:
+        cursor_leb(program, false);
+        save(machine, number, SAVED_UNKNOWN);
+        return true;
+    case DW_CFA_expression:
+    case DW_CFA_val_expression:
+        cursor_take(program, cursor_leb(program, false));
+        save(machine, number, SAVED_UNKNOWN);
+        return true;
+    case DW_CFA_def_cfa:
+    case DW_CFA_def_cfa_sf:
+        machine->state.cfa_offset = operation == DW_CFA_def_cfa ? (int64_t)cursor_leb(program, false)
+                                                                : read_offset(machine, program, true);
+        /* fall through */
+    case DW_CFA_def_cfa_register:
+        machine->state.cfa_register = number < REGISTER_PLT ? number : REGISTER_UNKNOWN;
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool step(struct machine *machine, struct cursor *program)
+{
+    uint8_t operation = cursor_number(program, 1), operand = operation & 0x3f;
+    switch (operation & 0xc0 ? operation & 0xc0 : operation) {
+    case DW_CFA_nop:
+        return true;
+    case DW_CFA_advance_loc:
+        advance(machine, operand * machine->cie->code_factor);
+        return true;
+    case DW_CFA_advance_loc1:
+    case DW_CFA_advance_loc2:
+    case DW_CFA_advance_loc4:
+        advance(machine,
+                cursor_number(program, 1 << (operation - DW_CFA_advance_loc1)) * machine->cie->code_factor);
+        return true;
+    case DW_CFA_offset:
+        save(machine, operand, read_offset(machine, program, false));
+        return true;
+    case DW_CFA_restore:
+        restore(machine, operand);
+        return true;
+    case DW_CFA_remember_state:
+        if (machine->depth == REMEMBERED_MAX)
+            return false;
+        machine->remembered[machine->depth++] = machine->state;
+        return true;
+    case DW_CFA_restore_state:
+        if (machine->depth == 0)
+            return false;
+        machine->state = machine->remembered[--machine->depth];
+        return true;
+    case DW_CFA_def_cfa_offset:
+        machine->state.cfa_offset = cursor_leb(program, false);
+        return true;
+    case DW_CFA_def_cfa_offset_sf:
+        machine->state.cfa_offset = read_offset(machine, program, true);
+        return true;
+    case DW_CFA_def_cfa_expression:
+        define_by_expression(&machine->state, cursor_take(program, cursor_leb(program, false)));
+        return true;
+    case DW_CFA_GNU_args_size:
+        cursor_leb(program, false);
+        return true;
+    default:
+        return step_with_register(machine, operation, program);
+    }
+}
+
+static bool run(struct machine *machine, struct cursor program)
+{
+    while (cursor_more(&program))
+        if (!step(machine, &program))
+            return false;
+    return !program.bad;
+}
+
+static uint64_t read_pointer(const struct cfi_section *section, struct cursor *cursor, uint8_t encoding)
+{
+    uint64_t base = (encoding & 0x70) == DW_EH_PE_pcrel ? section->address + cursor->at : 0;
+    switch (encoding & 0x0f) {
+    case DW_EH_PE_absptr:
+    case DW_EH_PE_udata8:
+    case DW_EH_PE_sdata8:
+        return base + cursor_number(cursor, 8);
+    case DW_EH_PE_udata4:
+        return base + cursor_number(cursor, 4);
+    case DW_EH_PE_sdata4:
+        return base + (int32_t)cursor_number(cursor, 4);
+    default:
+        cursor->bad = true;
+        return 0;
+    }
+}
+
+/* Steps over one entry. Returns its body, and in *id the field that tells a CIE from an FDE. */
+static struct cursor take_entry(const struct cfi_section *section, struct cursor *all, uint64_t *id)
+{
+    uint64_t length = cursor_number(all, 4);
+    bool wide = length == UINT32_MAX;
+    struct cursor body = cursor_take(all, wide ? cursor_number(all, 8) : length);
+    *id = cursor_number(&body, wide && section->is_debug_frame ? 8 : 4);
+    return body;
+}
+
+static void read_augmentation(const struct cfi_section *section, const char *letters, struct cursor data,
+                              struct cie *cie)
+{
+    for (; *letters; letters++) {
+        if (*letters == 'R')
+            cie->encoding = cursor_number(&data, 1);
+        else if (*letters == 'P')
+            read_pointer(section, &data, cursor_number(&data, 1));
+        else if (*letters == 'L')
+            cursor_number(&data, 1);
+    }
+}
+
+static bool read_cie(const struct cfi_section *section, uint64_t offset, struct cie *cie)
+{
+    struct cursor all = cursor_at(section->bytes, offset);
+    uint64_t id;
+    struct cursor body = take_entry(section, &all, &id);
+    uint8_t version = cursor_number(&body, 1);
+    const char *augmentation = cursor_string(&body);
+    cursor_take(&body, version >= 4 ? 2 : 0); /* sizes of an address and a segment */
+    *cie = (struct cie){.augmented = *augmentation == 'z'};
+    cie->code_factor = cursor_leb(&body, false);
+    cie->data_factor = cursor_leb(&body, true);
+    uint64_t return_register = cursor_leb(&body, false);
+    if (cie->augmented)
+        read_augmentation(section, augmentation, cursor_take(&body, cursor_leb(&body, false)), cie);
+    struct machine machine = {.cie = cie};
+    bool understood =
+        (cie->augmented || !*augmentation) && return_register == REGISTER_RETURN && run(&machine, body);
+    cie->initial = machine.state;
+    return understood;
+}
+
+static void read_fde(const struct cfi_section *section, const struct cie *cie, struct cursor body,
+                     GArray *functions, GArray *rows)
+{
+    uint64_t low = read_pointer(section, &body, cie->encoding);
+    uint64_t high = low + read_pointer(section, &body, cie->encoding & 0x0f);
+    cursor_take(&body, cie->augmented ? cursor_leb(&body, false) : 0);
+    if (body.bad || low == 0 || high <= low || high > UINT32_MAX) /* 0: the linker discarded it */
+        return;
+    if (functions)
+        ranges_add(functions, low, high);
+    if (!rows)
+        return;
+    struct machine machine = {.cie = cie, .code = {low, high}, .state = cie->initial, .rows = rows};
+    if (run(&machine, body))
+        advance(&machine, UINT64_MAX);
+    unwind_rows_add(rows, machine.code.low, (struct unwind_row){.rule = UNWIND_NONE});
+}
+
+void cfi_read(const struct cfi_section *section, GArray *functions, GArray *rows)
+{
+    struct cie cie;
+    uint64_t cie_offset = UINT64_MAX;
+    bool understood = false;
+    for (struct cursor all = section->bytes; cursor_more(&all);) {
+        uint64_t id;
+        struct cursor body = take_entry(section, &all, &id);
+        if (body.bad || (section->is_debug_frame ? (uint32_t)id == UINT32_MAX : id == 0))
+            continue;
+        uint64_t offset = section->is_debug_frame ? id : body.at - 4 - id;
+        if (offset != cie_offset)
+            understood = read_cie(section, cie_offset = offset, &cie);
+        if (understood)
+            read_fde(section, &cie, body, functions, rows);
+    }
+}

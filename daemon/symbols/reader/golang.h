@@ -1,0 +1,34 @@
+/* The table that the runtime of Go 1.18 and later keeps for its own tracebacks, and that strip leaves in:
+ * each function's name, lines and frame sizes. */
+#pragma once
+
+#include "daemon/symbols/reader/cfi.h"
+
+struct golang {
+    uint64_t count, text;
+    struct cursor names, unit_files, files, values, functions;
+    size_t flags_offset;
+};
+
+struct golang_function {
+    struct range code;
+    const char *name;
+    uint32_t sp_values, file_values, line_values, unit;
+    uint8_t flags;
+};
+
+/* A row of a line table, which holds up to the next row. */
+struct line {
+    uint64_t address;
+    const char *file; /* NULL: no code */
+    uint32_t line;
+    uint16_t column;
+    bool is_statement;
+};
+
+/* `text` stands in where the table's own base address awaits a relocation. */
+bool golang_init(struct golang *go, struct cursor table, uint64_t text);
+struct golang_function golang_function(const struct golang *go, uint64_t index);
+void golang_add_unwind_rows(const struct golang *go, GArray *rows);
+/* Appends struct line. The files point into the table. */
+void golang_add_lines(const struct golang *go, const struct golang_function *function, GArray *lines);

@@ -1,0 +1,110 @@
+#include "daemon/symbols/reader/names.h"
+
+#include <libiberty/demangle.h>
+
+const char *names_intern(const char *bytes)
+{
+    if (!bytes || g_utf8_validate(bytes, -1, NULL))
+        return g_intern_string(bytes);
+    g_autofree char *valid = g_utf8_make_valid(bytes, -1);
+    return g_intern_string(valid);
+}
+
+static void remove_abi_tags(char *name)
+{
+    for (char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));)
+        memmove(tag, end + 1, strlen(end));
+}
+
+const char *names_of_symbol(const char *symbol)
+{
+    g_autofree char *bare = g_strndup(symbol, strcspn(symbol, "@"));
+    char *name = cplus_demangle(bare, DMGL_AUTO);
+    if (!name) {
+        if (*bare)
+            bare[1 + strcspn(bare + 1, ".")] = '\0';
+        return names_intern(bare);
+    }
+    remove_abi_tags(name);
+    const char *interned = names_intern(name);
+    free(name);
+    return interned;
+}
+
+const char *names_of_file(const char *folder, const char *path)
+{
+    /* libdw has already put the folder before some paths. */
+    bool complete = !folder || g_path_is_absolute(path) || (*folder == '.' && g_str_has_prefix(path, folder));
+    g_autofree char *joined = complete ? g_strdup(path) : g_build_filename(folder, path, NULL);
+    g_autofree char *clean = g_canonicalize_filename(joined, "/");
+    return names_intern(g_path_is_absolute(joined) ? clean : clean + 1);
+}
+
+bool names_is_tail(const char *path, const char *tail)
+{
+    if (!g_str_has_suffix(path, tail))
+        return false;
+    size_t start = strlen(path) - strlen(tail);
+    return start == 0 || path[start - 1] == '/';
+}
+
+/* Arguments follow a name, or "::" in Rust; the "<" that opens Rust's "<T as Trait>" follows nothing. */
+static char *without_arguments(const char *name)
+{
+    GString *result = g_string_new(NULL);
+    for (int depth = 0; *name; name++) {
+        bool opens = *name == '<' || *name == '[';
+        if (!depth && g_str_has_prefix(name, "operator"))
+            return g_string_free(g_string_append(result, name), FALSE);
+        if (!depth && g_str_has_prefix(name, "::<"))
+            name++;
+        else if (opens && result->len)
+            depth++;
+        else if (depth)
+            depth -= (*name == '>' && name[-1] != '-') || *name == ']';
+        else
+            g_string_append_c(result, *name);
+    }
+    return g_string_free(result, FALSE);
+}
+
+static bool is_qualified(const char *name, const char *wanted)
+{
+    if (!g_str_has_suffix(name, wanted))
+        return false;
+    size_t start = strlen(name) - strlen(wanted);
+    return start == 0 || strchr(":./", name[start - 1]);
+}
+
+enum fit names_fit(const char *name, const char *wanted)
+{
+    if (strcmp(name, wanted) == 0)
+        return FIT_EXACT;
+    g_autofree char *plain = without_arguments(name);
+    return is_qualified(name, wanted) || is_qualified(plain, wanted) ? FIT_LOOSE : FIT_NONE;
+}
+
+static bool is_word(char c)
+{
+    return g_ascii_isalnum(c) || c == '_';
+}
+
+char *names_keyword(const char *wanted)
+{
+    g_autofree char *plain = without_arguments(wanted);
+    const char *word = plain + strlen(plain);
+    while (word > plain && is_word(word[-1]))
+        word--;
+    bool is_spelled_out = !strstr(plain, "operator") && g_str_is_ascii(plain);
+    return g_strdup(is_spelled_out ? word : "");
+}
+
+bool names_has_keyword(const char *name, const char *keyword)
+{
+    if (!*keyword)
+        return true;
+    for (const char *at = name; (at = strstr(at, keyword)); at++)
+        if ((at == name || !is_word(at[-1])) && !is_word(at[strlen(keyword)]))
+            return true;
+    return false;
+}

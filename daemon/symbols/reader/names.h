@@ -1,0 +1,25 @@
+/* The names of functions and files as users see and type them. What comes back is interned UTF-8. */
+#pragma once
+
+#include "lib/base.h"
+
+const char *names_intern(const char *bytes);
+
+/* Demangled, and without parameters, version or clone suffix. */
+const char *names_of_symbol(const char *symbol);
+
+/* `path`, from `folder` if it is relative, without "." and "..". `folder` may be NULL. */
+const char *names_of_file(const char *folder, const char *path);
+/* Whether `tail` is the whole of `path` or follows a slash in it. */
+bool names_is_tail(const char *path, const char *tail);
+
+enum fit {
+    FIT_NONE,
+    FIT_LOOSE, /* but for template arguments, or for leading namespaces or packages */
+    FIT_EXACT,
+};
+enum fit names_fit(const char *name, const char *wanted);
+
+/* An identifier that the mangled and the unqualified form of all names that fit contain; perhaps "". */
+char *names_keyword(const char *wanted);
+bool names_has_keyword(const char *name, const char *keyword);

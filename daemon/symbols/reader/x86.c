@@ -1,0 +1,202 @@
+#include "daemon/symbols/reader/x86.h"
+
+#include <capstone/capstone.h>
+
+#define GO_STACK_CHECK_MAX_INSTRUCTIONS 7
+#define GO_STACK_GUARD_OFFSET 16
+#define CALL_MAX_FUNCTIONS 64
+
+struct decoder {
+    csh handle;
+    cs_insn *instruction;
+    const cs_x86 *x86;
+    const uint8_t *bytes;
+    size_t left;
+    uint64_t next;
+};
+
+static void decoder_clear(struct decoder *decoder)
+{
+    cs_free(decoder->instruction, 1);
+    cs_close(&decoder->handle);
+}
+#define auto_decoder __attribute__((cleanup(decoder_clear))) struct decoder
+
+static struct decoder decoder_for(const struct binary *binary, struct range code)
+{
+    struct cursor bytes = binary_bytes(binary, code.low);
+    struct decoder decoder = {
+        .bytes = bytes.data, .left = MIN(bytes.size, code.high - code.low), .next = code.low};
+    if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder.handle) != CS_ERR_OK)
+        g_error("capstone does not know x86-64");
+    cs_option(decoder.handle, CS_OPT_DETAIL, CS_OPT_ON);
+    decoder.instruction = cs_malloc(decoder.handle);
+    decoder.x86 = &decoder.instruction->detail->x86;
+    return decoder;
+}
+
+/* The length of an instruction in the VEX or EVEX encoding, or 0. capstone lacks many of AVX-512, but all
+ * have the same form: a prefix, an opcode, operands, and for some an immediate byte. */
+static size_t vector_length(const uint8_t *bytes, size_t size)
+{
+    struct cursor cursor = {.data = bytes, .size = size};
+    uint8_t escape = cursor_number(&cursor, 1);
+    if (escape != 0xc5 && escape != 0xc4 && escape != 0x62)
+        return 0;
+    uint32_t prefix = cursor_number(&cursor, escape == 0xc5 ? 1 : escape == 0xc4 ? 2 : 3);
+    unsigned map = escape == 0xc5 ? 1 : prefix & (escape == 0xc4 ? 0x1f : 7);
+    uint8_t opcode = cursor_number(&cursor, 1);
+    if (map == 1 && opcode == 0x77) /* vzeroupper */
+        return cursor.bad ? 0 : cursor.at;
+    uint8_t operands = cursor_number(&cursor, 1), mode = operands >> 6, base = operands & 7;
+    if (mode != 3 && base == 4)
+        base = cursor_number(&cursor, 1) & 7;
+    cursor_take(&cursor, mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0);
+    cursor_take(&cursor, map == 3 || (map == 1 && ((opcode & 0xfc) == 0x70 || opcode == 0xc2 ||
+                                                   (opcode >= 0xc4 && opcode <= 0xc6))));
+    return cursor.bad || map < 1 || map > 3 ? 0 : cursor.at;
+}
+
+/* False at the end, or with `left` above 0 at an unknown instruction. */
+static bool decode(struct decoder *decoder)
+{
+    size_t length = vector_length(decoder->bytes, decoder->left);
+    if (!length)
+        return decoder->left && cs_disasm_iter(decoder->handle, &decoder->bytes, &decoder->left,
+                                               &decoder->next, decoder->instruction);
+    cs_insn *instruction = decoder->instruction;
+    *instruction =
+        (cs_insn){.address = decoder->next, .bytes = {*decoder->bytes}, .detail = instruction->detail};
+    memset(instruction->detail, 0, sizeof(*instruction->detail));
+    decoder->bytes += length;
+    decoder->left -= length;
+    decoder->next += length;
+    return true;
+}
+
+static bool is(const struct decoder *decoder, x86_insn_group group)
+{
+    const cs_detail *detail = decoder->instruction->detail;
+    return memchr(detail->groups, group, detail->groups_count);
+}
+
+/* The kernel refuses LOCK and most segment prefixes, and some kernels run a probed vector instruction as
+ * the plain one with the same opcode. */
+static bool takes_probe(const struct decoder *decoder)
+{
+    static const uint8_t refused[] = {0xf0, 0x26, 0x2e, 0x36, 0x3e},
+                         others[] = {0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3};
+    const cs_insn *instruction = decoder->instruction;
+    if (instruction->id == X86_INS_INVALID || instruction->id == X86_INS_HLT || is(decoder, X86_GRP_INT))
+        return false;
+    const uint8_t *byte = instruction->bytes;
+    while (byte + 1 < instruction->bytes + instruction->size && memchr(others, *byte, sizeof(others)))
+        byte++;
+    return !memchr(refused, *byte, sizeof(refused));
+}
+
+/* A Go function first compares the stack pointer with a guard, and starts over once its stack has grown. */
+static uint64_t after_go_stack_check(const struct binary *binary, struct range code)
+{
+    auto_decoder decoder = decoder_for(binary, code);
+    bool compared = false;
+    for (int i = 0; i < GO_STACK_CHECK_MAX_INSTRUCTIONS && decode(&decoder); i++) {
+        if (compared && decoder.instruction->id == X86_INS_JBE)
+            return decoder.next;
+        const cs_x86_op *left = &decoder.x86->operands[0], *right = &decoder.x86->operands[1];
+        compared = decoder.instruction->id == X86_INS_CMP && left->type == X86_OP_REG &&
+                   (left->reg == X86_REG_RSP || right->mem.base == X86_REG_R14) &&
+                   right->type == X86_OP_MEM && right->mem.disp == GO_STACK_GUARD_OFFSET;
+    }
+    return code.low;
+}
+
+uint64_t x86_probe_address(const struct binary *binary, const struct symtab *symtab, uint64_t address)
+{
+    const struct symbol *function = ranges_find(symtab->functions, address);
+    if (!function || function->is_gap)
+        return 0;
+    if (binary->is_go)
+        address = MAX(address, after_go_stack_check(binary, function->code));
+    auto_decoder decoder = decoder_for(binary, function->code);
+    while (decoder.next < address)
+        if (!decode(&decoder))
+            return 0;
+    if (decoder.next != address)
+        return 0;
+    while (decode(&decoder)) {
+        if (takes_probe(&decoder))
+            return decoder.instruction->address;
+        if (is(&decoder, X86_GRP_JUMP) || is(&decoder, X86_GRP_RET) || is(&decoder, X86_GRP_INT))
+            break;
+    }
+    return 0;
+}
+
+static void add_return(const struct decoder *decoder, struct call_site *site)
+{
+    if (site->return_count < CALL_SITE_MAX_RETURNS && takes_probe(decoder))
+        site->returns[site->return_count++] = decoder->instruction->address;
+    else
+        site->returns_complete = false;
+}
+
+static void add_function(const struct symtab *symtab, uint64_t address, GPtrArray *functions,
+                         struct call_site *site)
+{
+    struct symbol *function = ranges_find(symtab->functions, address);
+    if (!function || function->is_gap || functions->len == CALL_MAX_FUNCTIONS)
+        site->returns_complete = false;
+    else if (!g_ptr_array_find(functions, function, NULL))
+        g_ptr_array_add(functions, function);
+}
+
+/* A jump to a sum just computed is a switch, and stays in the function. */
+static void add_returns(const struct binary *binary, const struct symtab *symtab, struct range code,
+                        GPtrArray *functions, struct call_site *site)
+{
+    auto_decoder decoder = decoder_for(binary, code);
+    const cs_x86_op *target = &decoder.x86->operands[0];
+    for (x86_reg sum = X86_REG_INVALID; decode(&decoder);) {
+        if (is(&decoder, X86_GRP_RET))
+            add_return(&decoder, site);
+        else if (is(&decoder, X86_GRP_JUMP) && target->type == X86_OP_IMM)
+            add_function(symtab, target->imm, functions, site);
+        else if (is(&decoder, X86_GRP_JUMP) && (target->type != X86_OP_REG || target->reg != sum))
+            site->returns_complete = false;
+        sum = decoder.instruction->id == X86_INS_ADD && target->type == X86_OP_REG ? target->reg
+                                                                                   : X86_REG_INVALID;
+    }
+    site->returns_complete &= decoder.left == 0;
+}
+
+bool x86_call_site(const struct binary *binary, const struct symtab *symtab, uint64_t address,
+                   struct call_site *site)
+{
+    *site = (struct call_site){.entry = x86_probe_address(binary, symtab, address), .returns_complete = true};
+    site->at_first_instruction = site->entry == address;
+    g_autoptr(GPtrArray) functions = g_ptr_array_new();
+    add_function(symtab, address, functions, site);
+    for (guint i = 0; i < functions->len; i++)
+        add_returns(binary, symtab, ((struct symbol *)functions->pdata[i])->code, functions, site);
+    return site->entry != 0;
+}
+
+GArray *x86_code_addresses_taken(const struct binary *binary, struct range code)
+{
+    GArray *addresses = array_new(uint64_t);
+    auto_decoder decoder = decoder_for(binary, code);
+    const cs_x86_op *source = &decoder.x86->operands[1];
+    while (decode(&decoder)) {
+        uint64_t address = 0;
+        if (decoder.instruction->id == X86_INS_LEA && source->mem.base == X86_REG_RIP)
+            address = decoder.next + source->mem.disp;
+        else if (decoder.instruction->id == X86_INS_MOV && source->type == X86_OP_IMM &&
+                 elf64_getehdr(binary->elf)->e_type == ET_EXEC)
+            address = source->imm;
+        if (address && ranges_find(binary->code, address))
+            g_array_append_val(addresses, address);
+    }
+    addresses_unique(addresses);
+    return addresses;
+}

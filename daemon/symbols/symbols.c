@@ -1,0 +1,135 @@
+/* The conversation with the child: starting it, meeting its wants, and replacing it. */
+#include "daemon/symbols/internal.h"
+
+/* A module that has brought down this many children is read without its debug information. */
+#define CRASHES_BEFORE_PLAIN 2
+/* A binary's own debug file, and the one that it shares with others. */
+#define DOWNLOADS_PER_QUESTION 2
+
+static GVariant *list_to_variant(char **list)
+{
+    return g_variant_new_bytestring_array((const char *const *)list, list ? -1 : 0);
+}
+
+struct symbols *symbols_new(const struct options *options)
+{
+    GVariant *filters[] = {list_to_variant(options->include_source), list_to_variant(options->exclude_source),
+                           list_to_variant(options->include_function),
+                           list_to_variant(options->exclude_function)};
+    struct symbols *symbols = g_new0(struct symbols, 1);
+    symbols->filters = g_variant_ref_sink(g_variant_new_tuple(filters, G_N_ELEMENTS(filters)));
+    symbols->generation = 1;
+    symbols->modules = g_ptr_array_new_with_free_func(known_module_free);
+    symbols->by_file = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    symbols->origins = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)origin_unref);
+    symbols->strings = g_string_chunk_new(1 << 16);
+    return symbols;
+}
+
+void symbols_free(struct symbols *symbols)
+{
+    if (!symbols)
+        return;
+    sandbox_free(symbols->child);
+    g_variant_unref(symbols->filters);
+    g_ptr_array_unref(symbols->modules);
+    g_hash_table_unref(symbols->by_file);
+    g_hash_table_unref(symbols->origins);
+    g_string_chunk_free(symbols->strings);
+    g_free(symbols);
+}
+
+const char *symbols_intern(struct symbols *symbols, const char *text)
+{
+    return text ? g_string_chunk_insert_const(symbols->strings, text) : NULL;
+}
+
+static int meet_want(const struct known_module *known, const struct message *want)
+{
+    if (!g_variant_is_of_type(want->value, G_VARIANT_TYPE_BYTESTRING))
+        return -EPROTO;
+    const char *name = g_variant_get_bytestring(want->value);
+    if (want->code == WANT_DOWNLOAD)
+        return download_debug_file(name);
+    return origin_open_elf(want->code == WANT_TARGET_FILE ? known->origin : NULL, name);
+}
+
+static int converse(int socket, const struct known_module *known, struct message question,
+                    struct message *reply)
+{
+    int64_t deadline_ns = now_ns() + READER_QUESTION_S * NS_PER_S;
+    int r = message_send(socket, question, deadline_ns);
+    for (unsigned downloads = 0; r == 0; message_clear(reply)) {
+        r = message_receive(socket, deadline_ns, reply);
+        if (r < 0 || reply->code <= REPLY_ANSWER)
+            break;
+        int64_t start_ns = now_ns();
+        if (start_ns > deadline_ns)
+            return -ETIMEDOUT;
+        auto_fd file = meet_want(known, reply);
+        if (reply->code == WANT_DOWNLOAD && downloads++ < DOWNLOADS_PER_QUESTION)
+            deadline_ns += now_ns() - start_ns;
+        r = message_send(socket, (struct message){.fd = file}, deadline_ns);
+    }
+    return r;
+}
+
+static int replace_child(struct symbols *symbols, struct known_module *known, int cause, struct error *error)
+{
+    sandbox_clear(&symbols->child);
+    symbols->generation++;
+    known->crashes++;
+    if (cause == -ETIMEDOUT)
+        return error_set(error, cause, "reading %s took over %d s; strip its debug information",
+                         known->module.path, READER_QUESTION_S);
+    return error_set(error, -EIO, "cannot read %s: it is damaged, or needs over %d GB of memory",
+                     known->module.path, (int)(READER_MEMORY_BYTES >> 30));
+}
+
+static int exchange(struct symbols *symbols, struct known_module *known, struct message question,
+                    const char *type, GVariant **answer, struct error *error)
+{
+    int r = symbols->child ? 0 : sandbox_spawn("causald-symbols", NULL, NULL, &symbols->child, error);
+    if (r < 0)
+        return r;
+    auto_message reply = {.fd = -1};
+    r = converse(symbols->child->fd, known, question, &reply);
+    if (r == 0 && !g_variant_is_of_type(reply.value, G_VARIANT_TYPE(reply.code < 0 ? "s" : type)))
+        r = -EPROTO;
+    if (r < 0)
+        return replace_child(symbols, known, r, error);
+    if (reply.code < 0)
+        return error_set(error, MAX(reply.code, -EHWPOISON), "%s", g_variant_get_string(reply.value, NULL));
+    *answer = g_steal_pointer(&reply.value);
+    return 0;
+}
+
+int symbols_introduce(struct symbols *symbols, struct known_module *known, GVariant **answer,
+                      struct error *error)
+{
+    const struct module *module = &known->module;
+    g_autoptr(GVariant) arguments = g_variant_ref_sink(
+        g_variant_new("(^ayb@r)", known->raw_path, known->crashes >= CRASHES_BEFORE_PLAIN, symbols->filters));
+    struct message question = {.code = ASK_OPEN, .module = module->id, .value = arguments, .fd = module->fd};
+    int r = exchange(symbols, known, question, "(msbay)", answer, error);
+    if (r == 0)
+        known->opened_in = symbols->generation;
+    return r;
+}
+
+int symbols_ask(struct symbols *symbols, const struct module *module, enum question question,
+                GVariant *arguments, const char *type, GVariant **answer, struct error *error)
+{
+    g_autoptr(GVariant) value = arguments ? g_variant_ref_sink(arguments) : NULL;
+    struct error ignored;
+    error = error ? error : &ignored;
+    struct known_module *known = symbols->modules->pdata[module->id - 1];
+    if (known->opened_in != symbols->generation) {
+        g_autoptr(GVariant) again = NULL;
+        int r = symbols_introduce(symbols, known, &again, error);
+        if (r < 0)
+            return r;
+    }
+    struct message message = {.code = question, .module = module->id, .value = value, .fd = -1};
+    return exchange(symbols, known, message, type, answer, error);
+}
