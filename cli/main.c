@@ -1,12 +1,32 @@
 /* causalctl: a table of verbs. */
+#include "cli/client/client.h"
 #include "cli/client/usage.h"
 #include "cli/gpu/gpu.h"
+#include "cli/report/report.h"
+#include "cli/verbs/verbs.h"
 
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
 
+static int report(int argc, char **argv)
+{
+    return report_verb(argc, argv, client_fetch_profile);
+}
+
+static int diff(int argc, char **argv)
+{
+    return diff_verb(argc, argv, client_fetch_profile);
+}
+
 static const struct verb verbs[] = {
+    {"run", run_verb, "Launch a command, profile it and summarise"},
+    {"experiment", experiment_verb, "Profile running processes: start, list, status, stop, remove"},
+    {"report", report, "Tell what to optimise, from experiments or saved profiles"},
+    {"diff", diff, "Compare the profiles from before and after a change"},
+    {"top", top_verb, "Survey the host, and suggest an experiment"},
+    {"points", points_verb, "List a target's progress points, with their rates"},
+    {"doctor", doctor_verb, "Show what works on this host, and each remedy"},
     {"gpu", verb_gpu, "GPU events, code objects and their instructions"},
     {0},
 };

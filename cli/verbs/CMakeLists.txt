@@ -1,0 +1,1 @@
+causald_module(verbs MODULES base client report)

@@ -1,0 +1,23 @@
+/* Starts the command of `run` under causald-launcher, with the counters that coz.h asks for. */
+#pragma once
+
+#include "lib/base.h"
+
+#include <sys/types.h>
+
+struct launch {
+    pid_t pid;    /* of the launcher; 0 once it is reaped */
+    int marks_fd; /* -1 without marks */
+    int status;   /* the command's, as a shell gives it */
+};
+
+/* Returns once the command has been executed. If it cannot be, `status` is a shell's 126 or 127. */
+int launch_start(struct launch *launch, char **command, bool repeat, bool with_marks, struct error *error);
+
+/* Whether the command and all its descendants are gone. It does not block. */
+bool launch_has_ended(struct launch *launch);
+
+void launch_signal(const struct launch *launch, int number);
+
+void launch_clear(struct launch *launch);
+#define auto_launch __attribute__((cleanup(launch_clear))) struct launch

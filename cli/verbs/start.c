@@ -1,0 +1,76 @@
+/* causalctl experiment start */
+#include "cli/client/stream.h"
+#include "cli/client/usage.h"
+#include "cli/verbs/settings.h"
+#include "cli/verbs/verbs.h"
+#include "cli/verbs/watch.h"
+
+static int follow(struct stream *stream, struct watch *watch, bool wait)
+{
+    struct error error;
+    for (bool has_id = false;;) {
+        auto_json message = NULL;
+        int r = stream_next(stream, &message, &error);
+        if (r <= 0)
+            return watch_conclude(watch, stream->profile_fd, r < 0 ? &error : NULL, stdout);
+
+        /* An experiment that cannot start is not kept, and so gets no id. */
+        bool queued = g_str_equal(json_member_text(message, "state"), "queued");
+        if (!has_id && (queued || json_has_type(message, "started"))) {
+            puts(stream->id);
+            fflush(stdout);
+            has_id = true;
+        }
+        watch_show(watch, message);
+        if (has_id && !wait) {
+            if (queued)
+                watch_announce(watch->max_slowdown_pct);
+            return EXIT_SUCCESS;
+        }
+    }
+}
+
+static int start(const struct settings *settings, json_t *options, bool wait)
+{
+    struct error error;
+    auto_watch watch;
+    auto_client client = {0};
+    auto_fds fds = {0};
+    auto_json request = json_pack("{sO s[]}", "options", options, "targets");
+    if (watch_open(&watch, settings->output, &error) < 0 ||
+        target_append(&settings->target, json_object_get(request, "targets"), &fds, &error) < 0 ||
+        client_open(&client, wait, &error) < 0)
+        return fail(&error);
+
+    auto_stream stream;
+    stream_init(&stream, &client);
+    watch.live &= wait;
+    if (stream_call(&stream, "Start", json_incref(request), &fds, &error) < 0)
+        return fail(&error);
+    return follow(&stream, &watch, wait);
+}
+
+int experiment_start_verb(int argc, char **argv)
+{
+    auto_settings settings = {.options.duration_ns = 60 * NS_PER_S};
+    gboolean wait = FALSE;
+    const GOptionEntry entries[] = {
+        {"wait", 0, 0, G_OPTION_ARG_NONE, &wait, "Wait for the end, and print the report", NULL},
+        {0},
+    };
+    g_autoptr(GOptionContext) context =
+        usage_new(NULL, "Profile running processes. Prints the experiment's id first.", entries);
+    target_add_options(context, &settings.target);
+    settings_add_options(context, &settings);
+    usage_add_duration(context, &settings.options.duration_ns, "Run this long (60s)");
+    if (usage_parse(context, &argc, &argv, 0, 0) || target_check_usage(&settings.target, true))
+        return EXIT_USAGE;
+    if (settings.output && !wait)
+        return fail_usage("-o saves the profile at the end, and so needs --wait");
+
+    struct error error;
+    auto_json options = NULL;
+    if (settings_to_json(&settings, &options, &error) < 0)
+        return fail_usage("%s", error.text);
+    return start(&settings, options, wait);
+}

@@ -1,0 +1,125 @@
+#include "cli/verbs/watch.h"
+
+#include "cli/client/usage.h"
+#include "cli/report/report.h"
+#include "lib/files.h"
+#include "lib/options.h"
+#include "lib/text.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+int watch_open(struct watch *watch, const char *output, struct error *error)
+{
+    *watch = (struct watch){.output = output, .output_fd = -1};
+    watch->live = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    if (!output)
+        return 0;
+    watch->output_fd = open(output, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    watch->output_is_new = watch->output_fd >= 0;
+    if (watch->output_fd < 0 && errno == EEXIST)
+        watch->output_fd = open(output, O_WRONLY | O_CLOEXEC);
+    if (watch->output_fd < 0)
+        return error_set(error, -errno, "cannot write %s: %s; give -o another path", output,
+                         g_strerror(errno));
+    return 0;
+}
+
+void watch_close(struct watch *watch)
+{
+    if (watch->output_is_new)
+        unlink(watch->output);
+    fd_close(&watch->output_fd);
+}
+
+void watch_clear_line(struct watch *watch)
+{
+    if (watch->line_shown)
+        fputs("\r\033[K", stderr);
+    watch->line_shown = false;
+}
+
+static char *describe_status(const json_t *status)
+{
+    GString *line = g_string_new(NULL);
+    int64_t duration_ns = json_member_integer(status, "duration_ns");
+    g_string_printf(line, "%.0fs", json_member_number(status, "elapsed_ns") / NS_PER_S);
+    if (duration_ns < OPTIONS_MAX_DURATION_NS)
+        g_string_append_printf(line, "/%.0fs", (double)duration_ns / NS_PER_S);
+    if (g_str_equal(json_member_text(status, "phase"), "survey"))
+        return g_string_free(g_string_append(line, "  finding where the time goes"), FALSE);
+
+    g_string_append_printf(line, "  %.0f trials", json_member_number(status, "trials"));
+    if (json_member_integer(status, "void_trials"))
+        g_string_append_printf(line, " (%.0f void)", json_member_number(status, "void_trials"));
+    const char *leader = json_member_text(status, "leader"), *location = json_member_text(status, "location");
+    if (json_member_true(status, "sure"))
+        g_string_append_printf(line, "  sure, so Ctrl-C loses little (or use --until-sure): %s", leader);
+    else if (*leader)
+        g_string_append_printf(line, "  best: %s", leader);
+    if (*location)
+        g_string_append_printf(line, "  trying %s at %.0f%%", location,
+                               json_member_number(status, "speedup"));
+    return g_string_free(line, FALSE);
+}
+
+static void show_line(struct watch *watch, const json_t *status)
+{
+    g_autofree char *line = describe_status(status);
+    g_autofree char *safe = text_for_terminal(line);
+    /* With wrapping off, the terminal itself cuts the line to its width. */
+    fprintf(stderr, "\r\033[K\033[?7l%s\033[?7h", safe);
+    watch->line_shown = true;
+}
+
+void watch_announce(double max_slowdown_pct)
+{
+    if (max_slowdown_pct < 100)
+        say("the target will be slowed, by at most %g%% over any ten seconds", max_slowdown_pct);
+    else
+        say("the target will be slowed while trials run; --max-slowdown bounds that");
+}
+
+void watch_show(struct watch *watch, const json_t *message)
+{
+    if (json_has_type(message, "status")) {
+        watch->has_trials |= json_member_integer(message, "trials") > 0;
+        if (watch->live)
+            show_line(watch, message);
+    } else if (json_has_type(message, "accepted")) {
+        watch->max_slowdown_pct = json_member_number(message, "max_slowdown_pct");
+        if (g_str_equal(json_member_text(message, "state"), "queued"))
+            say("another experiment is running, so this one is queued");
+    } else if (json_has_type(message, "started")) {
+        watch_clear_line(watch);
+        watch->started = true;
+        watch_announce(watch->max_slowdown_pct);
+    } else if (json_has_type(message, "warning")) {
+        watch_clear_line(watch);
+        say("warning: %s", json_member_text(message, "message"));
+    }
+}
+
+static int save(struct watch *watch, int profile_fd)
+{
+    /* A pipe or a device has nothing to cut. */
+    int r = ftruncate(watch->output_fd, 0) < 0 && errno != EINVAL ? -errno
+                                                                  : file_copy(profile_fd, watch->output_fd);
+    watch->output_is_new = false;
+    if (r < 0)
+        say("cannot write %s: %s; give -o another path", watch->output, g_strerror(-r));
+    return r;
+}
+
+int watch_conclude(struct watch *watch, int profile_fd, const struct error *failure, FILE *out)
+{
+    watch_clear_line(watch);
+    int status = failure ? EXIT_FAILURE : EXIT_SUCCESS;
+    if (watch->output && (watch->started || !failure) && save(watch, profile_fd) < 0)
+        status = EXIT_FAILURE;
+    struct error error;
+    if ((watch->has_trials || !failure) && report_summary(profile_fd, out, &error) < 0 && !failure)
+        status = fail(&error);
+    fflush(out);
+    return failure ? fail(failure) : status;
+}

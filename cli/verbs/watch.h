@@ -1,0 +1,34 @@
+/* What the user sees of an experiment while it runs, and what is saved and printed when it ends. */
+#pragma once
+
+#include "lib/json.h"
+
+#include <stdio.h>
+
+struct watch {
+    const char *output; /* of -o; may be NULL */
+    int output_fd;
+    bool output_is_new; /* and still empty */
+    bool live;          /* standard error is a terminal */
+    bool line_shown;
+    bool started, has_trials;
+    double max_slowdown_pct;
+};
+
+/* Opens the output at once, so that a wrong path costs no experiment, but leaves what it holds. */
+int watch_open(struct watch *watch, const char *output, struct error *error);
+void watch_close(struct watch *watch);
+#define auto_watch __attribute__((cleanup(watch_close))) struct watch
+
+/* Shows a message of the experiment's stream on standard error. */
+void watch_show(struct watch *watch, const json_t *message);
+
+/* Takes the progress line away, before something else is written. */
+void watch_clear_line(struct watch *watch);
+
+/* Says that the target is, or will be, slowed. */
+void watch_announce(double max_slowdown_pct);
+
+/* Saves the profile and prints its report, also after a `failure`, which may be NULL, once trials ran.
+ * Returns the exit status. */
+int watch_conclude(struct watch *watch, int profile_fd, const struct error *failure, FILE *out);
