@@ -1,0 +1,33 @@
+# causald_fuzzer(NAME [SOURCES file...] [MODULES module...])
+# The libFuzzer program of NAME.c, which starts from the files in seeds/NAME. SOURCES, named from the
+# project's root, are the code under test and are instrumented; MODULES supply the rest.
+function(causald_fuzzer name)
+    cmake_parse_arguments(ARG "" "" "SOURCES;MODULES" ${ARGN})
+    list(TRANSFORM ARG_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/)
+    add_library(fuzzed-${name} OBJECT ${ARG_SOURCES})
+    add_executable(fuzz-${name} ${name}.c $<TARGET_OBJECTS:fuzzed-${name}>)
+    foreach(target fuzzed-${name} fuzz-${name})
+        target_link_libraries(${target} PRIVATE common sanitizers ${ARG_MODULES})
+        target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link -include ${CMAKE_CURRENT_SOURCE_DIR}/entry.h)
+        set_target_properties(${target} PROPERTIES
+            C_COMPILER_LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/as-clang C_LINKER_LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/as-clang)
+    endforeach()
+    set_target_properties(fuzzed-${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+    add_test(NAME fuzz.${name}
+        COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE:fuzz-${name}> ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
+    set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz)
+endfunction()
+
+# The product builds without libFuzzer. CI has it, and insists.
+execute_process(COMMAND clang -print-file-name=libclang_rt.fuzzer-${CMAKE_SYSTEM_PROCESSOR}.a
+    OUTPUT_VARIABLE libfuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(NOT EXISTS "${libfuzzer}")
+    add_test(NAME fuzz COMMAND sh -c "echo 'SKIP: libclang-rt-dev is not installed'; test -z \"$CI\" && exit 77")
+    set_tests_properties(fuzz PROPERTIES SKIP_RETURN_CODE 77)
+    return()
+endif()
+
+causald_fuzzer(request MODULES control
+    SOURCES lib/wire.c lib/options.c lib/spec.c daemon/control/order.c daemon/control/cgroups.c)
+causald_fuzzer(spec SOURCES lib/spec.c cli/client/usage.c MODULES client)
