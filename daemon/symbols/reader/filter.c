@@ -19,25 +19,31 @@ static bool is_toolchain(const struct filter *filter, const char *file)
 static bool matches(char **globs, const char *text)
 {
     for (; *globs; globs++)
-        if (strcmp(*globs, text) == 0 || fnmatch(*globs, text, FNM_LEADING_DIR) == 0)
+        if (strcmp(*globs, text) == 0 || fnmatch(*globs, text, 0) == 0)
             return true;
     return false;
 }
 
-static bool matches_a_tail(char **globs, const char *path)
+/* A glob may start at any folder of the path, and may stop at one. */
+static bool matches_path(char **globs, const char *path)
 {
-    for (const char *tail = *globs ? path : NULL; tail; tail = strchr(tail + 1, '/'))
-        if (!*tail || matches(globs, tail) || matches(globs, tail + (*tail == '/')))
-            return *tail;
+    for (; path && *globs; globs++) {
+        const char *glob = *globs + (g_str_has_prefix(*globs, "./") ? 2 : 0);
+        g_autofree char *anywhere =
+            g_strconcat(*glob == '/' ? "" : "*/", glob, g_str_has_suffix(glob, "/") ? "*" : "", NULL);
+        g_autofree char *rooted = g_build_filename("/", path, NULL);
+        if (fnmatch(anywhere, rooted, FNM_LEADING_DIR) == 0)
+            return true;
+    }
     return false;
 }
 
 bool filter_passes(const struct filter *filter, const char *function, const char *file)
 {
-    if (matches(filter->exclude_function, function) || matches_a_tail(filter->exclude_source, file))
+    if (matches(filter->exclude_function, function) || matches_path(filter->exclude_source, file))
         return false;
     if (!*filter->include_function && !*filter->include_source)
         return !file || !is_toolchain(filter, file);
     return (!*filter->include_function || matches(filter->include_function, function)) &&
-           (!*filter->include_source || matches_a_tail(filter->include_source, file));
+           (!*filter->include_source || matches_path(filter->include_source, file));
 }

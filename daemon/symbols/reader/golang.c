@@ -86,6 +86,14 @@ static bool values_next(struct values *values)
     return true;
 }
 
+struct range golang_code(const struct golang *go, const struct golang_function *function)
+{
+    struct values line = values_of(go, function, function->line_values);
+    while (values_next(&line))
+        continue;
+    return (struct range){function->code.low, line.code.high};
+}
+
 void golang_add_unwind_rows(const struct golang *go, GArray *rows)
 {
     for (uint64_t i = 0; i < go->count; i++) {

@@ -29,6 +29,8 @@ struct line {
 /* `text` stands in where the table's own base address awaits a relocation. */
 bool golang_init(struct golang *go, struct cursor table, uint64_t text);
 struct golang_function golang_function(const struct golang *go, uint64_t index);
+/* Without the padding after it. */
+struct range golang_code(const struct golang *go, const struct golang_function *function);
 void golang_add_unwind_rows(const struct golang *go, GArray *rows);
 /* Appends struct line. The files point into the table. */
 void golang_add_lines(const struct golang *go, const struct golang_function *function, GArray *lines);

@@ -79,7 +79,7 @@ static void add_go_table(const struct golang *go, struct symtab *symtab)
     for (uint64_t i = 0; i < go->count; i++) {
         struct golang_function function = golang_function(go, i);
         struct symbol symbol = {
-            .code = function.code, .raw = function.name, .name = names_intern(function.name)};
+            .code = golang_code(go, &function), .raw = function.name, .name = names_intern(function.name)};
         g_array_append_val(symtab->aliases, symbol);
     }
 }

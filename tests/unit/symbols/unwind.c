@@ -1,0 +1,88 @@
+/* Unwind rows, against libdw's reading of the same tables. */
+#include "tests/unit/symbols/subject.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+/* UNWIND_NONE for whatever is not a register plus an offset. */
+static struct unwind_row row_by_libdw(Dwarf_CFI *cfi, uint64_t address)
+{
+    Dwarf_Frame *frame;
+    if (dwarf_cfi_addrframe(cfi, address, &frame) != 0)
+        return (struct unwind_row){0};
+    Dwarf_Op *cfa, *saved, room[3];
+    size_t count;
+    struct unwind_row row = {0};
+    if (dwarf_frame_cfa(frame, &cfa, &count) == 0 && count == 1 && cfa->atom == DW_OP_bregx &&
+        (cfa->number == 6 || cfa->number == 7))
+        row =
+            (struct unwind_row){.rule = cfa->number == 7 ? UNWIND_SP : UNWIND_FP, .cfa_offset = cfa->number2};
+    if (dwarf_frame_register(frame, 6, room, &saved, &count) == 0 && count == 2)
+        row.fp_offset = saved[1].number;
+    free(frame);
+    return row;
+}
+
+static void compare(const char *name, bool is_go)
+{
+    auto_subject subject = subject_open(name, NULL);
+    g_autoptr(GArray) rows = NULL;
+    cr_assert_eq(symbols_unwind_rows(subject.symbols, subject.module, &rows), 0);
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(subject.module->fd, ELF_C_READ_MMAP, NULL);
+    Dwarf *dwarf = is_go ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    Dwarf_CFI *cfi = is_go ? dwarf_getcfi(dwarf) : dwarf_getcfi_elf(elf);
+
+    const struct unwind_row *all = (struct unwind_row *)rows->data;
+    unsigned usable = 0, missed = 0;
+    for (guint i = 0; i + 1 < rows->len; i++) {
+        cr_assert_lt(all[i].address, all[i + 1].address);
+        for (int end = 0; end < 2; end++) {
+            uint64_t address = end ? all[i + 1].address - 1 : all[i].address;
+            struct unwind_row expected = row_by_libdw(cfi, address);
+            missed += all[i].rule == UNWIND_NONE && expected.rule != UNWIND_NONE;
+            if (all[i].rule != UNWIND_SP && all[i].rule != UNWIND_FP)
+                continue;
+            usable++;
+            expected.address = all[i].address;
+            if (memcmp(&expected, &all[i], sizeof(expected)) != 0)
+                cr_assert_fail("%s at %lx: %d, not %d", name, address, all[i].cfa_offset,
+                               expected.cfa_offset);
+        }
+    }
+    cr_expect_eq(all[rows->len - 1].rule, UNWIND_NONE);
+    cr_expect_gt(usable, 100 * missed, "%s: %u usable, %u missed", name, usable, missed);
+    if (!is_go)
+        dwarf_cfi_end(cfi);
+    dwarf_end(dwarf);
+    elf_end(elf);
+}
+
+Test(unwind, rows_agree_with_libdw)
+{
+    compare(libc_path(), false);
+    compare("unoptimised", false);
+    compare("g++", false);
+    compare("rust", false);
+    compare("go", true);
+}
+
+static uint64_t first_with_rule(const struct subject *subject, enum unwind_rule rule)
+{
+    g_autoptr(GArray) rows = NULL;
+    cr_assert_eq(symbols_unwind_rows(subject->symbols, subject->module, &rows), 0);
+    array_foreach(struct unwind_row, row, rows)
+        if (row->rule == rule)
+            return row->address;
+    return 0;
+}
+
+Test(unwind, the_outermost_frame_and_the_plt_are_marked)
+{
+    auto_subject subject = subject_open("gcc", NULL);
+    uint64_t addresses[] = {first_with_rule(&subject, UNWIND_END), first_with_rule(&subject, UNWIND_PLT)};
+    struct place places[2];
+    cr_assert_eq(symbols_describe(subject.symbols, subject.module, addresses, 2, false, places), 0);
+    cr_expect_str_eq(places[0].function, "_start");
+    cr_expect(addresses[1] && !places[1].in_scope);
+}
