@@ -1,2 +1,2 @@
-causald_module(gpu_pure SOURCES event.c queue.c decoders.c waves.c MODULES gpu_lib)
+causald_module(gpu_pure SOURCES event.c queue.c decoders.c loader.c memory.c waves.c MODULES gpu_lib)
 causald_subdirectories()

@@ -19,8 +19,17 @@ foreach(minor 71 74 77)
 endforeach()
 set_target_properties(fake-dbgapi-71 fake-dbgapi-74 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-find_package(OpenCL REQUIRED)
-add_executable(gpu-truth truth.c)
-target_include_directories(gpu-truth PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(gpu-truth PRIVATE OpenCL::OpenCL pthread)
-target_compile_options(gpu-truth PRIVATE -Wno-unknown-attributes) # clang-tidy does not know noipa
+add_library(fake-cuda SHARED fake_cuda.c)
+target_link_libraries(fake-cuda PRIVATE common)
+set_target_properties(fake-cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+add_executable(gpu-calls calls.c)
+target_link_libraries(gpu-calls PRIVATE common)
+
+# The project builds without any GPU library; the tests that need this program then skip.
+find_package(OpenCL)
+if(OpenCL_FOUND)
+    add_executable(gpu-truth truth.c)
+    target_include_directories(gpu-truth PRIVATE ${PROJECT_SOURCE_DIR})
+    target_link_libraries(gpu-truth PRIVATE OpenCL::OpenCL pthread)
+    target_compile_options(gpu-truth PRIVATE -Wno-unknown-attributes) # clang-tidy does not know noipa
+endif()
