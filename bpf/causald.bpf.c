@@ -1,0 +1,8 @@
+/* All of causald's BPF programs, as one object. Each header holds one job. */
+#include "bpf/calls.h"
+#include "bpf/lifecycle.h"
+#include "bpf/progress.h"
+#include "bpf/sampler.h"
+#include "bpf/sched.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -1,0 +1,73 @@
+/* Tells a wake-up by the running task from one by an interrupt that happened to land on it. */
+#pragma once
+
+#include "bpf/state.h"
+
+enum interrupt {
+    IN_HRTIMER = 1,
+    IN_HARDIRQ = 2,
+    IN_TIMER_SOFTIRQ = 4,
+    IN_SOFTIRQ = 8,
+};
+
+static __always_inline int interrupt_mark(__u8 set, __u8 clear)
+{
+    struct cpu_state *cpu = cpu_here();
+    if (cpu)
+        cpu->interrupt = (cpu->interrupt | set) & ~clear;
+    return 0;
+}
+
+SEC("tp_btf/hrtimer_expire_entry")
+int on_hrtimer_entry(void)
+{
+    return interrupt_mark(IN_HRTIMER, 0);
+}
+
+SEC("tp_btf/hrtimer_expire_exit")
+int on_hrtimer_exit(void)
+{
+    return interrupt_mark(0, IN_HRTIMER);
+}
+
+SEC("tp_btf/irq_handler_entry")
+int on_irq_entry(void)
+{
+    return interrupt_mark(IN_HARDIRQ, 0);
+}
+
+SEC("tp_btf/irq_handler_exit")
+int on_irq_exit(void)
+{
+    return interrupt_mark(0, IN_HARDIRQ);
+}
+
+/* A packet over loopback or veth is received in its sender's softirq, which is the sender's own work. */
+SEC("tp_btf/netif_rx")
+int on_local_packet(void)
+{
+    struct cpu_state *cpu = cpu_here();
+    if (cpu && !cpu->interrupt)
+        cpu->loopback = true;
+    return 0;
+}
+
+SEC("tp_btf/softirq_entry")
+int on_softirq_entry(const __u64 *arguments)
+{
+    __u32 vector = arguments[0];
+    struct cpu_state *cpu = cpu_here();
+    if (!cpu)
+        return 0;
+    if (vector == NET_RX_SOFTIRQ && cpu->loopback)
+        cpu->loopback = false;
+    else
+        cpu->interrupt |= vector == TIMER_SOFTIRQ ? IN_TIMER_SOFTIRQ : IN_SOFTIRQ;
+    return 0;
+}
+
+SEC("tp_btf/softirq_exit")
+int on_softirq_exit(void)
+{
+    return interrupt_mark(0, IN_SOFTIRQ | IN_TIMER_SOFTIRQ);
+}

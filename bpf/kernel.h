@@ -1,0 +1,91 @@
+/* The few kernel types in use, relocated by CO-RE, and all that depends on the processor. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/types.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_helpers.h>
+
+#define TASK_DEAD 0x80
+#define PF_KTHREAD 0x00200000
+#define SCHED_FIFO 1
+#define SCHED_RR 2
+#define SCHED_DEADLINE 6
+#define TIMER_SOFTIRQ 1
+#define NET_RX_SOFTIRQ 3
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct pt_regs {
+    unsigned long bp, ax, cx, dx, si, di, r8, r9, ip, sp;
+};
+
+struct thread_info {
+    __u32 cpu;
+};
+
+struct thread_struct {
+    unsigned long fsbase;
+};
+
+typedef struct {
+    int counter;
+} atomic_t;
+
+struct signal_struct {
+    atomic_t live;
+};
+
+struct mm_struct {
+    unsigned long exec_vm;
+};
+
+struct task_struct {
+    struct thread_info thread_info;
+    unsigned int flags, policy;
+    int pid, tgid;
+    char comm[16];
+    __u64 start_time, default_timer_slack_ns;
+    struct mm_struct *mm;
+    struct signal_struct *signal;
+    struct thread_struct thread;
+};
+
+#pragma clang attribute pop
+
+/* A perf program's context starts with the interrupted registers, in the order of ptrace(2). */
+struct bpf_perf_event_data;
+#define SAMPLE_IP(context) (((const __u64 *)(context))[16])
+
+#define REGS_IP(regs) ((regs)->ip)
+#define REGS_SP(regs) ((regs)->sp)
+#define REGS_FP(regs) ((regs)->bp)
+#define REGS_ARG1(regs) ((regs)->di)
+#define REGS_RESULT(regs) ((regs)->ax)
+#define TASK_PTHREAD(task) ((task)->thread.fsbase)
+#define RETURN_ADDRESS_SIZE 8
+
+static __always_inline bool address_in_kernel(__u64 address)
+{
+    return (__s64)address < 0;
+}
+
+static __always_inline struct pt_regs *user_regs(struct task_struct *task)
+{
+    return (struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+/* 0 if the page is absent. */
+static __always_inline __u64 user_word(__u64 address)
+{
+    __u64 word;
+    bpf_probe_read_user(&word, sizeof(word), (const void *)address);
+    return word;
+}
+
+/* At a function's first instruction. */
+static __always_inline __u64 caller_address(const struct pt_regs *regs)
+{
+    return user_word(REGS_SP(regs));
+}

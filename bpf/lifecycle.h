@@ -1,0 +1,105 @@
+/* Follows the target through fork, exec and exit. */
+#pragma once
+
+#include "bpf/calls.h"
+#include "bpf/sched.h"
+
+static __always_inline bool process_born(const struct process_entry *parent, __u32 parent_pid, __u32 pid, __u32 role)
+{
+    struct process_entry child = *parent;
+    child.role = role;
+    if (bpf_map_update_elem(&processes, &pid, &child, BPF_ANY) != 0) {
+        count_lost(false);
+        return false;
+    }
+    maybe_member[pid % FILTER_SIZE] = true;
+    emit_event(RECORD_FORK, pid, parent_pid);
+    return true;
+}
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(const __u64 *arguments)
+{
+    struct task_struct *parent = (struct task_struct *)arguments[0], *child = (struct task_struct *)arguments[1];
+    __u32 tid = child->pid, parent_pid = parent->tgid;
+    bool new_process = tid == (__u32)child->tgid;
+    /* Every reuse of an id passes here, so no entry can outlive its owner into another's life. */
+    if (may_be_member(child)) {
+        bpf_map_delete_elem(&threads, &tid);
+        if (new_process)
+            bpf_map_delete_elem(&processes, &tid);
+    }
+    struct thread *creator = thread_of(parent, THREAD_RUNNING);
+    struct process_entry *process = creator ? process_of(parent) : NULL;
+    if (!process)
+        return 0;
+    __u32 role = new_process && process->role == ROLE_LAUNCHER ? ROLE_TARGET : process->role;
+    if (new_process && !process_born(process, parent_pid, tid, role))
+        return 0;
+
+    __s64 now_ns = now();
+    thread_settle(creator, now_ns);
+    segment_begin_in_kernel(creator, parent, now_ns);
+    struct thread *thread = thread_add(tid, role, creator->clock.paid, THREAD_ASLEEP);
+    if (!thread)
+        return 0;
+    __u32 space = process->space;
+    selection_decide(thread, child, bpf_map_lookup_elem(&spaces, &space));
+    creator->linked_ns = thread->linked_ns = now_ns;
+    segment_begin(thread, tid, creator->common_tag, 0, 0);
+    return 0;
+}
+
+SEC("tp_btf/sched_wakeup_new")
+int on_first_wakeup(const __u64 *arguments)
+{
+    struct task_struct *task = (struct task_struct *)arguments[0];
+    __u32 index = task->thread_info.cpu;
+    struct cpu_state *cpu = cpu_at(index);
+    struct thread *thread = thread_of(task, THREAD_ASLEEP);
+    if (cpu && thread)
+        thread_queues(thread, index, cpu, now());
+    else if (cpu)
+        outsider_queues(cpu);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(const __u64 *arguments)
+{
+    struct task_struct *task = (struct task_struct *)arguments[0];
+    __u32 pid = task->tgid, old_tid = arguments[1];
+    struct process_entry *process = may_be_member(task) ? process_of(task) : NULL;
+    if (!process)
+        return 0;
+    process->space = 0;
+    struct thread *thread = bpf_map_lookup_elem(&threads, &pid);
+    if (thread)
+        thread->call.sp = 0;
+    /* A thread that execs takes over its leader's id. */
+    if (old_tid != pid)
+        bpf_map_delete_elem(&threads, &old_tid);
+    if (old_tid != pid || control.recheck_exec)
+        bpf_map_delete_elem(&threads, &pid);
+    if (control.recheck_exec)
+        bpf_map_delete_elem(&processes, &pid);
+    emit_event(RECORD_EXEC, pid, 0);
+    return 0;
+}
+
+/* The thread itself stays known until its last switch, because it has yet to wake its joiner. */
+SEC("tp_btf/sched_process_exit")
+int on_exit(const __u64 *arguments)
+{
+    struct task_struct *task = (struct task_struct *)arguments[0];
+    struct thread *thread = thread_of(task, THREAD_RUNNING);
+    if (!thread)
+        return 0;
+    __u32 pid = task->tgid;
+    __s64 now_ns = now();
+    thread_settle(thread, now_ns);
+    object_release(pid, TASK_PTHREAD(task), thread, now_ns);
+    if (task->signal->live.counter == 0 && bpf_map_delete_elem(&processes, &pid) == 0)
+        emit_event(RECORD_EXIT, pid, 0);
+    return 0;
+}

@@ -1,0 +1,80 @@
+/* Counts progress, and stamps it with the virtual clock. A probe's cookie is its counter. */
+#pragma once
+
+#include "bpf/earn.h"
+
+MAP(counters, BPF_MAP_TYPE_ARRAY, 1, __u32, struct counter, BPF_F_MMAPABLE);
+
+struct counter_rule counter_rules[COUNTERS_MAX];
+struct syscall_point syscall_points[SYSCALL_POINTS_MAX];
+__u32 syscall_point_count;
+__s64 in_flight[LATENCY_PAIRS_MAX];
+
+static __always_inline void latency_begin(struct counter *counter, struct thread *thread, __u32 pair, __s64 virtual_ns)
+{
+    thread->begun_virtual_ns[pair] = virtual_ns;
+    __sync_fetch_and_add(&in_flight[pair], 1);
+    __sync_fetch_and_add(&counter->virtual_sum_ns, virtual_ns);
+    __sync_fetch_and_add(&counter->queued, 1);
+}
+
+static __always_inline void latency_end(struct counter *counter, struct thread *thread, __u32 pair, __s64 virtual_ns)
+{
+    __s64 begun_ns = thread->begun_virtual_ns[pair];
+    if (begun_ns) {
+        thread->begun_virtual_ns[pair] = 0;
+        __sync_fetch_and_add(&counter->paired_sum_ns, virtual_ns - begun_ns);
+        __sync_fetch_and_add(&counter->paired, 1);
+    }
+    /* With nothing in flight, this request began before the attach. */
+    if (*(volatile __s64 *)&in_flight[pair] <= 0)
+        return;
+    __sync_fetch_and_add(&in_flight[pair], -1);
+    __sync_fetch_and_add(&counter->virtual_sum_ns, virtual_ns);
+    __sync_fetch_and_add(&counter->queued, 1);
+}
+
+static __always_inline void progress_count(struct thread *thread, __u32 index)
+{
+    __u32 slot = bpf_get_smp_processor_id() * COUNTERS_MAX + index;
+    struct counter *counter = bpf_map_lookup_elem(&counters, &slot);
+    if (!counter)
+        return;
+    __s64 now_ns = now();
+    thread_settle(thread, now_ns);
+    thread->linked_ns = thread->progress_ns = now_ns;
+    __s64 virtual_ns = now_ns - (thread_sampled(thread) ? thread->clock.paid : global_paid());
+
+    const struct counter_rule *rule = &counter_rules[index % COUNTERS_MAX];
+    __u32 pair = rule->pair % LATENCY_PAIRS_MAX;
+    if (rule->kind == COUNTER_BEGIN)
+        latency_begin(counter, thread, pair, virtual_ns);
+    else if (rule->kind == COUNTER_END)
+        latency_end(counter, thread, pair, virtual_ns);
+    counter->last_ns = now_ns;
+    counter->last_virtual_ns = virtual_ns;
+    __sync_fetch_and_add(&counter->count, 1);
+}
+
+SEC("uprobe")
+int on_progress(struct pt_regs *regs)
+{
+    struct thread *thread = thread_of(bpf_get_current_task_btf(), THREAD_RUNNING);
+    if (thread)
+        progress_count(thread, bpf_get_attach_cookie(regs));
+    return 0;
+}
+
+SEC("tp_btf/sys_enter")
+int on_syscall(const __u64 *arguments)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (!may_be_member(task))
+        return 0;
+    for (__u32 i = 0; i < SYSCALL_POINTS_MAX && i < syscall_point_count; i++) {
+        struct thread *thread = syscall_points[i].number == arguments[1] ? thread_of(task, THREAD_RUNNING) : NULL;
+        if (thread)
+            progress_count(thread, syscall_points[i].counter);
+    }
+    return 0;
+}

@@ -1,0 +1,102 @@
+/* The cpu-clock sample: reports a stack, earns, and checks the debt. */
+#pragma once
+
+#include "bpf/brake.h"
+#include "bpf/earn.h"
+#include "bpf/selection.h"
+#include "bpf/unwind.h"
+
+/* The time since this CPU's last sample, less brake time. A long gap means an idle or stolen CPU. */
+static __always_inline __u64 sample_weight(struct cpu_state *cpu, __s64 now_ns)
+{
+    __s64 unbraked_ns = now_ns - brake_clock_read(cpu->brake_clock, now_ns);
+    __u64 weight_ns = unbraked_ns - cpu->sampled_ns;
+    cpu->sampled_ns = unbraked_ns;
+    return weight_ns > 2 * control.period_ns ? control.period_ns : weight_ns;
+}
+
+static __always_inline void sample_emit(struct walk *walk, const struct task_struct *task, bool in_kernel)
+{
+    struct sample_record *sample = &walk->sample;
+    sample->head = (struct record){.type = RECORD_SAMPLE, .pid = task->tgid, .tid = task->pid};
+    sample->in_kernel = in_kernel;
+    bpf_get_current_comm(sample->comm, sizeof(sample->comm));
+    __u64 size = __builtin_offsetof(struct sample_record, frames) + sample->depth * sizeof(__u64);
+    if (size <= sizeof(*sample))
+        emit(sample, size, false);
+}
+
+/* A call whose return was missed, by a longjmp say, ends when the thread is seen elsewhere. */
+static __always_inline void call_heal(struct thread *thread, const struct walk *walk, const struct pt_regs *regs)
+{
+    if (!thread->call.sp)
+        return;
+    bool elsewhere = walk_find_mapping(REGS_IP(regs)) && walk->mapping.module &&
+                     (thread->call.ip < walk->mapping.start || thread->call.ip >= walk->mapping.end);
+    if (elsewhere || REGS_SP(regs) > thread->call.sp + RETURN_ADDRESS_SIZE)
+        thread->call.sp = 0;
+}
+
+static __always_inline void notice_new_code(struct process_entry *process, const struct task_struct *task)
+{
+    __u64 pages = task->mm->exec_vm;
+    if (pages && pages != process->exec_pages) {
+        process->exec_pages = pages;
+        emit_event(RECORD_REMAP, task->tgid, 0);
+    }
+}
+
+SEC("perf_event")
+int on_sample(struct bpf_perf_event_data *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct cpu_state *cpu = cpu_here();
+    struct walk *walk = walk_here();
+    if (!cpu || !walk || (task->pid && (__u32)task->pid == cpu->brake_tid))
+        return 0;
+    __s64 now_ns = now();
+    __u64 weight_ns = sample_weight(cpu, now_ns);
+    struct thread *thread = thread_of(task, THREAD_RUNNING);
+    struct process_entry *process = thread ? process_of(task) : NULL;
+    if (!process)
+        return 0;
+
+    __u32 space = process->space;
+    struct pt_regs *regs = user_regs(task);
+    union trial_word trial = trial_now();
+    notice_new_code(process, task);
+    selection_decide(thread, task, bpf_map_lookup_elem(&spaces, &space));
+    selection_by_name(thread, task);
+    thread_settle(thread, now_ns);
+    walk->space = space;
+    call_heal(thread, walk, regs);
+    if (thread->candidate && thread_sampled(thread)) {
+        walk_stack(walk, regs, space, trial);
+        sample_emit(walk, task, address_in_kernel(SAMPLE_IP(context)));
+        cpu->counts.samples++;
+        cpu->counts.probe_samples += walk->sample.in_probe;
+    }
+    if (thread_earns(thread)) {
+        cpu->counts.hits += walk->hit;
+        sample_earn(thread, trial, walk->hit, weight_ns, now_ns);
+    } else {
+        thread->clock.rate = 0;
+    }
+    brake_check(context, cpu, thread, task);
+    return 0;
+}
+
+/* For a survey: the innermost user frame, and no state. */
+SEC("perf_event")
+int on_survey_sample(struct bpf_perf_event_data *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct walk *walk = walk_here();
+    if (!walk || !task->pid || (__u32)task->tgid == control.worker_pid || (!control.whole_host && !process_of(task)))
+        return 0;
+    walk->sample.depth = task->flags & PF_KTHREAD ? 0 : 1;
+    walk->sample.frames[0] = REGS_IP(user_regs(task));
+    walk->sample.in_probe = false;
+    sample_emit(walk, task, address_in_kernel(SAMPLE_IP(context)));
+    return 0;
+}

@@ -1,0 +1,168 @@
+/* The wake edge and the CPU edge. These run for every task on the host: outsiders leave early. */
+#pragma once
+
+#include "bpf/brake.h"
+#include "bpf/earn.h"
+#include "bpf/interrupts.h"
+#include "bpf/selection.h"
+
+static __always_inline void thread_queues(struct thread *thread, __u32 index, const struct cpu_state *cpu, __s64 now_ns)
+{
+    thread->state = THREAD_READY;
+    thread->clock.since_ns = now_ns;
+    thread->ready_cpu = index;
+    thread->ready_brake_ns = brake_clock_read(cpu->brake_clock, now_ns);
+}
+
+/* Runs in the waker, perhaps before the other has left its CPU, so it only leaves a note. */
+SEC("tp_btf/sched_waking")
+int on_waking(__u64 *arguments)
+{
+    struct thread *thread = thread_of((struct task_struct *)arguments[0], THREAD_ASLEEP);
+    struct cpu_state *cpu = thread ? cpu_here() : NULL;
+    if (!cpu)
+        return 0;
+    if (cpu->interrupt) {
+        thread->waker = cpu->interrupt & (IN_HRTIMER | IN_TIMER_SOFTIRQ) ? WAKER_TIMER : WAKER_OUTSIDE;
+        return 0;
+    }
+    struct task_struct *current = bpf_get_current_task_btf();
+    struct thread *waker = thread_of(current, THREAD_RUNNING);
+    thread->waker = waker ? WAKER_TARGET : WAKER_OUTSIDE;
+    if (!waker || waker == thread)
+        return 0;
+
+    __s64 now_ns = now();
+    thread_settle(waker, now_ns);
+    segment_begin_in_kernel(waker, current, now_ns);
+    waker->linked_ns = thread->linked_ns = thread->waking_ns = now_ns;
+    thread->waker_paid = waker->clock.paid;
+    thread->waker_tid = current->pid;
+    brake_check(arguments, cpu, waker, current);
+    return 0;
+}
+
+/* Whether the threads that make progress wait for the world outside, which no speedup would change. */
+static __always_inline void note_outside_wait(struct cpu_state *cpu, struct thread *thread, __s64 now_ns)
+{
+    if (thread->waker == WAKER_OUTSIDE && thread->progress_ns)
+        cpu->counts.outside_wait_ns += now_ns - thread->clock.since_ns;
+    if (thread->progress_ns)
+        cpu->counts.progress_thread_ns += now_ns - thread->woken_ns;
+    thread->woken_ns = now_ns;
+}
+
+static __always_inline void thread_wakes(struct thread *thread, __s64 now_ns)
+{
+    __s64 before = thread->clock.paid;
+    if (thread->waker == WAKER_TARGET) {
+        clock_wake(&thread->clock, thread->waker_paid, max_s64(thread->waking_ns, thread->clock.since_ns), now_ns);
+        thread->call.record.head.other = thread->waker_tid;
+        thread->call.record.wake_credit_ns += thread->clock.paid - before;
+    } else if (now_ns - thread->linked_ns > control.lately_ns || !thread_sampled(thread)) {
+        /* A bystander: holding a CPU for its sleep would only be in the way of the others. */
+        thread->clock.paid = max_s64(before, global_paid());
+    }
+    thread->waker = WAKER_OUTSIDE;
+}
+
+SEC("tp_btf/sched_wakeup")
+int on_wakeup(const __u64 *arguments)
+{
+    struct task_struct *task = (struct task_struct *)arguments[0];
+    __u32 index = task->thread_info.cpu;
+    struct cpu_state *cpu = cpu_at(index);
+    if (!cpu)
+        return 0;
+    struct thread *thread = thread_of(task, THREAD_ASLEEP);
+    if (!thread) {
+        if ((__u32)task->pid != cpu->brake_tid)
+            outsider_queues(cpu);
+    } else if (thread->state == THREAD_ASLEEP) {
+        __s64 now_ns = now();
+        note_outside_wait(cpu, thread, now_ns);
+        thread_wakes(thread, now_ns);
+        thread_queues(thread, index, cpu, now_ns);
+    }
+    return 0;
+}
+
+static __always_inline void thread_leaves(struct cpu_state *cpu, struct thread *thread, struct task_struct *task,
+                                          bool runnable, __s64 now_ns)
+{
+    thread_settle(thread, now_ns);
+    cpu->paid = thread->clock.paid;
+    cpu->left_ns = now_ns;
+    if (runnable) {
+        thread->call.record.facts.preempted = true;
+        thread_queues(thread, bpf_get_smp_processor_id(), cpu, now_ns);
+        return;
+    }
+    thread->call.record.facts.slept = true;
+    thread->state = THREAD_ASLEEP;
+    segment_begin_in_kernel(thread, task, 0);
+    cpu->counts.segments++;
+}
+
+static __always_inline void thread_arrives(struct cpu_state *cpu, struct thread *thread, struct task_struct *task,
+                                           bool from_idle, __s64 now_ns)
+{
+    struct dispatch dispatch = {.cpu_paid = cpu->paid, .cpu_left_ns = cpu->left_ns, .from_idle = from_idle};
+    struct cpu_state *queue = cpu_at(thread->ready_cpu);
+    if (queue && thread->state == THREAD_READY) {
+        dispatch.held_ns = brake_clock_read(queue->brake_clock, now_ns) - thread->ready_brake_ns;
+        if (queue->debtor_tid == (__u32)task->pid)
+            queue->debtor_tid = 0; /* it has moved away from under the brake */
+        clock_dispatch(&thread->clock, &dispatch, now_ns);
+    }
+    thread->state = THREAD_RUNNING;
+    thread->clock.since_ns = now_ns;
+    if (!thread->segment_ns)
+        thread->segment_ns = now_ns;
+    selection_by_name(thread, task);
+    thread_settle(thread, now_ns);
+}
+
+static __always_inline void outsiders_switch(struct cpu_state *cpu, bool one_leaves, bool one_arrives, bool to_idle)
+{
+    if (to_idle || (one_arrives && cpu->outsiders))
+        cpu->outsiders = to_idle ? 0 : cpu->outsiders - 1;
+    if (one_leaves)
+        outsider_queues(cpu);
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *arguments)
+{
+    struct task_struct *from = (struct task_struct *)arguments[1], *to = (struct task_struct *)arguments[2];
+    __u32 from_state = arguments[3], from_tid = from->pid, to_tid = to->pid;
+    bool runnable = (bool)arguments[0] || from_state == 0;
+    struct cpu_state *cpu = cpu_here();
+    if (!cpu)
+        return 0;
+    cpu->interrupt = 0;
+    cpu->loopback = false;
+
+    struct thread *leaving = thread_of(from, THREAD_RUNNING), *arriving = thread_of(to, THREAD_RUNNING);
+    bool from_brake = from_tid && from_tid == cpu->brake_tid, to_brake = to_tid && to_tid == cpu->brake_tid;
+    outsiders_switch(cpu, from_tid && !leaving && !from_brake && runnable, !arriving && !to_brake, !to_tid);
+    if (!leaving && !arriving && !from_brake && !to_brake)
+        return 0;
+
+    __s64 now_ns = now();
+    struct thread *debtor = runnable ? leaving : NULL;
+    __s64 left_ns = to_brake ? brake_start_ns(cpu, debtor, now_ns) : now_ns;
+    if (from_brake)
+        brake_leaves(cpu, now_ns);
+    if (leaving)
+        thread_leaves(cpu, leaving, from, runnable, left_ns);
+    if (to_brake)
+        brake_arrives(cpu, debtor, from_tid, left_ns);
+    if (leaving && !runnable && from_state & TASK_DEAD)
+        bpf_map_delete_elem(&threads, &from_tid);
+    if (arriving) {
+        thread_arrives(cpu, arriving, to, !from_tid, now_ns);
+        brake_check(arguments, cpu, arriving, to);
+    }
+    return 0;
+}

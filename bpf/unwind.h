@@ -1,0 +1,127 @@
+/* Walks a user stack with the tables made from .eh_frame, and finds whether it is in the location. */
+#pragma once
+
+#include "bpf/state.h"
+
+MAP(chunks, BPF_MAP_TYPE_HASH, 65536, struct chunk_key, struct chunk, BPF_F_NO_PREALLOC);
+
+struct walk {
+    __u64 ip, sp, fp;
+    __u32 space;
+    union trial_word trial;
+    bool hit;
+    bool attributed; /* an in-scope frame has taken the sample */
+    struct mapping_entry mapping;
+    struct unwind_row row;
+    struct sample_record sample;
+};
+
+MAP(walks, BPF_MAP_TYPE_PERCPU_ARRAY, 1, __u32, struct walk, 0);
+
+static __always_inline struct walk *walk_here(void)
+{
+    __u32 zero = 0;
+    return bpf_map_lookup_elem(&walks, &zero);
+}
+
+/* The searches are global functions, which the verifier checks only once, and answer in the CPU's walk. */
+__noinline int walk_find_mapping(__u64 address)
+{
+    struct walk *walk = walk_here();
+    const struct space_entry *space = walk ? bpf_map_lookup_elem(&spaces, &walk->space) : NULL;
+    if (!space)
+        return false;
+    __u32 at = 0;
+    for (__u32 step = SPACE_MAPPINGS / 2; step; step /= 2)
+        if (space->mappings[at + step].start <= address)
+            at += step;
+    walk->mapping = space->mappings[at];
+    return address >= walk->mapping.start && address < walk->mapping.end;
+}
+
+/* Returns the row's rule, or -1 if the module has no such table. */
+__noinline int walk_find_row(__u32 table, __u32 module, __u32 address)
+{
+    struct chunk_key key = {.table = table, .module = module};
+    const struct chunk *chunk = bpf_map_lookup_elem(&chunks, &key);
+    struct walk *walk = walk_here();
+    if (!chunk || !walk)
+        return -1;
+    __u32 count = chunk->count, first = 0;
+    for (__u32 step = TABLE_MAX_CHUNKS / 2; step; step /= 2) {
+        key.index = first + step;
+        const struct chunk *later = key.index < count ? bpf_map_lookup_elem(&chunks, &key) : NULL;
+        if (later && later->rows[0].address <= address) {
+            chunk = later;
+            first = *(volatile __u32 *)&key.index; /* opaque, or the verifier follows every path */
+        }
+    }
+    __u32 at = 0;
+    for (__u32 step = CHUNK_ROWS / 2; step; step /= 2)
+        if (chunk->rows[at + step].address <= address)
+            at += step;
+    walk->row = chunk->rows[at];
+    return walk->row.address <= address ? walk->row.rule : UNWIND_NONE;
+}
+
+static __always_inline void walk_attribute(struct walk *walk, __u32 address)
+{
+    __u32 module = walk->mapping.module;
+    if (walk->sample.depth == 1 && walk_find_row(TABLE_PROBES, module, address) > 0)
+        walk->sample.in_probe = walk->attributed = true;
+    if (walk->attributed || walk->trial.table == TABLE_NONE)
+        return;
+    if (walk_find_row(walk->trial.table, module, address) > 0)
+        walk->hit = walk->attributed = true;
+    else if (walk->mapping.in_scope && !walk->trial.with_callees)
+        walk->attributed = walk_find_row(TABLE_OUT_OF_SCOPE, module, address) <= 0;
+}
+
+static __always_inline bool walk_to_caller(struct walk *walk, int rule)
+{
+    __u64 cfa = 0;
+    __s64 fp_offset = walk->row.fp_offset;
+    if (rule == UNWIND_SP || rule == UNWIND_FP) {
+        cfa = (rule == UNWIND_SP ? walk->sp : walk->fp) + walk->row.cfa_offset;
+    } else if (rule == UNWIND_PLT) {
+        cfa = walk->sp + (walk->ip % 16 >= 11 ? 16 : 8);
+    } else if (rule == UNWIND_NONE) {
+        /* Generated code has no table, but often a frame pointer. */
+        cfa = walk->fp + 16;
+        fp_offset = -16;
+    }
+    if (cfa <= walk->sp)
+        return false;
+    if (fp_offset)
+        walk->fp = user_word(cfa + fp_offset);
+    walk->sp = cfa;
+    walk->ip = user_word(cfa - RETURN_ADDRESS_SIZE);
+    return walk->ip-- != 0;
+}
+
+static long walk_step(__u64 depth, void *unused __attribute__((unused)))
+{
+    struct walk *walk = walk_here();
+    if (!walk || depth >= SAMPLE_MAX_FRAMES)
+        return 1;
+    walk->sample.frames[depth] = walk->ip;
+    walk->sample.depth = depth + 1;
+    if ((walk->ip < walk->mapping.start || walk->ip >= walk->mapping.end) && !walk_find_mapping(walk->ip))
+        return 1;
+    __u32 module = walk->mapping.module, address = walk->ip - walk->mapping.bias;
+    if (module)
+        walk_attribute(walk, address);
+    return !walk_to_caller(walk, module ? walk_find_row(TABLE_UNWIND, module, address) : UNWIND_NONE);
+}
+
+static __always_inline void walk_stack(struct walk *walk, const struct pt_regs *regs, __u32 space, union trial_word trial)
+{
+    walk->ip = REGS_IP(regs);
+    walk->sp = REGS_SP(regs);
+    walk->fp = REGS_FP(regs);
+    walk->space = space;
+    walk->trial = trial;
+    walk->mapping.end = 0;
+    walk->hit = walk->attributed = walk->sample.in_probe = false;
+    bpf_loop(SAMPLE_MAX_FRAMES, walk_step, NULL, 0);
+}

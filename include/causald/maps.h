@@ -1,0 +1,151 @@
+/* The memory and the maps that the BPF programs share with the worker. */
+#pragma once
+
+#include "causald/clock.h"
+#include "causald/unwind.h"
+
+#define CACHE_LINE __attribute__((aligned(64)))
+
+/* What is being tried, as one word so that it changes at once. */
+union trial_word {
+    __u64 word;
+    struct {
+        __u32 table; /* the location's; TABLE_NONE if samples earn nothing */
+        __u16 speedup_pct;
+        __u8 with_callees;
+        __u8 braking;
+    };
+};
+
+/* Written by the worker alone. */
+struct control {
+    __u64 trial; /* union trial_word */
+    __s64 lease_ns;  /* no brake is asked for after this time */
+    __s64 floor;     /* `global` when the trial began: older debt is forgiven */
+    __s64 lately_ns; /* how long a thread is no bystander after it dealt with another */
+    __u64 period_ns;
+    __u32 worker_pid;
+    bool whole_host;    /* sample every process */
+    bool recheck_exec;  /* a process leaves the target at exec, until the worker admits it again */
+    bool exclude_names; /* the map of excluded thread names is in use */
+} CACHE_LINE;
+
+struct global_delay {
+    __s64 paid;
+} CACHE_LINE;
+
+/* Counts that only grow. */
+struct cpu_counts {
+    __u64 samples, hits;
+    __u64 probe_samples;   /* samples inside our own probes */
+    __u64 lost_records;    /* the ring buffer was full */
+    __u64 lost_threads;    /* the thread or process map was full */
+    __u64 calls;           /* call records written */
+    __u64 call_credit_ns;  /* their call edges, summed with wrap-around */
+    __u64 brakes;
+    __u64 refused_cap;     /* large debts left unpaid, by cause */
+    __u64 refused_outsider;
+    __u64 refused_other;   /* the lease, a real-time thread or a CPU with no brake */
+    __u64 outside_wait_ns; /* threads that make progress, asleep until an outsider or a device woke them */
+    __u64 progress_thread_ns; /* the same threads' whole time */
+    __u64 segments;
+};
+
+struct cpu_state {
+    __s64 paid, left_ns;
+    __s64 brake_clock; /* see brake_clock_read() */
+    __s64 sampled_ns;  /* the last sample's time, less brake time */
+
+    /* The brake's mailbox. */
+    __s64 asked_ns;      /* 0 unless a request is outstanding */
+    __s64 debtor_clock;  /* its virtual clock: the debt is served when now - global reaches it */
+    __s64 stall_since_ns;
+    __s64 capped_until_ns; /* set by the brake when it has used up its share */
+    __u32 brake_tid;
+    __u32 debtor_tid; /* 0 tells the brake to let go */
+
+    /* Outsiders that queue here. */
+    __s64 outsider_mark; /* brake time when the first came */
+    __s64 backoff_until_ns;
+    __u32 outsiders;
+
+    __u8 interrupt; /* enum interrupt bits */
+    bool loopback;  /* the running task has sent a packet to this host */
+
+    struct cpu_counts counts;
+    __u32 call_hits[CALLS_MAX];
+} CACHE_LINE;
+
+enum role {
+    ROLE_TARGET,
+    ROLE_WITH,
+    ROLE_LAUNCHER,
+};
+
+struct process_entry {
+    __u32 space; /* 0: its mappings are not known yet */
+    __u32 role;
+    __u64 exec_pages; /* the size of its code when last sampled, to notice new libraries */
+};
+
+/* The code that a process maps. Forked processes share their parent's. */
+#define SPACE_MAPPINGS 256
+struct mapping_entry {
+    __u64 start, end, bias;
+    __u32 module; /* 0: no file */
+    __u32 in_scope;
+};
+
+struct space_entry {
+    __u64 future_threads; /* the address of causal.h's window, or 0 */
+    struct mapping_entry mappings[SPACE_MAPPINGS]; /* sorted; unused ones start at the highest address */
+};
+
+/* Each module has sorted tables of unwind_row, cut into chunks. In all but TABLE_UNWIND, a row's `rule`
+ * just says whether its addresses belong. */
+enum table {
+    TABLE_NONE,
+    TABLE_UNWIND,
+    TABLE_OUT_OF_SCOPE,
+    TABLE_PROBES,
+    TABLE_FIRST_LOCATION,
+};
+
+#define CHUNK_ROWS 256
+#define TABLE_MAX_CHUNKS 16384
+
+struct chunk_key {
+    __u32 table, module, index;
+};
+
+struct chunk {
+    __u32 count;                        /* of the table's chunks */
+    struct unwind_row rows[CHUNK_ROWS]; /* unused ones have the highest address */
+};
+
+/* Progress counters, one set for each CPU. The END of a latency pair follows its BEGIN. */
+#define COUNTERS_MAX 128
+#define LATENCY_PAIRS_MAX 8
+
+enum counter_kind {
+    COUNTER_THROUGHPUT,
+    COUNTER_BEGIN,
+    COUNTER_END,
+};
+
+struct counter_rule {
+    __u8 kind;
+    __u8 pair;
+};
+
+#define SYSCALL_POINTS_MAX 16
+struct syscall_point {
+    __u32 number, counter;
+};
+
+struct counter {
+    __u64 count;
+    __s64 last_ns, last_virtual_ns;
+    __u64 queued, virtual_sum_ns; /* latency: the events that moved the number in flight, and their times */
+    __u64 paired, paired_sum_ns;  /* END: requests that began on the same thread, and their latency */
+} CACHE_LINE;

@@ -1,0 +1,39 @@
+/* What the BPF programs write to the ring buffer. */
+#pragma once
+
+#include "causald/credit.h"
+
+enum record_type {
+    RECORD_SAMPLE,
+    RECORD_CALL,
+    RECORD_FORK,
+    RECORD_EXEC,
+    RECORD_REMAP,
+    RECORD_EXIT,
+    RECORD_TYPES,
+};
+
+struct record {
+    __u32 type, pid, tid;
+    __u32 other; /* fork: the parent; call: the thread that last woke it */
+};
+
+#define SAMPLE_MAX_FRAMES 64
+#define COMM_SIZE 16
+
+/* Cut off after `depth` frames. */
+struct sample_record {
+    struct record head;
+    char comm[COMM_SIZE];
+    __u32 depth;
+    bool in_kernel, in_probe;
+    __u64 frames[SAMPLE_MAX_FRAMES]; /* innermost first; callers' addresses lie within their call */
+};
+
+struct call_record {
+    struct record head;
+    __u32 call; /* its row in the credit table */
+    __u64 object, site;
+    __s64 wake_credit_ns; /* from the wake edges within it */
+    struct call_facts facts;
+};
