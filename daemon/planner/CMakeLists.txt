@@ -1,0 +1,1 @@
+causald_module(planner MODULES base analysis)

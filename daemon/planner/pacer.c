@@ -1,0 +1,65 @@
+#include "daemon/planner/pacer.h"
+
+struct spending {
+    int64_t delay_ns, end_ns;
+};
+
+void pacer_init(struct pacer *pacer, double budget_pct)
+{
+    *pacer = (struct pacer){.budget_pct = budget_pct, .spent = g_array_new(false, false, sizeof(struct spending))};
+}
+
+void pacer_clear(struct pacer *pacer)
+{
+    g_clear_pointer(&pacer->spent, g_array_unref);
+}
+
+static bool unbounded(const struct pacer *pacer, unsigned speedup_pct)
+{
+    return pacer->budget_pct >= 100 || speedup_pct == 0;
+}
+
+static int64_t budget_ns(const struct pacer *pacer)
+{
+    return (int64_t)(MAX(pacer->budget_pct - pacer->standing_pct, 0) / 100 * PACER_WINDOW_NS);
+}
+
+int64_t pacer_longest_ns(const struct pacer *pacer, unsigned speedup_pct)
+{
+    return unbounded(pacer, speedup_pct) ? INT64_MAX : budget_ns(pacer) * 100 / speedup_pct;
+}
+
+int64_t pacer_start_ns(const struct pacer *pacer, unsigned speedup_pct, int64_t length_ns, int64_t now)
+{
+    if (unbounded(pacer, speedup_pct))
+        return now;
+    int64_t left_ns = budget_ns(pacer) - length_ns * speedup_pct / 100;
+    for (guint i = pacer->spent->len; i-- > 0;) {
+        const struct spending *spending = &g_array_index(pacer->spent, struct spending, i);
+        left_ns -= spending->delay_ns;
+        if (left_ns < 0)
+            return MAX(now, spending->end_ns + PACER_WINDOW_NS);
+    }
+    return now;
+}
+
+int64_t pacer_allowed_ns(const struct pacer *pacer, unsigned speedup_pct, int64_t now)
+{
+    if (unbounded(pacer, speedup_pct))
+        return INT64_MAX;
+    int64_t left_ns = budget_ns(pacer);
+    for (guint i = 0; i < pacer->spent->len; i++) {
+        const struct spending *spending = &g_array_index(pacer->spent, struct spending, i);
+        if (spending->end_ns + PACER_WINDOW_NS > now)
+            left_ns -= spending->delay_ns;
+    }
+    return MAX(left_ns, 0) * 100 / speedup_pct;
+}
+
+void pacer_spend(struct pacer *pacer, int64_t delay_ns, int64_t end_ns)
+{
+    while (pacer->spent->len && g_array_index(pacer->spent, struct spending, 0).end_ns + PACER_WINDOW_NS <= end_ns)
+        g_array_remove_index(pacer->spent, 0);
+    struct spending spending = {.delay_ns = delay_ns, .end_ns = end_ns};
+    g_array_append_val(pacer->spent, spending);
+}

@@ -1,0 +1,41 @@
+/* Chooses what to try next. Pure, and deterministic for a seed.
+ *
+ * Locations that the user named are all tried alike. Otherwise it searches: every candidate that could
+ * matter gets a few trials at one speedup, those that show no gain are dropped, and the time goes to
+ * telling the leaders apart and to their curves. */
+#pragma once
+
+#include "lib/options.h"
+
+#define PLAN_BASELINE UINT32_MAX
+#define PLAN_MAX_TRIALS 7
+
+struct plan_trial {
+    uint32_t location; /* or PLAN_BASELINE */
+    unsigned speedup_pct;
+    double time, count; /* the caller's measurement; time 0 if it has none */
+};
+
+/* In random order, with one baseline. */
+struct plan_block {
+    size_t count;
+    struct plan_trial trials[PLAN_MAX_TRIALS];
+};
+
+struct planner;
+
+struct planner *planner_new(const struct options *options, uint32_t seed);
+void planner_free(struct planner *planner);
+
+/* Adds or updates a candidate. `busy` is the mean number of threads in it, which bounds its gain. */
+void planner_offer(struct planner *planner, uint32_t location, double busy);
+
+/* False if there is nothing to try. */
+bool planner_next(struct planner *planner, struct plan_block *block);
+void planner_record(struct planner *planner, const struct plan_block *block);
+
+/* How long each trial should be, warm-up included. */
+int64_t planner_trial_ns(const struct planner *planner);
+
+/* The best location so far, or PLAN_BASELINE. `sure`: no other can be as good. */
+uint32_t planner_leader(const struct planner *planner, bool *sure);

@@ -1,0 +1,1 @@
+causald_module(tracer MODULES base LIBRARIES skeleton pthread)
