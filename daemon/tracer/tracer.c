@@ -184,21 +184,28 @@ union count_words {
     uint64_t words[COUNT_WORDS];
 };
 
-struct cpu_counts tracer_counts(const struct tracer *tracer)
+static struct cpu_counts combine(struct cpu_counts a, struct cpu_counts b, int64_t sign)
 {
-    union count_words sum = {0};
-    for (int cpu = 0; cpu < tracer->cpu_count; cpu++) {
-        union count_words one = {.counts = tracer->cpus[cpu].counts};
-        for (size_t i = 0; i < COUNT_WORDS; i++)
-            sum.words[i] += one.words[i];
-    }
-    return sum.counts;
+    union count_words left = {.counts = a}, right = {.counts = b};
+    for (size_t i = 0; i < COUNT_WORDS; i++)
+        left.words[i] += (uint64_t)sign * right.words[i];
+    return left.counts;
+}
+
+struct cpu_counts counts_sum(struct cpu_counts a, struct cpu_counts b)
+{
+    return combine(a, b, 1);
 }
 
 struct cpu_counts counts_since(struct cpu_counts now, struct cpu_counts before)
 {
-    union count_words later = {.counts = now}, earlier = {.counts = before};
-    for (size_t i = 0; i < COUNT_WORDS; i++)
-        later.words[i] -= earlier.words[i];
-    return later.counts;
+    return combine(now, before, -1);
+}
+
+struct cpu_counts tracer_counts(const struct tracer *tracer)
+{
+    struct cpu_counts sum = {0};
+    for (int cpu = 0; cpu < tracer->cpu_count; cpu++)
+        sum = counts_sum(sum, tracer->cpus[cpu].counts);
+    return sum;
 }

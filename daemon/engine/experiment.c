@@ -1,0 +1,281 @@
+#include "daemon/engine/experiment.h"
+
+#include "daemon/engine/jobs.h"
+#include "daemon/engine/waits.h"
+
+#include <math.h>
+
+#define STATUS_NS (250 * NS_PER_MS)
+#define CHECKPOINT_NS (5 * NS_PER_S)
+#define NOTHING_TO_TRY_NS (200 * NS_PER_MS)
+#define PERIOD_JITTER 0.1
+/* What a sample costs in a virtual machine, as a share of the period, with the scheduler's hooks. */
+#define SAMPLING_COST_PCT 1.5
+
+static void on_record(void *owner, const struct record *record)
+{
+    struct experiment *experiment = owner;
+    if (record->type == RECORD_SAMPLE)
+        samples_add(&experiment->samples, (const struct sample_record *)record);
+    else if (record->type == RECORD_CALL)
+        ledger_enter(&experiment->ledger, (const struct call_record *)record);
+}
+
+static json_t *location_name(const struct experiment *experiment, uint32_t id)
+{
+    return json_text(id == PLAN_BASELINE ? NULL : ((struct location *)experiment->locations.list->pdata[id])->name);
+}
+
+static void emit_status(struct experiment *experiment)
+{
+    const struct plan_trial *trying = experiment->trying;
+    bool sure;
+    uint32_t leader = planner_leader(experiment->planner, &sure);
+    experiment->status_ns = now_ns();
+    job_emit(experiment->session.job,
+             json_pack("{ss ss sI sI sI sI so si so sb}", "type", "status", "phase", experiment->block ? "trials" : "survey", "elapsed_ns",
+                       (json_int_t)(now_ns() - experiment->start_ns), "duration_ns", (json_int_t)experiment->session.job->options.duration_ns,
+                       "trials", (json_int_t)experiment->trials, "void_trials", (json_int_t)experiment->void_trials, "location",
+                       location_name(experiment, trying ? trying->location : PLAN_BASELINE), "speedup", trying ? trying->speedup_pct : 0,
+                       "leader", location_name(experiment, leader), "sure", sure));
+}
+
+static void on_wake(void *owner)
+{
+    struct experiment *experiment = owner;
+    triggers_update(&experiment->progress.triggers);
+    progress_poll(&experiment->progress);
+    call_probes_check_budget(&experiment->call_probes);
+    if (experiment->announced && now_ns() - experiment->status_ns > 4 * STATUS_NS)
+        emit_status(experiment);
+}
+
+int experiment_wait(struct experiment *experiment, int64_t until_ns)
+{
+    int64_t end_ns = MIN(until_ns, experiment->deadline_ns), step_ns = progress_poll_ns(&experiment->progress);
+    int result;
+    do
+        result = session_wait(&experiment->session, step_ns ? MIN(now_ns() + step_ns, end_ns) : end_ns);
+    while (result == 0 && now_ns() < end_ns);
+    return result == 0 && until_ns > experiment->deadline_ns ? -ETIME : result;
+}
+
+static void take_stack(void *owner, const struct stack *stack, uint64_t count)
+{
+    struct experiment *experiment = owner;
+    locations_attribute(&experiment->locations, stack, count);
+    stacks_add(&experiment->stacks, stack, count);
+}
+
+void experiment_digest(struct experiment *experiment)
+{
+    struct error ignored;
+    session_rescan(&experiment->session);
+    locations_resolve(&experiment->locations, &ignored);
+    sites_describe(&experiment->samples.sites);
+    samples_take(&experiment->samples, take_stack, experiment);
+}
+
+static void checkpoint(struct experiment *experiment)
+{
+    experiment->checkpoint_ns = now_ns();
+    stacks_write(&experiment->stacks);
+    waits_write(&experiment->ledger, &experiment->samples.sites, &experiment->writer);
+    diagnose(experiment);
+}
+
+static void offer_locations(struct experiment *experiment)
+{
+    /* Trials hold threads back, so how many are busy is told by the baselines, once there are some. */
+    const struct trial_totals *baseline = &experiment->baseline;
+    double samples = (double)experiment->locations.samples;
+    double threads = baseline->real_ns ? (double)baseline->counts.samples * TRACER_PERIOD_NS / (double)baseline->real_ns
+                                       : samples * TRACER_PERIOD_NS / (double)(now_ns() - experiment->sampling_since_ns);
+    /* A request's latency may be all in code that is seldom busy. */
+    for (size_t i = 0; i < experiment->progress.count; i++)
+        threads = experiment->progress.points[i].latency ? MAX(threads, 1) : threads;
+    for (guint i = 0; i < experiment->locations.list->len; i++) {
+        const struct location *location = experiment->locations.list->pdata[i];
+        double count = (double)location->samples;
+        if (location->name)
+            planner_offer(experiment->planner, location->id, threads * (count + sqrt(count)) / MAX(samples, 1));
+    }
+}
+
+static int run_trials(struct experiment *experiment, struct plan_block *block, struct error *error)
+{
+    uint64_t changes = experiment->call_probes.changes;
+    int result = 0;
+    /* Once probes have been dropped, the rest would not compare with the block's baseline. */
+    for (size_t i = 0; result == 0 && i < block->count && changes == experiment->call_probes.changes; i++) {
+        experiment->trying = &block->trials[i];
+        if (now_ns() - experiment->status_ns > STATUS_NS)
+            emit_status(experiment);
+        result = trial_run(experiment, &block->trials[i]);
+        experiment->trying = NULL;
+        experiment_digest(experiment);
+        int written = writer_flush(&experiment->writer, error);
+        result = written < 0 ? written : result;
+    }
+    return result;
+}
+
+static int check_pace(struct experiment *experiment, struct error *error)
+{
+    struct cpu_counts counts = tracer_counts(experiment->session.tracer);
+    experiment->pacer.standing_pct = SAMPLING_COST_PCT + 100.0 * (double)counts.probe_samples / (double)MAX(counts.samples, 1);
+    if (pacer_longest_ns(&experiment->pacer, 100) >= 10 * TRACER_PERIOD_NS)
+        return 0;
+    return error_set(error, -ERANGE, "sampling and the progress probe alone cost about %.1f%%; raise --max-slowdown above that, or choose a rarer point",
+                     experiment->pacer.standing_pct);
+}
+
+static int run_block(struct experiment *experiment, struct error *error)
+{
+    int result = survey_settle_calls(experiment);
+    if (result == 0)
+        result = check_pace(experiment, error);
+    if (result < 0)
+        return result;
+    experiment_digest(experiment);
+    offer_locations(experiment);
+    struct plan_block block;
+    if (!planner_next(experiment->planner, &block))
+        return experiment_wait(experiment, now_ns() + NOTHING_TO_TRY_NS);
+
+    /* A fixed period could keep step with the target's rounds. */
+    tracer_set_period(experiment->session.tracer, (int64_t)(TRACER_PERIOD_NS * g_random_double_range(1 - PERIOD_JITTER, 1 + PERIOD_JITTER)));
+    experiment->block++;
+    result = run_trials(experiment, &block, error);
+    planner_record(experiment->planner, &block);
+    locations_write_samples(&experiment->locations);
+    if (now_ns() - experiment->checkpoint_ns > CHECKPOINT_NS)
+        checkpoint(experiment);
+    return result;
+}
+
+/* Never returns 0: -EALREADY if the answer is sure, and that was asked for. */
+static int run(struct experiment *experiment, struct error *error)
+{
+    int result = survey_run(experiment, error);
+    experiment->checkpoint_ns = now_ns();
+    while (result == 0) {
+        result = run_block(experiment, error);
+        bool sure;
+        planner_leader(experiment->planner, &sure);
+        if (result == 0 && sure && experiment->session.job->options.until_sure)
+            result = -EALREADY;
+    }
+    return result;
+}
+
+/* Why an experiment ends in good order, or NULL. */
+static const char *clean_reason(int result)
+{
+    switch (result) {
+    case -ETIME:
+        return "its time was up";
+    case -EALREADY:
+        return "the leader was sure";
+    case -EINTR:
+        return "it was stopped";
+    case -ESRCH:
+        return "the target ended";
+    case -ENOEXEC:
+        return "the target replaced itself with a program that lacks the progress point";
+    default:
+        return NULL;
+    }
+}
+
+/* An experiment with nothing to show fails, and says why, unless the user stopped it. */
+static int outcome(struct experiment *experiment, int result, struct error *error)
+{
+    const char *reason = clean_reason(result);
+    if (error->text[0] || !reason)
+        return result == -EINTR ? 0 : result;
+    if (result == -ENOEXEC || (result == -ESRCH && !session_launched(&experiment->session)))
+        writer_warn(&experiment->writer, "target-ended", "%s after %.1f s; the finished trials are kept, and a longer run would sharpen them",
+                    reason, (double)(now_ns() - experiment->start_ns) / NS_PER_S);
+    if (result == -EINTR || experiment->trials > experiment->void_trials) {
+        error_set(error, 0, "%s", reason);
+        return 0;
+    }
+    if (experiment->void_trials)
+        return error_set(error, -ENODATA, "every trial was void (%s); the warning of that name gives the remedy", experiment->void_code);
+    if (!experiment->block)
+        return error_set(error, -ENODATA, "no sample fell in code that is in scope; put the target under load, or widen --scope");
+    return error_set(error, -ENODATA, "no trial had finished when %s; run for longer, or choose a more frequent progress point", reason);
+}
+
+static int finish(struct experiment *experiment, int result, struct error *error)
+{
+    g_clear_pointer(&experiment->brakes, brakes_free);
+    tracer_drain(experiment->session.tracer);
+    experiment_digest(experiment);
+    locations_write_samples(&experiment->locations);
+    checkpoint(experiment);
+
+    const char *state = result == -EINTR ? "stopped" : "finished";
+    result = outcome(experiment, result, error);
+    int64_t elapsed_ns = now_ns() - experiment->start_ns, held_ns = tracer_global(experiment->session.tracer);
+    writer_add(&experiment->writer,
+               json_pack("{ss ss so sI sI sf}", "type", "end", "state", result < 0 ? "failed" : state, "reason", json_text(error->text), "elapsed_ns",
+                         (json_int_t)elapsed_ns, "held_ns", (json_int_t)held_ns, "slowdown_pct", diagnose_slowdown_pct(experiment, elapsed_ns)));
+    int written = writer_flush(&experiment->writer, error);
+    return written < 0 ? written : result;
+}
+
+static int run_attached(struct experiment *experiment, struct error *error)
+{
+    struct session *session = &experiment->session;
+    const struct options *options = &session->job->options;
+    g_autofree char *target = targets_describe(&session->targets);
+    writer_header(&experiment->writer, target);
+    experiment->sampling_since_ns = now_ns();
+    experiment->planner = planner_new(options, g_random_int());
+    pacer_init(&experiment->pacer, options->max_slowdown_pct);
+    ledger_init(&experiment->ledger);
+    samples_init(&experiment->samples, session);
+    stacks_init(&experiment->stacks, &experiment->writer);
+    call_probes_init(&experiment->call_probes, session, &experiment->writer);
+
+    int result = locations_init(&experiment->locations, session, &experiment->writer, error);
+    if (result == 0)
+        result = progress_init(&experiment->progress, session, error);
+    if (result == 0)
+        result = writer_flush(&experiment->writer, error);
+    result = finish(experiment, result < 0 ? result : run(experiment, error), error);
+
+    g_clear_pointer(&experiment->cgroup_stats, g_hash_table_unref);
+    progress_clear(&experiment->progress);
+    locations_clear(&experiment->locations);
+    call_probes_clear(&experiment->call_probes);
+    stacks_clear(&experiment->stacks);
+    samples_clear(&experiment->samples);
+    ledger_clear(&experiment->ledger);
+    pacer_clear(&experiment->pacer);
+    planner_free(experiment->planner);
+    return result;
+}
+
+int experiment_run(struct job *job, struct error *error)
+{
+    struct experiment experiment = {.session = {.job = job, .owner = &experiment, .on_record = on_record, .on_wake = on_wake},
+                                    .start_ns = now_ns()};
+    experiment.deadline_ns = experiment.start_ns + job->options.duration_ns;
+    error->text[0] = '\0';
+    writer_init(&experiment.writer, job);
+    int result = session_open(&experiment.session, TRACER_FULL, error);
+    if (result == 0) {
+        result = run_attached(&experiment, error);
+    } else {
+        struct error ignored;
+        writer_header(&experiment.writer, "none");
+        writer_add(&experiment.writer, json_pack("{ss ss so}", "type", "end", "state", "failed", "reason", json_text(error->text)));
+        writer_flush(&experiment.writer, &ignored);
+    }
+    session_close(&experiment.session);
+    writer_clear(&experiment.writer);
+    return result;
+}

@@ -1,0 +1,55 @@
+/* An experiment's progress points, and how much progress each made in how much virtual time. */
+#pragma once
+
+#include "daemon/engine/triggers.h"
+#include "daemon/engine/writer.h"
+#include "lib/marks.h"
+
+struct point {
+    char *name;
+    bool latency;
+    uint32_t counter;                 /* of its trigger; a latency's END has the next */
+    const struct mark *mark, *begin;  /* instead, for coz.h: the counter, and a latency's BEGIN */
+    int64_t polled_ns;                /* coz.h has no events, so its requests in flight are polled */
+    uint64_t in_flight_ns;
+};
+
+struct progress {
+    struct session *session;
+    struct triggers triggers;
+    const struct marks *marks;
+    struct point points[OPTIONS_MAX_POINTS];
+    size_t count;
+};
+
+struct point_reading {
+    uint64_t count;
+    int64_t virtual_ns; /* throughput: the clock at the last event; latency: the sum over all requests */
+    uint64_t paired, paired_ns;
+};
+
+struct reading {
+    struct point_reading points[OPTIONS_MAX_POINTS];
+};
+
+struct point_span {
+    uint64_t count;
+    int64_t virtual_ns;
+    bool unpaired; /* requests ended on other threads than they began on */
+};
+
+/* Takes the points of the options. Clear it also after a failure. */
+int progress_init(struct progress *progress, struct session *session, struct error *error);
+void progress_clear(struct progress *progress);
+
+/* If no point was given, takes the program's own marks. Then 0 if all is in place, else why not. */
+int progress_resolve(struct progress *progress, struct error *error);
+void progress_declare(const struct progress *progress, struct writer *writer);
+
+/* How often progress_poll() must be called, or 0. */
+int64_t progress_poll_ns(const struct progress *progress);
+void progress_poll(struct progress *progress);
+
+/* A point's clock is that of its last event, if that came after `since_ns`; otherwise the present. */
+void progress_read(const struct progress *progress, int64_t since_ns, struct reading *reading);
+struct point_span progress_between(const struct progress *progress, size_t point, const struct reading *begin, const struct reading *end);

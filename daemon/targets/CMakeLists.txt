@@ -1,0 +1,1 @@
+causald_module(targets MODULES base job symbols tracer)
