@@ -12,6 +12,7 @@
 #define MIN_TRIAL_NS (80 * NS_PER_MS)
 #define MAX_TRIAL_NS (200 * NS_PER_MS)
 #define ROUNDS_WANTED 15
+#define HORIZON_NS (60 * NS_PER_S)
 
 static const unsigned default_speedups[] = {10, 20, 35, 50, 75};
 
@@ -48,7 +49,8 @@ struct planner *planner_new(const struct options *options, uint32_t seed)
     planner->by_location = g_hash_table_new(NULL, NULL);
     planner->random = g_rand_new_with_seed(seed);
     planner->named = options->only[0] != NULL;
-    planner->duration_ns = options->duration_ns;
+    /* Under `run`, the duration is only a limit. */
+    planner->duration_ns = MIN(options->duration_ns, HORIZON_NS);
     planner->noise_pct = INFINITY;
     planner->speedup_count = options->speedup_count ? options->speedup_count : G_N_ELEMENTS(default_speedups);
     for (size_t i = 0; i < planner->speedup_count; i++) {

@@ -2,6 +2,7 @@
 
 #include "daemon/planner/stall_cap.h"
 
+#include <linux/perf_event.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/eventfd.h>

@@ -1,1 +1,1 @@
-causald_program(causald-worker libexec/causald main.c job)
+causald_program(causald-worker libexec/causald main.c job engine)

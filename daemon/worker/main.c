@@ -1,5 +1,5 @@
 /* causald-worker: does one job for the daemon, and dies with it. */
-#include "daemon/job/job.h"
+#include "daemon/engine/jobs.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -10,6 +10,10 @@ static const struct {
     const char *name;
     job_run_fn *run;
 } kinds[] = {
+    {"experiment", experiment_run},
+    {"top", top_run},
+    {"points", points_run},
+    {"doctor", doctor_run},
     {NULL, NULL},
 };
 
