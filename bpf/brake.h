@@ -18,13 +18,15 @@ struct {
 static __always_inline void outsider_queues(struct cpu_state *cpu)
 {
     if (cpu->outsiders++ == 0)
-        cpu->outsider_mark = cpu->brake_clock & 1 ? brake_clock_read(cpu->brake_clock, now()) : cpu->brake_clock >> 1;
+        cpu->outsider_mark =
+            cpu->brake_clock & 1 ? brake_clock_read(cpu->brake_clock, now()) : cpu->brake_clock >> 1;
 }
 
 /* The count misses migrations, so it starts afresh with each back-off and whenever the CPU idles. */
 static __always_inline bool outsiders_need_cpu(struct cpu_state *cpu, __s64 now_ns)
 {
-    if (cpu->outsiders && brake_clock_read(cpu->brake_clock, now_ns) - cpu->outsider_mark >= OUTSIDER_PATIENCE_NS) {
+    if (cpu->outsiders &&
+        brake_clock_read(cpu->brake_clock, now_ns) - cpu->outsider_mark >= OUTSIDER_PATIENCE_NS) {
         cpu->outsiders = 0;
         cpu->backoff_until_ns = now_ns + OUTSIDER_BACKOFF_NS;
     }
@@ -38,7 +40,8 @@ static __always_inline bool task_is_real_time(const struct task_struct *task)
 }
 
 /* The count of the reason against a brake, or NULL. */
-static __always_inline __u64 *brake_objection(struct cpu_state *cpu, const struct task_struct *task, __s64 now_ns)
+static __always_inline __u64 *brake_objection(struct cpu_state *cpu, const struct task_struct *task,
+                                              __s64 now_ns)
 {
     if (now_ns > control.lease_ns || !cpu->brake_tid || task_is_real_time(task))
         return &cpu->counts.refused_other;
@@ -67,7 +70,8 @@ static __always_inline void brake_check(void *context, struct cpu_state *cpu, st
 }
 
 /* When the brake's time begins: summoning it is the profiler's doing too. */
-static __always_inline __s64 brake_start_ns(const struct cpu_state *cpu, const struct thread *debtor, __s64 now_ns)
+static __always_inline __s64 brake_start_ns(const struct cpu_state *cpu, const struct thread *debtor,
+                                            __s64 now_ns)
 {
     if (!debtor || now_ns - cpu->asked_ns > BRAKE_ARRIVAL_NS)
         return now_ns;
@@ -75,7 +79,8 @@ static __always_inline __s64 brake_start_ns(const struct cpu_state *cpu, const s
 }
 
 /* `debtor` is the thread that it preempted, if any. */
-static __always_inline void brake_arrives(struct cpu_state *cpu, const struct thread *debtor, __u32 tid, __s64 start_ns)
+static __always_inline void brake_arrives(struct cpu_state *cpu, const struct thread *debtor, __u32 tid,
+                                          __s64 start_ns)
 {
     cpu->debtor_tid = debtor && cpu->asked_ns && thread_sampled(debtor) ? tid : 0;
     if (debtor)

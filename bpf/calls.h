@@ -20,7 +20,8 @@ MAP(releases, BPF_MAP_TYPE_LRU_HASH, 8192, struct object_key, struct release, 0)
 struct call_rule call_rules[CALLS_MAX];
 
 /* `releaser` is NULL for an outsider. */
-static __always_inline void object_release(__u32 pid, __u64 address, const struct thread *releaser, __s64 now_ns)
+static __always_inline void object_release(__u32 pid, __u64 address, const struct thread *releaser,
+                                           __s64 now_ns)
 {
     struct object_key key = {.pid = pid, .address = address};
     struct release release;
@@ -35,8 +36,8 @@ static __always_inline void object_release(__u32 pid, __u64 address, const struc
         bpf_map_update_elem(&releases, &key, &release, BPF_ANY);
 }
 
-static __always_inline void call_open(struct thread *thread, const struct task_struct *task, const struct pt_regs *regs,
-                                      __u32 row, __u64 object, __s64 now_ns)
+static __always_inline void call_open(struct thread *thread, const struct task_struct *task,
+                                      const struct pt_regs *regs, __u32 row, __u64 object, __s64 now_ns)
 {
     struct open_call *call = &thread->call;
     __builtin_memset(&call->record, 0, sizeof(call->record));
@@ -119,7 +120,8 @@ int on_call(struct pt_regs *regs)
     if (cookie < CALLS_MAX)
         call_enter(regs, cpu, thread, task, cookie);
     else
-        call_return(regs, cpu, thread, task, REGS_SP(regs) - (cookie == CALL_RETURNED ? RETURN_ADDRESS_SIZE : 0));
+        call_return(regs, cpu, thread, task,
+                    REGS_SP(regs) - (cookie == CALL_RETURNED ? RETURN_ADDRESS_SIZE : 0));
     return 0;
 }
 

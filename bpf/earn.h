@@ -80,17 +80,19 @@ static __always_inline void segment_begin(struct thread *thread, __u32 tid, __u6
 }
 
 /* At the system call or fault by which the task entered the kernel. */
-static __always_inline void segment_begin_in_kernel(struct thread *thread, struct task_struct *task, __s64 now_ns)
+static __always_inline void segment_begin_in_kernel(struct thread *thread, struct task_struct *task,
+                                                    __s64 now_ns)
 {
     struct pt_regs *regs = user_regs(task);
     segment_begin(thread, task->pid, REGS_IP(regs), REGS_SP(regs), now_ns);
 }
 
-static __always_inline void sample_earn(struct thread *thread, union trial_word trial, bool hit, __u64 weight_ns,
-                                        __s64 now_ns)
+static __always_inline void sample_earn(struct thread *thread, union trial_word trial, bool hit,
+                                        __u64 weight_ns, __s64 now_ns)
 {
     struct share share = share_of(thread, trial.table);
-    __s64 earned = scale(share_correction_ns(&share, hit, weight_ns, control.period_ns), trial.speedup_pct, 100);
+    __s64 earned =
+        scale(share_correction_ns(&share, hit, weight_ns, control.period_ns), trial.speedup_pct, 100);
     thread->clock.paid += earned;
     global_raise(thread->clock.paid, earned);
 

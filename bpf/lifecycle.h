@@ -4,7 +4,8 @@
 #include "bpf/calls.h"
 #include "bpf/sched.h"
 
-static __always_inline bool process_born(const struct process_entry *parent, __u32 parent_pid, __u32 pid, __u32 role)
+static __always_inline bool process_born(const struct process_entry *parent, __u32 parent_pid, __u32 pid,
+                                         __u32 role)
 {
     struct process_entry child = *parent;
     child.role = role;
@@ -20,7 +21,8 @@ static __always_inline bool process_born(const struct process_entry *parent, __u
 SEC("tp_btf/sched_process_fork")
 int on_fork(const __u64 *arguments)
 {
-    struct task_struct *parent = (struct task_struct *)arguments[0], *child = (struct task_struct *)arguments[1];
+    struct task_struct *parent = (struct task_struct *)arguments[0],
+                       *child = (struct task_struct *)arguments[1];
     __u32 tid = child->pid, parent_pid = parent->tgid;
     bool new_process = tid == (__u32)child->tgid;
     /* Every reuse of an id passes here, so no entry can outlive its owner into another's life. */

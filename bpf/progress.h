@@ -10,7 +10,8 @@ struct syscall_point syscall_points[SYSCALL_POINTS_MAX];
 __u32 syscall_point_count;
 __s64 in_flight[LATENCY_PAIRS_MAX];
 
-static __always_inline void latency_begin(struct counter *counter, struct thread *thread, __u32 pair, __s64 virtual_ns)
+static __always_inline void latency_begin(struct counter *counter, struct thread *thread, __u32 pair,
+                                          __s64 virtual_ns)
 {
     thread->begun_virtual_ns[pair] = virtual_ns;
     __sync_fetch_and_add(&in_flight[pair], 1);
@@ -18,7 +19,8 @@ static __always_inline void latency_begin(struct counter *counter, struct thread
     __sync_fetch_and_add(&counter->queued, 1);
 }
 
-static __always_inline void latency_end(struct counter *counter, struct thread *thread, __u32 pair, __s64 virtual_ns)
+static __always_inline void latency_end(struct counter *counter, struct thread *thread, __u32 pair,
+                                        __s64 virtual_ns)
 {
     __s64 begun_ns = thread->begun_virtual_ns[pair];
     if (begun_ns) {
@@ -72,7 +74,8 @@ int on_syscall(const __u64 *arguments)
     if (!may_be_member(task))
         return 0;
     for (__u32 i = 0; i < SYSCALL_POINTS_MAX && i < syscall_point_count; i++) {
-        struct thread *thread = syscall_points[i].number == arguments[1] ? thread_of(task, THREAD_RUNNING) : NULL;
+        struct thread *thread =
+            syscall_points[i].number == arguments[1] ? thread_of(task, THREAD_RUNNING) : NULL;
         if (thread)
             progress_count(thread, syscall_points[i].counter);
     }

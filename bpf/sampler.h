@@ -27,7 +27,8 @@ static __always_inline void sample_emit(struct walk *walk, const struct task_str
 }
 
 /* A call whose return was missed, by a longjmp say, ends when the thread is seen elsewhere. */
-static __always_inline void call_heal(struct thread *thread, const struct walk *walk, const struct pt_regs *regs)
+static __always_inline void call_heal(struct thread *thread, const struct walk *walk,
+                                      const struct pt_regs *regs)
 {
     if (!thread->call.sp)
         return;
@@ -92,7 +93,8 @@ int on_survey_sample(struct bpf_perf_event_data *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct walk *walk = walk_here();
-    if (!walk || !task->pid || (__u32)task->tgid == control.worker_pid || (!control.whole_host && !process_of(task)))
+    if (!walk || !task->pid || (__u32)task->tgid == control.worker_pid ||
+        (!control.whole_host && !process_of(task)))
         return 0;
     walk->sample.depth = task->flags & PF_KTHREAD ? 0 : 1;
     walk->sample.frames[0] = REGS_IP(user_regs(task));

@@ -6,7 +6,8 @@
 #include "bpf/interrupts.h"
 #include "bpf/selection.h"
 
-static __always_inline void thread_queues(struct thread *thread, __u32 index, const struct cpu_state *cpu, __s64 now_ns)
+static __always_inline void thread_queues(struct thread *thread, __u32 index, const struct cpu_state *cpu,
+                                          __s64 now_ns)
 {
     thread->state = THREAD_READY;
     thread->clock.since_ns = now_ns;
@@ -56,7 +57,8 @@ static __always_inline void thread_wakes(struct thread *thread, __s64 now_ns)
 {
     __s64 before = thread->clock.paid;
     if (thread->waker == WAKER_TARGET) {
-        clock_wake(&thread->clock, thread->waker_paid, max_s64(thread->waking_ns, thread->clock.since_ns), now_ns);
+        clock_wake(&thread->clock, thread->waker_paid, max_s64(thread->waking_ns, thread->clock.since_ns),
+                   now_ns);
         thread->call.record.head.other = thread->waker_tid;
         thread->call.record.wake_credit_ns += thread->clock.paid - before;
     } else if (now_ns - thread->linked_ns > control.lately_ns || !thread_sampled(thread)) {
@@ -87,8 +89,8 @@ int on_wakeup(const __u64 *arguments)
     return 0;
 }
 
-static __always_inline void thread_leaves(struct cpu_state *cpu, struct thread *thread, struct task_struct *task,
-                                          bool runnable, __s64 now_ns)
+static __always_inline void thread_leaves(struct cpu_state *cpu, struct thread *thread,
+                                          struct task_struct *task, bool runnable, __s64 now_ns)
 {
     thread_settle(thread, now_ns);
     cpu->paid = thread->clock.paid;
@@ -104,8 +106,8 @@ static __always_inline void thread_leaves(struct cpu_state *cpu, struct thread *
     cpu->counts.segments++;
 }
 
-static __always_inline void thread_arrives(struct cpu_state *cpu, struct thread *thread, struct task_struct *task,
-                                           bool from_idle, __s64 now_ns)
+static __always_inline void thread_arrives(struct cpu_state *cpu, struct thread *thread,
+                                           struct task_struct *task, bool from_idle, __s64 now_ns)
 {
     struct dispatch dispatch = {.cpu_paid = cpu->paid, .cpu_left_ns = cpu->left_ns, .from_idle = from_idle};
     struct cpu_state *queue = cpu_at(thread->ready_cpu);
@@ -123,7 +125,8 @@ static __always_inline void thread_arrives(struct cpu_state *cpu, struct thread 
     thread_settle(thread, now_ns);
 }
 
-static __always_inline void outsiders_switch(struct cpu_state *cpu, bool one_leaves, bool one_arrives, bool to_idle)
+static __always_inline void outsiders_switch(struct cpu_state *cpu, bool one_leaves, bool one_arrives,
+                                             bool to_idle)
 {
     if (to_idle || (one_arrives && cpu->outsiders))
         cpu->outsiders = to_idle ? 0 : cpu->outsiders - 1;

@@ -54,13 +54,13 @@ struct global_delay global;
 #define FILTER_SIZE 65536
 bool maybe_member[FILTER_SIZE];
 
-#define MAP(name, map_type, entries, key_type, value_type, flags) \
-    struct { \
-        __uint(type, map_type); \
-        __uint(max_entries, entries); \
-        __uint(map_flags, flags); \
-        __uint(key_size, sizeof(key_type)); \
-        __uint(value_size, sizeof(value_type)); \
+#define MAP(name, map_type, entries, key_type, value_type, flags)                                            \
+    struct {                                                                                                 \
+        __uint(type, map_type);                                                                              \
+        __uint(max_entries, entries);                                                                        \
+        __uint(map_flags, flags);                                                                            \
+        __uint(key_size, sizeof(key_type));                                                                  \
+        __uint(value_size, sizeof(value_type));                                                              \
     } name SEC(".maps") /* NOLINT(bugprone-macro-parentheses): a declarator */
 
 /* The worker sizes those with one entry. */

@@ -114,7 +114,8 @@ static long walk_step(__u64 depth, void *unused __attribute__((unused)))
     return !walk_to_caller(walk, module ? walk_find_row(TABLE_UNWIND, module, address) : UNWIND_NONE);
 }
 
-static __always_inline void walk_stack(struct walk *walk, const struct pt_regs *regs, __u32 space, union trial_word trial)
+static __always_inline void walk_stack(struct walk *walk, const struct pt_regs *regs, __u32 space,
+                                       union trial_word trial)
 {
     walk->ip = REGS_IP(regs);
     walk->sp = REGS_SP(regs);

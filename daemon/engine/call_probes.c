@@ -21,10 +21,11 @@ struct imports {
 
 void call_probes_init(struct call_probes *probes, struct session *session, struct writer *writer)
 {
-    *probes = (struct call_probes){.session = session,
-                                   .writer = writer,
-                                   .sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
-                                   .imports = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *probes = (struct call_probes){
+        .session = session,
+        .writer = writer,
+        .sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+        .imports = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     ledger_load_rules(session->tracer->bpf->bss->call_rules);
 }
 
@@ -37,7 +38,9 @@ void call_probes_clear(struct call_probes *probes)
 static GArray *sites_of_call(struct symbols *symbols, const struct module *module, const char *name)
 {
     GArray *sites;
-    return symbols_call_sites(symbols, module, name, &sites) == 0 ? sites : g_array_new(false, false, sizeof(struct call_site));
+    return symbols_call_sites(symbols, module, name, &sites) == 0
+               ? sites
+               : g_array_new(false, false, sizeof(struct call_site));
 }
 
 /* Empty unless the module is a thread library, or a static program that holds one. */
@@ -56,7 +59,8 @@ static const GPtrArray *sites_of(struct call_probes *probes, const struct module
 
 static const struct imports *imports_of(struct call_probes *probes, const struct module *module)
 {
-    static const char *const unwinders[] = {"swapcontext", "setcontext", "pthread_cancel", "jump_fcontext", NULL};
+    static const char *const unwinders[] = {"swapcontext", "setcontext", "pthread_cancel", "jump_fcontext",
+                                            NULL};
     struct imports *imports = g_hash_table_lookup(probes->imports, module);
     if (imports)
         return imports;
@@ -66,8 +70,8 @@ static const struct imports *imports_of(struct call_probes *probes, const struct
         names[row] = calls[row].name;
     bool found[G_N_ELEMENTS(unwinders)] = {false};
     symbols_imports(probes->session->symbols, module, names, imports->calls);
-    imports->switches_stacks = symbols_imports(probes->session->symbols, module, unwinders, found) < 0 || module->is_go ||
-                               memchr(found, true, sizeof(found));
+    imports->switches_stacks = symbols_imports(probes->session->symbols, module, unwinders, found) < 0 ||
+                               module->is_go || memchr(found, true, sizeof(found));
     g_hash_table_insert(probes->imports, (gpointer)module, imports);
     return imports;
 }
@@ -99,14 +103,16 @@ static void add_probe(GArray *list, const struct module *module, uint64_t addres
     if (module_address_to_offset(module, address, &probe.offset) < 0)
         return;
     for (guint i = 0; i < list->len; i++)
-        if (g_array_index(list, struct probe, i).offset == probe.offset && g_array_index(list, struct probe, i).at_return == probe.at_return)
+        if (g_array_index(list, struct probe, i).offset == probe.offset &&
+            g_array_index(list, struct probe, i).at_return == probe.at_return)
             return;
     g_array_append_val(list, probe);
 }
 
 /* A uretprobe replaces the return address, which breaks whatever unwinds or switches the stack meanwhile.
  * So it closes only calls that never block; all others are closed at their return instructions. */
-static void add_call(GArray *list, const struct module *module, size_t row, const struct call_site *site, bool fragile)
+static void add_call(GArray *list, const struct module *module, size_t row, const struct call_site *site,
+                     bool fragile)
 {
     bool waits = calls[row].rule.credit != CREDIT_NEVER;
     bool by_uretprobe = calls[row].never_blocks && site->at_first_instruction && !fragile;
@@ -119,7 +125,8 @@ static void add_call(GArray *list, const struct module *module, size_t row, cons
         add_probe(list, module, site->returns[i], CALL_RETURNING);
 }
 
-static struct probe_set *attach_module(struct call_probes *probes, const struct process *process, const struct module *module)
+static struct probe_set *attach_module(struct call_probes *probes, const struct process *process,
+                                       const struct module *module)
 {
     struct imports imports = imports_of_process(probes, process);
     const GPtrArray *rows = sites_of(probes, module);
@@ -136,9 +143,12 @@ static struct probe_set *attach_module(struct call_probes *probes, const struct 
             tracer_attach(bpf->progs.on_signal, &bpf->links.on_signal, &ignored);
     }
     struct probe_set *set = NULL;
-    int result = probe_set_attach(probes->session->prober, bpf->progs.on_call, module->fd, process->pid, list, &set);
+    int result =
+        probe_set_attach(probes->session->prober, bpf->progs.on_call, module->fd, process->pid, list, &set);
     if (result < 0 && result != -ESRCH)
-        writer_warn(probes->writer, "calls-unprobed", "the thread calls in %s cannot be probed (%s), so waits are not listed and spinning earns no credit",
+        writer_warn(probes->writer, "calls-unprobed",
+                    "the thread calls in %s cannot be probed (%s), so waits are not listed and spinning "
+                    "earns no credit",
                     module->path, g_strerror(-result));
     return set;
 }
@@ -155,11 +165,13 @@ bool call_probes_attach(struct call_probes *probes)
     for (guint i = 0; room && i < processes->len; i++) {
         struct process *process = processes->pdata[i];
         GHashTable *sets = process->probes[PROBES_CALLS];
-        if (process->role == ROLE_LAUNCHER || !process->space || g_hash_table_size(sets) || now_ns() - process->born_ns < MIN_AGE_NS)
+        if (process->role == ROLE_LAUNCHER || !process->space || g_hash_table_size(sets) ||
+            now_ns() - process->born_ns < MIN_AGE_NS)
             continue;
         SPACE_FOR_EACH_MODULE(process->space, mapping) {
             if (sites_of(probes, mapping->module)->len && !g_hash_table_contains(sets, mapping->module))
-                g_hash_table_insert(sets, (gpointer)mapping->module, attach_module(probes, process, mapping->module));
+                g_hash_table_insert(sets, (gpointer)mapping->module,
+                                    attach_module(probes, process, mapping->module));
         }
         room -= g_hash_table_size(sets) > 0;
         attached |= g_hash_table_size(sets) > 0;
@@ -180,9 +192,13 @@ static void drop(struct call_probes *probes, unsigned families)
         if (families & 1U << family)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", call_family_names[family]);
     writer_warn(probes->writer, "calls-too-hot",
-                "calls on %s are too frequent to probe; the table of waits leaves them out, and the scheduler's wake-ups carry their credit", names->str);
+                "calls on %s are too frequent to probe; the table of waits leaves them out, and the "
+                "scheduler's wake-ups carry their credit",
+                names->str);
     if (families & 1U << FAMILY_SPIN)
-        writer_warn(probes->writer, "spinning-unprobed", "time spent on spin locks earns no credit, so gains for code that holds one may be too low");
+        writer_warn(
+            probes->writer, "spinning-unprobed",
+            "time spent on spin locks earns no credit, so gains for code that holds one may be too low");
 }
 
 void call_probes_check_budget(struct call_probes *probes)
@@ -192,7 +208,8 @@ void call_probes_check_budget(struct call_probes *probes)
     for (size_t row = 0; row < call_count; row++) {
         for (int cpu = 0; cpu < tracer->cpu_count; cpu++)
             hits[row] += tracer->cpus[cpu].call_hits[row];
-        recent[row] = probes->dropped & 1U << calls[row].family ? 0 : (uint32_t)(hits[row] - probes->checked_hits[row]);
+        recent[row] =
+            probes->dropped & 1U << calls[row].family ? 0 : (uint32_t)(hits[row] - probes->checked_hits[row]);
     }
     int64_t cpu_ns = (int64_t)(samples - probes->checked_samples) * TRACER_PERIOD_NS;
     unsigned families = budget_families_to_drop(recent, MAX(cpu_ns, BUDGET_WINDOW_NS));

@@ -10,13 +10,19 @@
 static const struct {
     const char *code, *message;
 } void_reasons[] = {
-    {"stall-cap", "trials were void because a CPU reached the cap on its stalled time; try smaller --speedups"},
-    {"outsiders-waiting", "trials were void because other processes needed the CPUs; profile on a quieter host, or add them with --with"},
-    {"brake-refused", "trials were void because a thread could not be held: it is real-time or on an isolated CPU, or the daemon was "
+    {"stall-cap",
+     "trials were void because a CPU reached the cap on its stalled time; try smaller --speedups"},
+    {"outsiders-waiting", "trials were void because other processes needed the CPUs; profile on a quieter "
+                          "host, or add them with --with"},
+    {"brake-refused", "trials were void because a thread could not be held: it is real-time or on an "
+                      "isolated CPU, or the daemon was "
                       "stopped; leave such threads out with --exclude-thread"},
-    {"throttled", "trials were void because the target's cgroup reached its CPU quota; raise the quota for the experiment"},
-    {"too-many-threads", "trials were void because the target outgrew the room for threads or processes; start the experiment once it has grown"},
-    {"ledger-mismatch", "trials were void because the kernel's credit and the ledger's differ; please report this as a bug"},
+    {"throttled", "trials were void because the target's cgroup reached its CPU quota; raise the quota for "
+                  "the experiment"},
+    {"too-many-threads", "trials were void because the target outgrew the room for threads or processes; "
+                         "start the experiment once it has grown"},
+    {"ledger-mismatch",
+     "trials were void because the kernel's credit and the ledger's differ; please report this as a bug"},
 };
 
 void diagnose_void(struct experiment *experiment, const char *code)
@@ -43,35 +49,47 @@ static void diagnose_load(struct experiment *experiment)
     if (!baseline->trials || !measures_throughput(&experiment->progress))
         return;
     double cpus = (double)baseline->counts.samples * TRACER_PERIOD_NS / (double)baseline->real_ns;
-    double outside = (double)baseline->counts.outside_wait_ns / (double)MAX(baseline->counts.progress_thread_ns, (uint64_t)baseline->real_ns);
+    double outside = (double)baseline->counts.outside_wait_ns /
+                     (double)MAX(baseline->counts.progress_thread_ns, (uint64_t)baseline->real_ns);
     if (cpus < IDLE_CPUS || outside > IDLE_OUTSIDE_SHARE)
         writer_warn(&experiment->writer, "idle-target",
-                    "the target is mostly idle (%.2f CPUs busy), so its throughput is set from outside and the gains may be false; "
-                    "raise the load, hold the load generator with --with PID, or measure --latency", cpus);
+                    "the target is mostly idle (%.2f CPUs busy), so its throughput is set from outside and "
+                    "the gains may be false; "
+                    "raise the load, hold the load generator with --with PID, or measure --latency",
+                    cpus);
     else if (outside > OUTSIDE_SHARE)
         writer_warn(&experiment->writer, "outside-bottleneck",
-                    "the target spends %.0f%% of its time waiting for other processes or devices, so throughput gains may be too high; "
-                    "hold those processes with --with PID, or measure --latency", 100 * outside);
+                    "the target spends %.0f%% of its time waiting for other processes or devices, so "
+                    "throughput gains may be too high; "
+                    "hold those processes with --with PID, or measure --latency",
+                    100 * outside);
 }
 
 static void diagnose_points(struct experiment *experiment, const struct cpu_counts *counts)
 {
     struct writer *writer = &experiment->writer;
-    if (experiment->thin_trials * 4 > experiment->trials || (experiment->baseline.trials && experiment->baseline.real_ns / (int64_t)experiment->baseline.trials > NS_PER_S))
+    if (experiment->thin_trials * 4 > experiment->trials ||
+        (experiment->baseline.trials &&
+         experiment->baseline.real_ns / (int64_t)experiment->baseline.trials > NS_PER_S))
         writer_warn(writer, "few-progress-events",
-                    "progress events are so rare that trials are few or thin; choose a more frequent point from `causalctl points`, or a longer --duration");
+                    "progress events are so rare that trials are few or thin; choose a more frequent point "
+                    "from `causalctl points`, or a longer --duration");
     double probe_share = (double)counts->probe_samples / (double)MAX(counts->samples, MIN_SAMPLES);
     if (probe_share > HOT_PROBE_SHARE)
         writer_warn(writer, "hot-progress-point",
-                    "probing the progress point takes %.0f%% of the target's time, which dilutes every gain by as much; choose a rarer point",
+                    "probing the progress point takes %.0f%% of the target's time, which dilutes every gain "
+                    "by as much; choose a rarer point",
                     100 * probe_share);
     if (experiment->unpaired_trials * 2 > experiment->trials)
         writer_warn(writer, "latency-unpaired",
-                    "requests overlap or change threads, so latency is taken from the number in flight; if the queue never empties, "
+                    "requests overlap or change threads, so latency is taken from the number in flight; if "
+                    "the queue never empties, "
                     "those older than the attach are missed and gains are too high: let it drain once");
-    if (experiment->session.targets.brief_lives > BRIEF_LIVES && g_hash_table_size(experiment->progress.triggers.modules))
+    if (experiment->session.targets.brief_lives > BRIEF_LIVES &&
+        g_hash_table_size(experiment->progress.triggers.modules))
         writer_warn(writer, "brief-processes",
-                    "some processes ended before they could be probed, so their progress went uncounted; use a syscall: point, or one in their parent");
+                    "some processes ended before they could be probed, so their progress went uncounted; use "
+                    "a syscall: point, or one in their parent");
 }
 
 void diagnose(struct experiment *experiment)
@@ -80,8 +98,9 @@ void diagnose(struct experiment *experiment)
     diagnose_load(experiment);
     diagnose_points(experiment, &counts);
     if (counts.lost_records)
-        writer_warn(&experiment->writer, "lost-records",
-                    "the ring buffer overflowed, so sample shares and waits are incomplete; gains are not affected");
+        writer_warn(
+            &experiment->writer, "lost-records",
+            "the ring buffer overflowed, so sample shares and waits are incomplete; gains are not affected");
 }
 
 static double rate(const struct trial_totals *totals)

@@ -23,7 +23,8 @@ static void on_record(void *owner, const struct record *record)
 
 static json_t *location_name(const struct experiment *experiment, uint32_t id)
 {
-    return json_text(id == PLAN_BASELINE ? NULL : ((struct location *)experiment->locations.list->pdata[id])->name);
+    return json_text(id == PLAN_BASELINE ? NULL
+                                         : ((struct location *)experiment->locations.list->pdata[id])->name);
 }
 
 static void emit_status(struct experiment *experiment)
@@ -33,11 +34,14 @@ static void emit_status(struct experiment *experiment)
     uint32_t leader = planner_leader(experiment->planner, &sure);
     experiment->status_ns = now_ns();
     job_emit(experiment->session.job,
-             json_pack("{ss ss sI sI sI sI so si so sb}", "type", "status", "phase", experiment->block ? "trials" : "survey", "elapsed_ns",
-                       (json_int_t)(now_ns() - experiment->start_ns), "duration_ns", (json_int_t)experiment->session.job->options.duration_ns,
-                       "trials", (json_int_t)experiment->trials, "void_trials", (json_int_t)experiment->void_trials, "location",
-                       location_name(experiment, trying ? trying->location : PLAN_BASELINE), "speedup", trying ? trying->speedup_pct : 0,
-                       "leader", location_name(experiment, leader), "sure", sure));
+             json_pack("{ss ss sI sI sI sI so si so sb}", "type", "status", "phase",
+                       experiment->block ? "trials" : "survey", "elapsed_ns",
+                       (json_int_t)(now_ns() - experiment->start_ns), "duration_ns",
+                       (json_int_t)experiment->session.job->options.duration_ns, "trials",
+                       (json_int_t)experiment->trials, "void_trials", (json_int_t)experiment->void_trials,
+                       "location", location_name(experiment, trying ? trying->location : PLAN_BASELINE),
+                       "speedup", trying ? trying->speedup_pct : 0, "leader",
+                       location_name(experiment, leader), "sure", sure));
 }
 
 static void on_wake(void *owner)
@@ -52,7 +56,8 @@ static void on_wake(void *owner)
 
 int experiment_wait(struct experiment *experiment, int64_t until_ns)
 {
-    int64_t end_ns = MIN(until_ns, experiment->deadline_ns), step_ns = progress_poll_ns(&experiment->progress);
+    int64_t end_ns = MIN(until_ns, experiment->deadline_ns),
+            step_ns = progress_poll_ns(&experiment->progress);
     int result;
     do
         result = session_wait(&experiment->session, step_ns ? MIN(now_ns() + step_ns, end_ns) : end_ns);
@@ -89,8 +94,9 @@ static void offer_locations(struct experiment *experiment)
     /* Trials hold threads back, so how many are busy is told by the baselines, once there are some. */
     const struct trial_totals *baseline = &experiment->baseline;
     double samples = (double)experiment->locations.samples;
-    double threads = baseline->real_ns ? (double)baseline->counts.samples * TRACER_PERIOD_NS / (double)baseline->real_ns
-                                       : samples * TRACER_PERIOD_NS / (double)(now_ns() - experiment->sampling_since_ns);
+    double threads = baseline->real_ns
+                         ? (double)baseline->counts.samples * TRACER_PERIOD_NS / (double)baseline->real_ns
+                         : samples * TRACER_PERIOD_NS / (double)(now_ns() - experiment->sampling_since_ns);
     /* A request's latency may be all in code that is seldom busy. */
     for (size_t i = 0; i < experiment->progress.count; i++)
         threads = experiment->progress.points[i].latency ? MAX(threads, 1) : threads;
@@ -98,7 +104,8 @@ static void offer_locations(struct experiment *experiment)
         const struct location *location = experiment->locations.list->pdata[i];
         double count = (double)location->samples;
         if (location->name)
-            planner_offer(experiment->planner, location->id, threads * (count + sqrt(count)) / MAX(samples, 1));
+            planner_offer(experiment->planner, location->id,
+                          threads * (count + sqrt(count)) / MAX(samples, 1));
     }
 }
 
@@ -123,10 +130,13 @@ static int run_trials(struct experiment *experiment, struct plan_block *block, s
 static int check_pace(struct experiment *experiment, struct error *error)
 {
     struct cpu_counts counts = tracer_counts(experiment->session.tracer);
-    experiment->pacer.standing_pct = SAMPLING_COST_PCT + 100.0 * (double)counts.probe_samples / (double)MAX(counts.samples, 1);
+    experiment->pacer.standing_pct =
+        SAMPLING_COST_PCT + 100.0 * (double)counts.probe_samples / (double)MAX(counts.samples, 1);
     if (pacer_longest_ns(&experiment->pacer, 100) >= 10 * TRACER_PERIOD_NS)
         return 0;
-    return error_set(error, -ERANGE, "sampling and the progress probe alone cost about %.1f%%; raise --max-slowdown above that, or choose a rarer point",
+    return error_set(error, -ERANGE,
+                     "sampling and the progress probe alone cost about %.1f%%; raise --max-slowdown above "
+                     "that, or choose a rarer point",
                      experiment->pacer.standing_pct);
 }
 
@@ -144,7 +154,9 @@ static int run_block(struct experiment *experiment, struct error *error)
         return experiment_wait(experiment, now_ns() + NOTHING_TO_TRY_NS);
 
     /* A fixed period could keep step with the target's rounds. */
-    tracer_set_period(experiment->session.tracer, (int64_t)(TRACER_PERIOD_NS * g_random_double_range(1 - PERIOD_JITTER, 1 + PERIOD_JITTER)));
+    tracer_set_period(
+        experiment->session.tracer,
+        (int64_t)(TRACER_PERIOD_NS * g_random_double_range(1 - PERIOD_JITTER, 1 + PERIOD_JITTER)));
     experiment->block++;
     result = run_trials(experiment, &block, error);
     planner_record(experiment->planner, &block);
@@ -195,17 +207,24 @@ static int outcome(struct experiment *experiment, int result, struct error *erro
     if (error->text[0] || !reason)
         return result == -EINTR ? 0 : result;
     if (result == -ENOEXEC || (result == -ESRCH && !session_launched(&experiment->session)))
-        writer_warn(&experiment->writer, "target-ended", "%s after %.1f s; the finished trials are kept, and a longer run would sharpen them",
+        writer_warn(&experiment->writer, "target-ended",
+                    "%s after %.1f s; the finished trials are kept, and a longer run would sharpen them",
                     reason, (double)(now_ns() - experiment->start_ns) / NS_PER_S);
     if (result == -EINTR || experiment->trials > experiment->void_trials) {
         error_set(error, 0, "%s", reason);
         return 0;
     }
     if (experiment->void_trials)
-        return error_set(error, -ENODATA, "every trial was void (%s); the warning of that name gives the remedy", experiment->void_code);
+        return error_set(error, -ENODATA,
+                         "every trial was void (%s); the warning of that name gives the remedy",
+                         experiment->void_code);
     if (!experiment->block)
-        return error_set(error, -ENODATA, "no sample fell in code that is in scope; put the target under load, or widen --scope");
-    return error_set(error, -ENODATA, "no trial had finished when %s; run for longer, or choose a more frequent progress point", reason);
+        return error_set(
+            error, -ENODATA,
+            "no sample fell in code that is in scope; put the target under load, or widen --scope");
+    return error_set(
+        error, -ENODATA,
+        "no trial had finished when %s; run for longer, or choose a more frequent progress point", reason);
 }
 
 static int finish(struct experiment *experiment, int result, struct error *error)
@@ -220,8 +239,9 @@ static int finish(struct experiment *experiment, int result, struct error *error
     result = outcome(experiment, result, error);
     int64_t elapsed_ns = now_ns() - experiment->start_ns, held_ns = tracer_global(experiment->session.tracer);
     writer_add(&experiment->writer,
-               json_pack("{ss ss so sI sI sf}", "type", "end", "state", result < 0 ? "failed" : state, "reason", json_text(error->text), "elapsed_ns",
-                         (json_int_t)elapsed_ns, "held_ns", (json_int_t)held_ns, "slowdown_pct", diagnose_slowdown_pct(experiment, elapsed_ns)));
+               json_pack("{ss ss so sI sI sf}", "type", "end", "state", result < 0 ? "failed" : state,
+                         "reason", json_text(error->text), "elapsed_ns", (json_int_t)elapsed_ns, "held_ns",
+                         (json_int_t)held_ns, "slowdown_pct", diagnose_slowdown_pct(experiment, elapsed_ns)));
     int written = writer_flush(&experiment->writer, error);
     return written < 0 ? written : result;
 }
@@ -261,8 +281,9 @@ static int run_attached(struct experiment *experiment, struct error *error)
 
 int experiment_run(struct job *job, struct error *error)
 {
-    struct experiment experiment = {.session = {.job = job, .owner = &experiment, .on_record = on_record, .on_wake = on_wake},
-                                    .start_ns = now_ns()};
+    struct experiment experiment = {
+        .session = {.job = job, .owner = &experiment, .on_record = on_record, .on_wake = on_wake},
+        .start_ns = now_ns()};
     experiment.deadline_ns = experiment.start_ns + job->options.duration_ns;
     error->text[0] = '\0';
     writer_init(&experiment.writer, job);
@@ -272,7 +293,8 @@ int experiment_run(struct job *job, struct error *error)
     } else {
         struct error ignored;
         writer_header(&experiment.writer, "none");
-        writer_add(&experiment.writer, json_pack("{ss ss so}", "type", "end", "state", "failed", "reason", json_text(error->text)));
+        writer_add(&experiment.writer, json_pack("{ss ss so}", "type", "end", "state", "failed", "reason",
+                                                 json_text(error->text)));
         writer_flush(&experiment.writer, &ignored);
     }
     session_close(&experiment.session);

@@ -29,7 +29,8 @@ static struct location *location_new(struct locations *locations, enum mode kind
     return location;
 }
 
-int locations_init(struct locations *locations, struct session *session, struct writer *writer, struct error *error)
+int locations_init(struct locations *locations, struct session *session, struct writer *writer,
+                   struct error *error)
 {
     *locations = (struct locations){.session = session,
                                     .writer = writer,
@@ -41,7 +42,8 @@ int locations_init(struct locations *locations, struct session *session, struct 
         int result = spec_parse_location(*only, &spec, error);
         if (result < 0)
             return result;
-        struct location *location = location_new(locations, spec.kind == SPEC_LINE ? MODE_LINE : MODE_FUNCTION);
+        struct location *location =
+            location_new(locations, spec.kind == SPEC_LINE ? MODE_LINE : MODE_FUNCTION);
         location->lookup = g_new(struct lookup, 1);
         location->ranges = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
         lookup_init(location->lookup, *only, spec);
@@ -67,10 +69,11 @@ static void declare(struct location *location, const struct module *module, cons
     location->place = *place;
     struct writer *writer = location->all->writer;
     json_t *module_id = writer_module(writer, module, true);
-    writer_add(writer, json_pack("{ss si so ss so so so so}", "type", "location", "id", location->id, "name", json_text(location->name), "kind",
-                                 line ? "line" : "function", "function", json_text(place->function), "file",
-                                 json_text(line ? place->file : place->decl_file), "line", json_line(line ? place->line : place->decl_line),
-                                 "module", module_id));
+    writer_add(writer,
+               json_pack("{ss si so ss so so so so}", "type", "location", "id", location->id, "name",
+                         json_text(location->name), "kind", line ? "line" : "function", "function",
+                         json_text(place->function), "file", json_text(line ? place->file : place->decl_file),
+                         "line", json_line(line ? place->line : place->decl_line), "module", module_id));
 }
 
 static void on_found(void *owner, const struct mapping *mapping, struct symbols_match *match)
@@ -78,7 +81,8 @@ static void on_found(void *owner, const struct mapping *mapping, struct symbols_
     struct location *location = owner;
     if (!location->name)
         declare(location, mapping->module, &match->place);
-    table_load_ranges(location->all->session->tracer, TABLE_FIRST_LOCATION + location->id, mapping->module->id, match->ranges);
+    table_load_ranges(location->all->session->tracer, TABLE_FIRST_LOCATION + location->id,
+                      mapping->module->id, match->ranges);
     g_hash_table_insert(location->ranges, (gpointer)mapping->module, g_array_ref(match->ranges));
     symbols_match_clear(match);
 }
@@ -122,7 +126,8 @@ static bool named_holds(const struct location *location, const struct stack *sta
     for (size_t i = 0; i < stack->depth; i++) {
         const struct site *site = stack->frames[i];
         const GArray *ranges = g_hash_table_lookup(location->ranges, site->module);
-        if (ranges && ranges->len && bsearch(&site->address, ranges->data, ranges->len, sizeof(struct range), against_range))
+        if (ranges && ranges->len &&
+            bsearch(&site->address, ranges->data, ranges->len, sizeof(struct range), against_range))
             return true;
         if (takes_the_sample(site) && !with_callees(location))
             break;
@@ -141,8 +146,11 @@ static bool inspect(struct locations *locations, const struct module *module)
     g_hash_table_insert(locations->inspected, (gpointer)module, GINT_TO_POINTER(debug.has_lines));
     bool wants_lines = locations->session->job->options.mode == MODE_LINE;
     if (wants_lines ? !debug.has_lines : !debug.has_symbols)
-        writer_warn(locations->writer, "no-debug-info", "%s has no %s; install %s, set DEBUGINFOD_URLS for the daemon, or build it with -g", module->path,
-                    wants_lines ? "line numbers, so whole functions are tried" : "symbol table, so only exported functions have names",
+        writer_warn(locations->writer, "no-debug-info",
+                    "%s has no %s; install %s, set DEBUGINFOD_URLS for the daemon, or build it with -g",
+                    module->path,
+                    wants_lines ? "line numbers, so whole functions are tried"
+                                : "symbol table, so only exported functions have names",
                     debug.debug_package ? debug.debug_package : "its debug symbols");
     return debug.has_lines;
 }
@@ -186,14 +194,18 @@ void locations_attribute(struct locations *locations, const struct stack *stack,
     }
 }
 
-union trial_word locations_prepare(struct locations *locations, const struct sites *sites, uint32_t id, unsigned speedup_pct)
+union trial_word locations_prepare(struct locations *locations, const struct sites *sites, uint32_t id,
+                                   unsigned speedup_pct)
 {
     struct location *location = locations->list->pdata[id];
-    union trial_word trial = {.table = TABLE_FIRST_LOCATION + id, .speedup_pct = speedup_pct, .with_callees = with_callees(location)};
+    union trial_word trial = {.table = TABLE_FIRST_LOCATION + id,
+                              .speedup_pct = speedup_pct,
+                              .with_callees = with_callees(location)};
     /* New sites may have brought new units, with more inlined copies. */
     g_autoptr(GArray) ranges = NULL;
     if (!location->lookup && location->loaded != sites->described &&
-        symbols_place_ranges(locations->session->symbols, location->module, location->kind, &location->place, &ranges) == 0 &&
+        symbols_place_ranges(locations->session->symbols, location->module, location->kind, &location->place,
+                             &ranges) == 0 &&
         table_load_ranges(locations->session->tracer, trial.table, location->module->id, ranges) == 0)
         location->loaded = sites->described;
     return trial;
@@ -207,10 +219,13 @@ void locations_write_samples(struct locations *locations)
     for (guint i = 0; i < locations->list->len; i++) {
         struct location *location = locations->list->pdata[i];
         if (location->samples > location->samples_written)
-            json_array_append_new(counts, json_pack("[iI]", location->id, (json_int_t)(location->samples - location->samples_written)));
+            json_array_append_new(
+                counts,
+                json_pack("[iI]", location->id, (json_int_t)(location->samples - location->samples_written)));
         location->samples_written = location->samples;
     }
-    writer_add(locations->writer, json_pack("{ss sI so}", "type", "samples", "total",
-                                            (json_int_t)(locations->samples - locations->samples_written), "locations", counts));
+    writer_add(locations->writer,
+               json_pack("{ss sI so}", "type", "samples", "total",
+                         (json_int_t)(locations->samples - locations->samples_written), "locations", counts));
     locations->samples_written = locations->samples;
 }

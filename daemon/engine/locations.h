@@ -25,15 +25,16 @@ struct location {
 struct locations {
     struct session *session;
     struct writer *writer;
-    GPtrArray *list;    /* struct location, by id */
-    GHashTable *places; /* those found in the samples */
+    GPtrArray *list;       /* struct location, by id */
+    GHashTable *places;    /* those found in the samples */
     GHashTable *inspected; /* modules whose debug information was looked at */
     uint64_t samples, samples_written;
     uint64_t generation; /* of the targets, at the last search for the named */
 };
 
 /* Clear it also after a failure. */
-int locations_init(struct locations *locations, struct session *session, struct writer *writer, struct error *error);
+int locations_init(struct locations *locations, struct session *session, struct writer *writer,
+                   struct error *error);
 void locations_clear(struct locations *locations);
 
 /* Searches new modules for the named locations. 0 if all have been found, else why not. */
@@ -43,6 +44,7 @@ int locations_resolve(struct locations *locations, struct error *error);
 void locations_attribute(struct locations *locations, const struct stack *stack, uint64_t count);
 
 /* Makes sure that the sampler knows the location, and returns the trial that tries it. */
-union trial_word locations_prepare(struct locations *locations, const struct sites *sites, uint32_t id, unsigned speedup_pct);
+union trial_word locations_prepare(struct locations *locations, const struct sites *sites, uint32_t id,
+                                   unsigned speedup_pct);
 
 void locations_write_samples(struct locations *locations);

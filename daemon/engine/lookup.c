@@ -15,7 +15,8 @@ void lookup_clear(struct lookup *lookup)
         g_hash_table_unref(lookup->asked[pass]);
 }
 
-static int find_usdt(const struct spec *spec, struct symbols *symbols, const struct module *module, struct symbols_match *match)
+static int find_usdt(const struct spec *spec, struct symbols *symbols, const struct module *module,
+                     struct symbols_match *match)
 {
     g_autoptr(GArray) usdts = NULL;
     g_autoptr(GArray) entries = g_array_new(false, false, sizeof(uint64_t));
@@ -31,8 +32,8 @@ static int find_usdt(const struct spec *spec, struct symbols *symbols, const str
     return 0;
 }
 
-static int find(struct lookup *lookup, struct symbols *symbols, const struct mapping *mapping, enum lookup_pass pass,
-                struct symbols_match *match)
+static int find(struct lookup *lookup, struct symbols *symbols, const struct mapping *mapping,
+                enum lookup_pass pass, struct symbols_match *match)
 {
     const struct spec *spec = &lookup->spec;
     bool detailed = pass != PASS_LIBRARIES || mapping->in_scope;
@@ -49,19 +50,22 @@ static int find(struct lookup *lookup, struct symbols *symbols, const struct map
     return result;
 }
 
-void lookup_update(struct lookup *lookup, struct session *session, bool candidates_only, lookup_found_fn *found, void *owner)
+void lookup_update(struct lookup *lookup, struct session *session, bool candidates_only,
+                   lookup_found_fn *found, void *owner)
 {
     g_autoptr(GPtrArray) processes = targets_list(&session->targets);
     for (enum lookup_pass pass = 0; pass <= lookup->last_pass; pass++) {
         for (guint i = 0; i < processes->len; i++) {
             const struct process *process = processes->pdata[i];
-            bool wanted = process->role == ROLE_TARGET ||
-                          (!candidates_only && (process->role == ROLE_WITH || session->job->options.end_to_end));
+            bool wanted =
+                process->role == ROLE_TARGET ||
+                (!candidates_only && (process->role == ROLE_WITH || session->job->options.end_to_end));
             if (!process->space || !wanted)
                 continue;
             SPACE_FOR_EACH_MODULE(process->space, mapping) {
                 struct symbols_match match = {0};
-                if (mapping->executable != (pass == PASS_EXECUTABLES) || !g_hash_table_add(lookup->asked[pass], (gpointer)mapping->module) ||
+                if (mapping->executable != (pass == PASS_EXECUTABLES) ||
+                    !g_hash_table_add(lookup->asked[pass], (gpointer)mapping->module) ||
                     find(lookup, session->symbols, mapping, pass, &match) < 0)
                     continue;
                 /* The same probe may stand in a program and in its libraries. */
@@ -95,7 +99,10 @@ int lookup_failure(const struct lookup *lookup, struct session *session, struct 
     if (lookup->hint.text[0])
         return error_set(error, -ENOENT, "%s", lookup->hint.text);
     if (lookup->spec.kind == SPEC_USDT)
-        return error_set(error, -ENOENT, "the target has no probe '%s'; `causalctl points` lists those it has", lookup->text);
+        return error_set(error, -ENOENT,
+                         "the target has no probe '%s'; `causalctl points` lists those it has", lookup->text);
     g_autofree char *remedy = stripped_remedy(lookup, session->symbols);
-    return error_set(error, -ENOENT, "no function '%s' in the target or its libraries; %ssee `causalctl points` for names", lookup->text, remedy);
+    return error_set(error, -ENOENT,
+                     "no function '%s' in the target or its libraries; %ssee `causalctl points` for names",
+                     lookup->text, remedy);
 }

@@ -30,7 +30,8 @@ void lookup_clear(struct lookup *lookup);
 typedef void lookup_found_fn(void *owner, const struct mapping *mapping, struct symbols_match *match);
 
 /* Searches the modules that it has not seen yet. */
-void lookup_update(struct lookup *lookup, struct session *session, bool candidates_only, lookup_found_fn *found, void *owner);
+void lookup_update(struct lookup *lookup, struct session *session, bool candidates_only,
+                   lookup_found_fn *found, void *owner);
 
 /* Says why it was not found. */
 int lookup_failure(const struct lookup *lookup, struct session *session, struct error *error);

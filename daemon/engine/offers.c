@@ -18,7 +18,8 @@ static void add_usdts(GPtrArray *points, struct symbols *symbols, const struct m
     for (guint i = 0; i < usdts->len; i++) {
         const struct usdt *usdt = &g_array_index(usdts, struct usdt, i);
         g_autofree char *point = g_strjoin(":", "usdt", usdt->provider, usdt->name, NULL);
-        if (!g_str_equal(usdt->provider, "causal_state") && !g_ptr_array_find_with_equal_func(points, point, g_str_equal, NULL))
+        if (!g_str_equal(usdt->provider, "causal_state") &&
+            !g_ptr_array_find_with_equal_func(points, point, g_str_equal, NULL))
             g_ptr_array_add(points, g_steal_pointer(&point));
     }
     if (points->len > first)
@@ -60,7 +61,8 @@ bool offers_marks(struct symbols *symbols, const struct process *process)
 
 static int by_sightings(gconstpointer a, gconstpointer b, gpointer sightings)
 {
-    return GPOINTER_TO_INT(g_hash_table_lookup(sightings, b)) - GPOINTER_TO_INT(g_hash_table_lookup(sightings, a));
+    return GPOINTER_TO_INT(g_hash_table_lookup(sightings, b)) -
+           GPOINTER_TO_INT(g_hash_table_lookup(sightings, a));
 }
 
 char **offers_functions(const struct samples *samples, size_t limit)
@@ -73,7 +75,8 @@ char **offers_functions(const struct samples *samples, size_t limit)
         if (!site->in_scope || !site->place.in_scope || !site->place.function)
             continue;
         int before = GPOINTER_TO_INT(g_hash_table_lookup(sightings, site->place.function));
-        g_hash_table_insert(sightings, (gpointer)site->place.function, GINT_TO_POINTER(before + (int)site->sightings));
+        g_hash_table_insert(sightings, (gpointer)site->place.function,
+                            GINT_TO_POINTER(before + (int)site->sightings));
     }
     g_autoptr(GList) names = g_list_sort_with_data(g_hash_table_get_keys(sightings), by_sightings, sightings);
     g_autoptr(GStrvBuilder) functions = g_strv_builder_new();
@@ -90,9 +93,11 @@ static bool uses_coz(struct session *session)
         if (process->role != ROLE_TARGET || !process->space)
             continue;
         SPACE_FOR_EACH_MODULE(process->space, mapping) {
-            g_autoptr(GMappedFile) file = mapping->executable ? g_mapped_file_new_from_fd(mapping->module->fd, false, NULL) : NULL;
+            g_autoptr(GMappedFile) file =
+                mapping->executable ? g_mapped_file_new_from_fd(mapping->module->fd, false, NULL) : NULL;
             static const char hook[] = "_coz_get_counter";
-            if (file && memmem(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), hook, sizeof(hook)))
+            if (file &&
+                memmem(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), hook, sizeof(hook)))
                 return true;
         }
     }
@@ -102,7 +107,9 @@ static bool uses_coz(struct session *session)
 int offers_suggest(struct session *session, const struct samples *samples, struct error *error)
 {
     if (!session_launched(session) && uses_coz(session))
-        return error_set(error, -ENODATA, "the target's coz.h marks count only under `causalctl run`; to attach, name a mark's line with --progress FILE:LINE");
+        return error_set(error, -ENODATA,
+                         "the target's coz.h marks count only under `causalctl run`; to attach, name a "
+                         "mark's line with --progress FILE:LINE");
     g_autoptr(GString) some = g_string_new(NULL);
     g_auto(GStrv) functions = offers_functions(samples, SUGGESTIONS + 2);
     for (size_t i = 0, used = 0; functions[i] && used < SUGGESTIONS; i++) {
@@ -112,7 +119,8 @@ int offers_suggest(struct session *session, const struct samples *samples, struc
         used++;
     }
     return error_set(error, -ENODATA,
-                     "no progress point was given and the target has no marks; name what counts as work with --progress, such as %s"
+                     "no progress point was given and the target has no marks; name what counts as work with "
+                     "--progress, such as %s"
                      "syscall:write (`causalctl points` lists more), or use `run --end-to-end`",
                      some->str);
 }

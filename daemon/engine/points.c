@@ -14,8 +14,10 @@
 #define DISTORTING_SHARE 0.05
 #define PROBING_BUDGET_NS (50 * NS_PER_MS)
 
-static const char *const syscalls[] = {"syscall:accept4", "syscall:read",    "syscall:write",   "syscall:writev", "syscall:recvfrom", "syscall:sendto",
-                                       "syscall:sendmsg", "syscall:sendfile", "syscall:pwrite64", "syscall:fsync",  "syscall:fdatasync", NULL};
+static const char *const syscalls[] = {"syscall:accept4", "syscall:read",      "syscall:write",
+                                       "syscall:writev",  "syscall:recvfrom",  "syscall:sendto",
+                                       "syscall:sendmsg", "syscall:sendfile",  "syscall:pwrite64",
+                                       "syscall:fsync",   "syscall:fdatasync", NULL};
 
 static void on_record(void *samples, const struct record *record)
 {
@@ -61,15 +63,18 @@ static json_t *listing(const struct triggers *triggers, const uint64_t *counts, 
     for (guint i = 0; i < triggers->list->len; i++) {
         const struct lookup *lookup = &((struct trigger *)triggers->list->pdata[i])->lookup;
         double rate = (double)counts[i] * NS_PER_S / (double)elapsed_ns;
-        bool too_hot = lookup->spec.kind != SPEC_SYSCALL && rate * PROBE_COST_NS > DISTORTING_SHARE * NS_PER_S;
+        bool too_hot =
+            lookup->spec.kind != SPEC_SYSCALL && rate * PROBE_COST_NS > DISTORTING_SHARE * NS_PER_S;
         if (lookup->found && (counts[i] || lookup->spec.kind == SPEC_USDT))
-            json_array_append_new(points, json_pack("{so ss sf sb}", "point", json_text(lookup->text), "kind", kind_of(&lookup->spec),
-                                                    "rate_per_s", rate, "too_hot", too_hot));
+            json_array_append_new(points,
+                                  json_pack("{so ss sf sb}", "point", json_text(lookup->text), "kind",
+                                            kind_of(&lookup->spec), "rate_per_s", rate, "too_hot", too_hot));
     }
     return points;
 }
 
-static int survey(struct session *session, struct samples *samples, struct triggers *triggers, struct error *error)
+static int survey(struct session *session, struct samples *samples, struct triggers *triggers,
+                  struct error *error)
 {
     int result = 0;
     for (int step = 0; result == 0 && step < SAMPLING_STEPS; step++) {
@@ -77,7 +82,8 @@ static int survey(struct session *session, struct samples *samples, struct trigg
         sites_describe(&samples->sites);
     }
     g_auto(GStrv) usdts = offers_usdts(session);
-    g_auto(GStrv) functions = offers_functions(samples, session->tracer->multi_links ? MAX_FUNCTIONS : MAX_FUNCTIONS_WITHOUT_MULTI_LINKS);
+    g_auto(GStrv) functions = offers_functions(
+        samples, session->tracer->multi_links ? MAX_FUNCTIONS : MAX_FUNCTIONS_WITHOUT_MULTI_LINKS);
     add_all(triggers, (const char *const *)usdts, MAX_USDTS);
     add_all(triggers, (const char *const *)functions, MAX_FUNCTIONS);
     add_all(triggers, syscalls, SYSCALL_POINTS_MAX);
@@ -86,10 +92,14 @@ static int survey(struct session *session, struct samples *samples, struct trigg
     uint64_t counts[COUNTERS_MAX] = {0};
     int64_t elapsed_ns;
     if (result == -ESRCH || count(triggers, counts, &elapsed_ns) == -ESRCH)
-        return error_set(error, -ESRCH, "the target ended before its points were counted; try one that runs for some seconds");
+        return error_set(
+            error, -ESRCH,
+            "the target ended before its points were counted; try one that runs for some seconds");
     if (triggers->refusal.text[0])
-        job_emit(session->job, json_pack("{ss ss so}", "type", "warning", "code", "probe-refused", "message", json_text(triggers->refusal.text)));
-    job_emit(session->job, json_pack("{ss so}", "type", "points", "points", listing(triggers, counts, elapsed_ns)));
+        job_emit(session->job, json_pack("{ss ss so}", "type", "warning", "code", "probe-refused", "message",
+                                         json_text(triggers->refusal.text)));
+    job_emit(session->job,
+             json_pack("{ss so}", "type", "points", "points", listing(triggers, counts, elapsed_ns)));
     return 0;
 }
 

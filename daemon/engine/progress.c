@@ -9,18 +9,24 @@
 #define MARK_POLL_NS (NS_PER_MS / 2)
 #define PAIRED_SHARE 0.9
 
-static int add_point(struct progress *progress, const char *name, const char *begin, const char *end, struct error *error)
+static int add_point(struct progress *progress, const char *name, const char *begin, const char *end,
+                     struct error *error)
 {
-    if (progress->triggers.list->len + 1 + (end != NULL) > OPTIONS_MAX_POINTS || progress->count == OPTIONS_MAX_POINTS)
+    if (progress->triggers.list->len + 1 + (end != NULL) > OPTIONS_MAX_POINTS ||
+        progress->count == OPTIONS_MAX_POINTS)
         return 0;
     uint8_t pair = 0;
     for (size_t i = 0; i < progress->count; i++)
         pair += progress->points[i].latency;
-    int counter = triggers_add(&progress->triggers, begin, (struct counter_rule){end ? COUNTER_BEGIN : COUNTER_THROUGHPUT, pair}, error);
-    int result = counter >= 0 && end ? triggers_add(&progress->triggers, end, (struct counter_rule){COUNTER_END, pair}, error) : counter;
+    int counter = triggers_add(&progress->triggers, begin,
+                               (struct counter_rule){end ? COUNTER_BEGIN : COUNTER_THROUGHPUT, pair}, error);
+    int result = counter >= 0 && end
+                     ? triggers_add(&progress->triggers, end, (struct counter_rule){COUNTER_END, pair}, error)
+                     : counter;
     if (result < 0)
         return result;
-    progress->points[progress->count++] = (struct point){.name = g_strdup(name), .latency = end != NULL, .counter = counter};
+    progress->points[progress->count++] =
+        (struct point){.name = g_strdup(name), .latency = end != NULL, .counter = counter};
     return 0;
 }
 
@@ -33,11 +39,13 @@ int progress_init(struct progress *progress, struct session *session, struct err
     for (char **point = job->options.progress; result == 0 && *point; point++)
         result = add_point(progress, job->options.end_to_end ? "end-to-end" : *point, *point, NULL, error);
     for (size_t i = 0; result == 0 && job->options.latency_begin[i]; i++) {
-        g_autofree char *name = g_strjoin(",", job->options.latency_begin[i], job->options.latency_end[i], NULL);
+        g_autofree char *name =
+            g_strjoin(",", job->options.latency_begin[i], job->options.latency_end[i], NULL);
         result = add_point(progress, name, job->options.latency_begin[i], job->options.latency_end[i], error);
     }
     struct stat file;
-    if (job->marks_fd >= 0 && fstat(job->marks_fd, &file) == 0 && (size_t)file.st_size >= sizeof(struct marks)) {
+    if (job->marks_fd >= 0 && fstat(job->marks_fd, &file) == 0 &&
+        (size_t)file.st_size >= sizeof(struct marks)) {
         void *marks = mmap(NULL, sizeof(struct marks), PROT_READ, MAP_SHARED, job->marks_fd, 0);
         progress->marks = marks == MAP_FAILED ? NULL : marks;
     }
@@ -83,11 +91,15 @@ static const struct mark *find_begin(const struct marks *marks, const struct mar
 static void take_coz_marks(struct progress *progress)
 {
     const struct marks *marks = progress->marks;
-    for (const struct mark *mark = marks->mark; mark < marks->mark + MARKS_MAX && progress->count < OPTIONS_MAX_POINTS; mark++) {
+    for (const struct mark *mark = marks->mark;
+         mark < marks->mark + MARKS_MAX && progress->count < OPTIONS_MAX_POINTS; mark++) {
         const struct mark *begin = mark->type == MARK_END ? find_begin(marks, mark) : NULL;
         if (mark->type == MARK_THROUGHPUT || begin)
             progress->points[progress->count++] =
-                (struct point){.name = g_strndup(mark->name, sizeof(mark->name)), .latency = begin != NULL, .mark = mark, .begin = begin};
+                (struct point){.name = g_strndup(mark->name, sizeof(mark->name)),
+                               .latency = begin != NULL,
+                               .mark = mark,
+                               .begin = begin};
     }
 }
 
@@ -107,7 +119,8 @@ int progress_resolve(struct progress *progress, struct error *error)
 void progress_declare(const struct progress *progress, struct writer *writer)
 {
     for (size_t i = 0; i < progress->count; i++)
-        writer_add(writer, json_pack("{ss si so ss}", "type", "point", "id", (int)i, "name", json_text(progress->points[i].name), "kind",
+        writer_add(writer, json_pack("{ss si so ss}", "type", "point", "id", (int)i, "name",
+                                     json_text(progress->points[i].name), "kind",
                                      progress->points[i].latency ? "latency" : "throughput"));
 }
 
@@ -150,19 +163,23 @@ static struct point_reading read_latency(const struct progress *progress, const 
             break;
     }
     uint64_t open_ns = (begin.queued - end.queued) * (uint64_t)virtual_now_ns(progress);
-    return (struct point_reading){end.count, (int64_t)(end.virtual_sum_ns - begin.virtual_sum_ns + open_ns), end.paired, end.paired_sum_ns};
+    return (struct point_reading){end.count, (int64_t)(end.virtual_sum_ns - begin.virtual_sum_ns + open_ns),
+                                  end.paired, end.paired_sum_ns};
 }
 
-static struct point_reading read_point(const struct progress *progress, const struct point *point, int64_t since_ns)
+static struct point_reading read_point(const struct progress *progress, const struct point *point,
+                                       int64_t since_ns)
 {
     if (point->mark)
         return (struct point_reading){.count = point->mark->count,
-                                      .virtual_ns = point->latency ? (int64_t)point->in_flight_ns : virtual_now_ns(progress)};
+                                      .virtual_ns = point->latency ? (int64_t)point->in_flight_ns
+                                                                   : virtual_now_ns(progress)};
     if (point->latency)
         return read_latency(progress, point);
     struct counter counter = triggers_read(&progress->triggers, point->counter);
     return (struct point_reading){.count = counter.count,
-                                  .virtual_ns = counter.last_ns >= since_ns ? counter.last_virtual_ns : virtual_now_ns(progress)};
+                                  .virtual_ns = counter.last_ns >= since_ns ? counter.last_virtual_ns
+                                                                            : virtual_now_ns(progress)};
 }
 
 void progress_read(const struct progress *progress, int64_t since_ns, struct reading *reading)
@@ -171,14 +188,16 @@ void progress_read(const struct progress *progress, int64_t since_ns, struct rea
         reading->points[i] = read_point(progress, &progress->points[i], since_ns);
 }
 
-struct point_span progress_between(const struct progress *progress, size_t point, const struct reading *begin, const struct reading *end)
+struct point_span progress_between(const struct progress *progress, size_t point, const struct reading *begin,
+                                   const struct reading *end)
 {
     const struct point_reading *from = &begin->points[point], *to = &end->points[point];
     uint64_t count = to->count - from->count, paired = to->paired - from->paired;
     /* A thread that takes up several requests before it ends one pairs only some, and those wrongly. */
     if (progress->points[point].latency && paired && (double)paired >= PAIRED_SHARE * (double)count)
         return (struct point_span){.count = paired, .virtual_ns = (int64_t)(to->paired_ns - from->paired_ns)};
-    return (struct point_span){.count = count,
-                               .virtual_ns = MAX((int64_t)((uint64_t)to->virtual_ns - (uint64_t)from->virtual_ns), 0),
-                               .unpaired = progress->points[point].latency && !progress->points[point].mark && count > 1};
+    return (struct point_span){
+        .count = count,
+        .virtual_ns = MAX((int64_t)((uint64_t)to->virtual_ns - (uint64_t)from->virtual_ns), 0),
+        .unpaired = progress->points[point].latency && !progress->points[point].mark && count > 1};
 }

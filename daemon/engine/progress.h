@@ -8,9 +8,9 @@
 struct point {
     char *name;
     bool latency;
-    uint32_t counter;                 /* of its trigger; a latency's END has the next */
-    const struct mark *mark, *begin;  /* instead, for coz.h: the counter, and a latency's BEGIN */
-    int64_t polled_ns;                /* coz.h has no events, so its requests in flight are polled */
+    uint32_t counter;                /* of its trigger; a latency's END has the next */
+    const struct mark *mark, *begin; /* instead, for coz.h: the counter, and a latency's BEGIN */
+    int64_t polled_ns;               /* coz.h has no events, so its requests in flight are polled */
     uint64_t in_flight_ns;
 };
 
@@ -52,4 +52,5 @@ void progress_poll(struct progress *progress);
 
 /* A point's clock is that of its last event, if that came after `since_ns`; otherwise the present. */
 void progress_read(const struct progress *progress, int64_t since_ns, struct reading *reading);
-struct point_span progress_between(const struct progress *progress, size_t point, const struct reading *begin, const struct reading *end);
+struct point_span progress_between(const struct progress *progress, size_t point, const struct reading *begin,
+                                   const struct reading *end);

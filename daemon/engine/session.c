@@ -12,7 +12,8 @@
 static void route(void *owner, const struct record *record)
 {
     struct session *session = owner;
-    if (record->type == RECORD_FORK || record->type == RECORD_EXEC || record->type == RECORD_REMAP || record->type == RECORD_EXIT)
+    if (record->type == RECORD_FORK || record->type == RECORD_EXEC || record->type == RECORD_REMAP ||
+        record->type == RECORD_EXIT)
         targets_on_record(&session->targets, record);
     else
         session->on_record(session->owner, record);
@@ -56,7 +57,9 @@ int session_open(struct session *session, enum tracer_use use, struct error *err
     if (session->targets.refusal.text[0])
         return error_set(error, -EPERM, "%s", session->targets.refusal.text);
     if (session_launched(session))
-        return error_set(error, -ESRCH, "the command ended before it could be profiled; for a short command, use --end-to-end");
+        return error_set(
+            error, -ESRCH,
+            "the command ended before it could be profiled; for a short command, use --end-to-end");
     return error_set(error, -ESRCH, "no running process matches the target; `causalctl top` shows what runs");
 }
 
@@ -79,7 +82,8 @@ bool session_launched(const struct session *session)
 static bool target_gone(struct session *session)
 {
     struct targets *targets = &session->targets;
-    if (session->tracer->control->whole_host || targets_count(targets, ROLE_TARGET) || targets_count(targets, ROLE_LAUNCHER))
+    if (session->tracer->control->whole_host || targets_count(targets, ROLE_TARGET) ||
+        targets_count(targets, ROLE_LAUNCHER))
         return false;
     targets_scan(targets);
     return !targets_count(targets, ROLE_TARGET);
@@ -110,14 +114,16 @@ int session_wait(struct session *session, int64_t until_ns)
         /* The ring buffer polls as readable whenever it holds anything, so it is watched only when empty. */
         nfds_t count = watched[1].revents ? 1 : 2;
         watched[1].revents = 0;
-        ppoll(watched, count, &(struct timespec){.tv_nsec = count == 1 ? MIN(left_ns, URGENT_PAUSE_NS) : left_ns}, NULL);
+        ppoll(watched, count,
+              &(struct timespec){.tv_nsec = count == 1 ? MIN(left_ns, URGENT_PAUSE_NS) : left_ns}, NULL);
     }
 }
 
 void session_rescan(struct session *session)
 {
     uint64_t losses = tracer_counts(session->tracer).lost_records;
-    if (now_ns() - session->scanned_ns < RESCAN_NS || (!open_ended(session->job) && losses == session->scanned_losses))
+    if (now_ns() - session->scanned_ns < RESCAN_NS ||
+        (!open_ended(session->job) && losses == session->scanned_losses))
         return;
     targets_scan(&session->targets);
     session->scanned_ns = now_ns();

@@ -46,7 +46,8 @@ static struct module_state *state_of(struct sites *sites, const struct mapping *
     struct module_state *state = g_hash_table_lookup(sites->modules, mapping->module);
     if (!state) {
         state = g_new(struct module_state, 1);
-        *state = (struct module_state){g_ptr_array_new(), g_array_new(false, false, sizeof(struct range)), mapping->in_scope, false};
+        *state = (struct module_state){g_ptr_array_new(), g_array_new(false, false, sizeof(struct range)),
+                                       mapping->in_scope, false};
         g_hash_table_insert(sites->modules, (gpointer)mapping->module, state);
     }
     return state;
@@ -78,7 +79,8 @@ static void describe(struct sites *sites, const struct module *module, struct mo
     g_autofree struct place *places = g_new0(struct place, count);
     for (guint i = 0; i < count; i++)
         addresses[i] = ((struct site *)state->fresh->pdata[i])->address;
-    /* A survey is quick and fetches nothing. Debug information that cannot be read still leaves the symbols. */
+    /* A survey is quick and fetches nothing. Debug information that cannot be read still leaves the symbols.
+     */
     struct symbols *symbols = sites->session->symbols;
     bool detailed = state->in_scope && sites->session->use == TRACER_FULL;
     bool described = symbols_describe(symbols, module, addresses, count, detailed, places) == 0 ||
@@ -94,7 +96,8 @@ static void describe(struct sites *sites, const struct module *module, struct mo
     g_ptr_array_set_size(state->fresh, 0);
 }
 
-static bool load_unwind_table(struct session *session, const struct module *module, struct module_state *state)
+static bool load_unwind_table(struct session *session, const struct module *module,
+                              struct module_state *state)
 {
     if (state->unwinds || session->use != TRACER_FULL)
         return false;

@@ -28,16 +28,19 @@ static uint32_t frame_of(struct stacks *stacks, struct site *site)
     if (site->frame)
         return site->frame;
     const struct place *place = &site->place;
-    g_autoptr(GBytes) key = g_bytes_new(&(struct frame_key){site->module, place->function, place->file, place->line}, sizeof(struct frame_key));
+    g_autoptr(GBytes) key =
+        g_bytes_new(&(struct frame_key){site->module, place->function, place->file, place->line},
+                    sizeof(struct frame_key));
     site->frame = GPOINTER_TO_UINT(g_hash_table_lookup(stacks->frames, key));
     if (site->frame)
         return site->frame;
     site->frame = g_hash_table_size(stacks->frames) + 1;
     g_hash_table_insert(stacks->frames, g_bytes_ref(key), GUINT_TO_POINTER(site->frame));
     json_t *module = writer_module(stacks->writer, site->module, site->in_scope);
-    writer_add(stacks->writer, json_pack("{ss si so so so so sI}", "type", "frame", "id", site->frame, "function", json_text(place->function),
-                                         "file", json_text(place->file), "line", json_line(place->line), "module", module, "address",
-                                         (json_int_t)site->address));
+    writer_add(stacks->writer,
+               json_pack("{ss si so so so so sI}", "type", "frame", "id", site->frame, "function",
+                         json_text(place->function), "file", json_text(place->file), "line",
+                         json_line(place->line), "module", module, "address", (json_int_t)site->address));
     return site->frame;
 }
 
@@ -48,7 +51,8 @@ void stacks_add(struct stacks *stacks, const struct stack *stack, uint64_t count
     for (size_t i = 0; i < stack->depth; i++)
         key.frames[i] = frame_of(stacks, stack->frames[i]);
     if (stack->depth)
-        tally_add(stacks->counts, &key, offsetof(struct stack_key, frames) + stack->depth * sizeof(uint32_t), count);
+        tally_add(stacks->counts, &key, offsetof(struct stack_key, frames) + stack->depth * sizeof(uint32_t),
+                  count);
 }
 
 void stacks_write(struct stacks *stacks)
@@ -61,8 +65,10 @@ void stacks_write(struct stacks *stacks)
         json_t *frames = json_array();
         for (size_t i = 0; i < (size - offsetof(struct stack_key, frames)) / sizeof(uint32_t); i++)
             json_array_append_new(frames, json_integer(key->frames[i]));
-        writer_add(stacks->writer, json_pack("{ss so so sI sI}", "type", "stack", "thread", json_text(key->thread), "frames", frames, "count",
-                                             (json_int_t)GPOINTER_TO_SIZE(count), "period_ns", (json_int_t)TRACER_PERIOD_NS));
+        writer_add(stacks->writer,
+                   json_pack("{ss so so sI sI}", "type", "stack", "thread", json_text(key->thread), "frames",
+                             frames, "count", (json_int_t)GPOINTER_TO_SIZE(count), "period_ns",
+                             (json_int_t)TRACER_PERIOD_NS));
     }
     g_hash_table_remove_all(stacks->counts);
 }

@@ -16,11 +16,13 @@ static void announce(struct experiment *experiment)
 {
     g_autofree char *target = targets_describe(&experiment->session.targets);
     if (!experiment->announced)
-        job_emit(experiment->session.job, json_pack("{ss so}", "type", "started", "target", json_text(target)));
+        job_emit(experiment->session.job,
+                 json_pack("{ss so}", "type", "started", "target", json_text(target)));
     experiment->announced = true;
 }
 
-static void discard(void *owner G_GNUC_UNUSED, const struct stack *stack G_GNUC_UNUSED, uint64_t count G_GNUC_UNUSED)
+static void discard(void *owner G_GNUC_UNUSED, const struct stack *stack G_GNUC_UNUSED,
+                    uint64_t count G_GNUC_UNUSED)
 {
 }
 
@@ -65,7 +67,8 @@ static int resolve(struct experiment *experiment, struct error *error)
         if (result == 0 || !launched || waited < 0)
             return result < 0 && waited == -EINTR ? waited : result;
         if (now_ns() - experiment->start_ns > PATIENCE_NS)
-            writer_warn(&experiment->writer, "waiting-for-code", "waiting for the command to load more code: %s", error->text);
+            writer_warn(&experiment->writer, "waiting-for-code",
+                        "waiting for the command to load more code: %s", error->text);
         waited = experiment_wait(experiment, now_ns() + 5 * STEP_NS);
         /* Once the command is gone, the last reason is the best. */
         if (waited < 0)
@@ -81,7 +84,8 @@ int survey_settle_calls(struct experiment *experiment)
         int64_t until_ns = now_ns() + CALL_WATCH_NS;
         while (result == 0 && now_ns() < until_ns && changes == experiment->call_probes.changes)
             result = experiment_wait(experiment, now_ns() + CALL_WATCH_STEP_NS);
-        while (result == 0 && changes != experiment->call_probes.changes && prober_backlog(experiment->session.prober))
+        while (result == 0 && changes != experiment->call_probes.changes &&
+               prober_backlog(experiment->session.prober))
             result = experiment_wait(experiment, now_ns() + STEP_NS);
     }
     return result;
@@ -105,12 +109,15 @@ static int await_progress(struct experiment *experiment, struct error *error)
         result = experiment_wait(experiment, now_ns() + 5 * STEP_NS);
         experiment_digest(experiment);
         if (now_ns() - experiment->start_ns > PATIENCE_NS && !experiment->session.job->options.end_to_end)
-            writer_warn(&experiment->writer, "no-progress-yet", "'%s' had no progress event in the first seconds; trials begin with the first", name);
+            writer_warn(&experiment->writer, "no-progress-yet",
+                        "'%s' had no progress event in the first seconds; trials begin with the first", name);
         if (result == 0)
             result = writer_flush(&experiment->writer, error);
     }
     if ((result == -ETIME || result == -ESRCH) && !any_progress(experiment))
-        return error_set(error, -ENODATA, "no progress event: the target %s '%s'; put it under load, or choose a point from `causalctl points`",
+        return error_set(error, -ENODATA,
+                         "no progress event: the target %s '%s'; put it under load, or choose a point from "
+                         "`causalctl points`",
                          result == -ETIME ? "never reached" : "ended without reaching", name);
     return result;
 }
@@ -134,7 +141,9 @@ int survey_run(struct experiment *experiment, struct error *error)
     if (result == 0)
         result = survey_settle_calls(experiment);
     if (result == 0)
-        result = experiment_wait(experiment, experiment->sampling_since_ns + (session->job->options.only[0] ? NAMED_SURVEY_NS : SURVEY_NS));
+        result =
+            experiment_wait(experiment, experiment->sampling_since_ns +
+                                            (session->job->options.only[0] ? NAMED_SURVEY_NS : SURVEY_NS));
     if (result == 0)
         result = await_progress(experiment, error);
     experiment->cgroup_stats = cgroups_stat_files(&session->targets);

@@ -11,5 +11,6 @@ static inline GHashTable *tally_new(void)
 static inline void tally_add(GHashTable *tally, const void *key, gsize size, gsize count)
 {
     GBytes *bytes = g_bytes_new(key, size);
-    g_hash_table_insert(tally, bytes, GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(tally, bytes)) + count));
+    g_hash_table_insert(tally, bytes,
+                        GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(tally, bytes)) + count));
 }

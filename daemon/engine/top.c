@@ -38,7 +38,8 @@ static struct busy_process *busy_process_of(struct top *top, const struct sample
     if (busy)
         return busy;
     busy = g_new(struct busy_process, 1);
-    *busy = (struct busy_process){.pid = pid, .unit = cgroups_unit(pid), .sites = g_hash_table_new(NULL, NULL)};
+    *busy =
+        (struct busy_process){.pid = pid, .unit = cgroups_unit(pid), .sites = g_hash_table_new(NULL, NULL)};
     struct task_stat stat;
     bool alive = task_stat_read(pid, pid, &stat) == 0;
     g_strlcpy(busy->name, alive ? stat.name : sample->comm, sizeof(busy->name));
@@ -65,7 +66,8 @@ static void on_record(void *owner, const struct record *record)
     const struct mapping *mapping = targets_find_code(&top->session.targets, process, sample->frames[0]);
     process->stale |= !mapping;
     struct site *site = sites_at(&top->sites, mapping, sample->frames[0]);
-    g_hash_table_insert(busy->sites, site, GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(busy->sites, site)) + 1));
+    g_hash_table_insert(busy->sites, site,
+                        GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(busy->sites, site)) + 1));
 }
 
 /* Rows are objects by key. Takes the references to `key` and `row`. */
@@ -78,7 +80,8 @@ static void add_share(GHashTable *rows, char *key, json_t *row, double share)
 
 static int by_share(gconstpointer a, gconstpointer b)
 {
-    double left = json_number_value(json_object_get(a, "share")), right = json_number_value(json_object_get(b, "share"));
+    double left = json_number_value(json_object_get(a, "share")),
+           right = json_number_value(json_object_get(b, "share"));
     return (left < right) - (left > right);
 }
 
@@ -103,8 +106,10 @@ static void add_functions(GHashTable *rows, const struct busy_process *busy, dou
     for (gpointer key, count; g_hash_table_iter_next(&iterator, &key, &count);) {
         const struct site *site = key;
         const char *module = site->module ? site->module->path : NULL;
-        add_share(rows, g_strdup_printf("%d %p %s", busy->pid, (const void *)site->module, site->place.function),
-                  json_pack("{so so si}", "name", json_text(site->place.function), "module", json_text(module), "pid", busy->pid),
+        add_share(rows,
+                  g_strdup_printf("%d %p %s", busy->pid, (const void *)site->module, site->place.function),
+                  json_pack("{so so si}", "name", json_text(site->place.function), "module",
+                            json_text(module), "pid", busy->pid),
                   per_sample * (double)GPOINTER_TO_SIZE(count));
     }
 }
@@ -117,7 +122,8 @@ static json_t *suggestion(struct top *top, const struct busy_process *busy)
         return json_array();
     g_autofree char *pid = g_strdup_printf("%d", busy->pid);
     bool service = busy->unit && g_str_has_suffix(busy->unit, ".service");
-    json_t *words = json_pack("[ssss o s]", "causalctl", "experiment", "start", service ? "--unit" : "--pid", json_text(service ? busy->unit : pid), "--wait");
+    json_t *words = json_pack("[ssss o s]", "causalctl", "experiment", "start", service ? "--unit" : "--pid",
+                              json_text(service ? busy->unit : pid), "--wait");
     if (offers_marks(top->session.symbols, process))
         return words;
     const struct site *hottest = NULL;
@@ -150,13 +156,17 @@ static json_t *summary(struct top *top, int64_t elapsed_ns)
         if (busy->unit)
             add_share(units, g_strdup(busy->unit), json_pack("{so}", "name", json_text(busy->unit)), share);
         add_share(processes, g_strdup_printf("%d", busy->pid),
-                  json_pack("{si so so}", "pid", busy->pid, "name", json_text(busy->name), "unit", json_text(busy->unit)), share);
+                  json_pack("{si so so}", "pid", busy->pid, "name", json_text(busy->name), "unit",
+                            json_text(busy->unit)),
+                  share);
         add_functions(functions, busy, per_sample);
         if (busy->profilable && (!leader || busy->samples > leader->samples))
             leader = busy;
     }
-    return json_pack("{ss sI sI so so so so}", "type", "top", "duration_ns", (json_int_t)elapsed_ns, "samples", (json_int_t)top->samples, "units",
-                     busiest(units), "processes", busiest(processes), "functions", busiest(functions), "suggestion", suggestion(top, leader));
+    return json_pack("{ss sI sI so so so so}", "type", "top", "duration_ns", (json_int_t)elapsed_ns,
+                     "samples", (json_int_t)top->samples, "units", busiest(units), "processes",
+                     busiest(processes), "functions", busiest(functions), "suggestion",
+                     suggestion(top, leader));
 }
 
 int top_run(struct job *job, struct error *error)

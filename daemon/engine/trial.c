@@ -41,14 +41,16 @@ static size_t leading_point(const struct trial *trial)
     return point;
 }
 
-static uint64_t events_between(const struct trial *trial, const struct instant *from, const struct instant *to)
+static uint64_t events_between(const struct trial *trial, const struct instant *from,
+                               const struct instant *to)
 {
     size_t point = leading_point(trial);
     return to->reading.points[point].count - from->reading.points[point].count;
 }
 
 /* Waits until `earliest_ns`, and on until there have been `events` since `from`. */
-static int await(struct trial *trial, const struct instant *from, int64_t earliest_ns, uint64_t events, struct instant *reached)
+static int await(struct trial *trial, const struct instant *from, int64_t earliest_ns, uint64_t events,
+                 struct instant *reached)
 {
     struct experiment *experiment = trial->experiment;
     const struct point *point = &experiment->progress.points[leading_point(trial)];
@@ -57,7 +59,8 @@ static int await(struct trial *trial, const struct instant *from, int64_t earlie
     /* A coz.h mark has no time of its own, so the trial turns when its count is seen to move. */
     if (point->mark)
         events = MAX(events, events_between(trial, from, reached) + 1);
-    while (result == 0 && events_between(trial, from, reached) < events && reached->real_ns < trial->limit_ns) {
+    while (result == 0 && events_between(trial, from, reached) < events &&
+           reached->real_ns < trial->limit_ns) {
         int64_t step_ns = CLAMP((reached->real_ns - earliest_ns) / 64, MIN_POLL_NS, 4 * NS_PER_MS);
         result = experiment_wait(experiment, now_ns() + step_ns);
         capture(trial, from->real_ns, reached);
@@ -74,9 +77,11 @@ static bool ledger_agrees(struct experiment *experiment)
     for (int tries = 0; result == -EAGAIN && tries < RECONCILE_TRIES; tries++) {
         tracer_drain(experiment->session.tracer);
         /* BPF adds the credit before it counts the call, so a steady pair of reads is a whole one. */
-        struct cpu_counts kernel = tracer_counts(experiment->session.tracer), again = tracer_counts(experiment->session.tracer);
+        struct cpu_counts kernel = tracer_counts(experiment->session.tracer),
+                          again = tracer_counts(experiment->session.tracer);
         if (kernel.calls == again.calls && kernel.call_credit_ns == again.call_credit_ns)
-            result = ledger_reconcile(&experiment->ledger, (struct ledger_totals){kernel.calls, kernel.call_credit_ns});
+            result = ledger_reconcile(&experiment->ledger,
+                                      (struct ledger_totals){kernel.calls, kernel.call_credit_ns});
     }
     return result != -EBADMSG;
 }
@@ -103,7 +108,8 @@ static const char *void_code(const struct trial *trial)
 static void account(struct trial *trial, const char *code)
 {
     struct experiment *experiment = trial->experiment;
-    struct point_span span = progress_between(&experiment->progress, leading_point(trial), &trial->begin.reading, &trial->end.reading);
+    struct point_span span = progress_between(&experiment->progress, leading_point(trial),
+                                              &trial->begin.reading, &trial->end.reading);
     experiment->trials++;
     struct trial_totals *totals = trial->plan->speedup_pct ? &experiment->sped_up : &experiment->baseline;
     totals->trials++;
@@ -127,16 +133,20 @@ static void record(const struct trial *trial, const char *code)
     json_t *points = json_array();
     for (size_t i = 0; i < experiment->progress.count; i++) {
         struct point_span span = progress_between(&experiment->progress, i, &begin->reading, &end->reading);
-        json_array_append_new(points, json_pack("{si sI sI}", "id", (int)i, "count", (json_int_t)span.count, "virtual_ns", (json_int_t)span.virtual_ns));
+        json_array_append_new(points, json_pack("{si sI sI}", "id", (int)i, "count", (json_int_t)span.count,
+                                                "virtual_ns", (json_int_t)span.virtual_ns));
     }
     struct cpu_counts counts = counts_since(end->counts, begin->counts);
     uint32_t location = trial->plan->location;
-    writer_add(&experiment->writer,
-               json_pack("{ss sI so si sI sI sI sI sI sI so ss*}", "type", "trial", "block", (json_int_t)experiment->block, "location",
-                         location == PLAN_BASELINE ? json_null() : json_integer(location), "speedup", trial->plan->speedup_pct, "start_ns",
-                         (json_int_t)(begin->real_ns - experiment->start_ns), "real_ns", (json_int_t)(end->real_ns - begin->real_ns), "delay_ns",
-                         (json_int_t)(end->global_ns - begin->global_ns), "samples", (json_int_t)counts.samples, "hits", (json_int_t)counts.hits,
-                         "stalls", (json_int_t)counts.brakes, "points", points, "void", code));
+    writer_add(
+        &experiment->writer,
+        json_pack(
+            "{ss sI so si sI sI sI sI sI sI so ss*}", "type", "trial", "block", (json_int_t)experiment->block,
+            "location", location == PLAN_BASELINE ? json_null() : json_integer(location), "speedup",
+            trial->plan->speedup_pct, "start_ns", (json_int_t)(begin->real_ns - experiment->start_ns),
+            "real_ns", (json_int_t)(end->real_ns - begin->real_ns), "delay_ns",
+            (json_int_t)(end->global_ns - begin->global_ns), "samples", (json_int_t)counts.samples, "hits",
+            (json_int_t)counts.hits, "stalls", (json_int_t)counts.brakes, "points", points, "void", code));
 }
 
 static void apply(struct trial *trial, union trial_word word)
@@ -147,7 +157,8 @@ static void apply(struct trial *trial, union trial_word word)
     trial->probe_changes = experiment->call_probes.changes;
     /* A thread that takes part in each unit of progress is no bystander, however slow those are. */
     const struct trial_totals *baseline = &experiment->baseline;
-    tracer->control->lately_ns = MAX(MIN_LATELY_NS, 4 * baseline->real_ns / (int64_t)MAX(baseline->events, 1));
+    tracer->control->lately_ns =
+        MAX(MIN_LATELY_NS, 4 * baseline->real_ns / (int64_t)MAX(baseline->events, 1));
     tracer->control->floor = tracer_global(tracer);
     word.braking = word.speedup_pct > 0;
     __atomic_store_n(&tracer->control->trial, word.word, __ATOMIC_SEQ_CST);
@@ -166,7 +177,9 @@ static int pace(struct trial *trial, int64_t *length_ns)
     int64_t needed_ns = MIN(MAX(*length_ns, for_events_ns), longest_ns);
     int64_t start_ns = pacer_start_ns(&experiment->pacer, speedup_pct, needed_ns, now_ns());
     int result = experiment_wait(experiment, start_ns);
-    int64_t most_ns = experiment->session.job->options.end_to_end ? experiment->deadline_ns - now_ns() + NS_PER_S : MAX_TRIAL_NS;
+    int64_t most_ns = experiment->session.job->options.end_to_end
+                          ? experiment->deadline_ns - now_ns() + NS_PER_S
+                          : MAX_TRIAL_NS;
     trial->limit_ns = now_ns() + MIN(pacer_allowed_ns(&experiment->pacer, speedup_pct, now_ns()), most_ns);
     return result == 0 && now_ns() + *length_ns > experiment->deadline_ns ? -ETIME : result;
 }
@@ -178,7 +191,8 @@ static int measure(struct trial *trial, int64_t length_ns)
     if (result < 0)
         return result;
     uint64_t events = trial->experiment->session.job->options.end_to_end ? 1 : MIN_EVENTS;
-    return await(trial, &trial->begin, MIN(trial->begin.real_ns + length_ns - warm_up_ns, trial->limit_ns), events, &trial->end);
+    return await(trial, &trial->begin, MIN(trial->begin.real_ns + length_ns - warm_up_ns, trial->limit_ns),
+                 events, &trial->end);
 }
 
 int trial_run(struct experiment *experiment, struct plan_trial *plan)
@@ -186,7 +200,8 @@ int trial_run(struct experiment *experiment, struct plan_trial *plan)
     struct trial trial = {.experiment = experiment, .plan = plan};
     union trial_word word = {0};
     if (plan->location != PLAN_BASELINE)
-        word = locations_prepare(&experiment->locations, &experiment->samples.sites, plan->location, plan->speedup_pct);
+        word = locations_prepare(&experiment->locations, &experiment->samples.sites, plan->location,
+                                 plan->speedup_pct);
     int64_t length_ns;
     int result = pace(&trial, &length_ns);
     if (result < 0)

@@ -20,10 +20,11 @@ static void trigger_free(gpointer pointer)
 
 void triggers_init(struct triggers *triggers, struct session *session)
 {
-    *triggers = (struct triggers){.session = session,
-                                  .list = g_ptr_array_new_with_free_func(trigger_free),
-                                  .modules = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-                                  .sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
+    *triggers =
+        (struct triggers){.session = session,
+                          .list = g_ptr_array_new_with_free_func(trigger_free),
+                          .modules = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+                          .sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
 }
 
 void triggers_clear(struct triggers *triggers)
@@ -38,9 +39,11 @@ static int add_syscall(struct trigger *trigger, struct error *error)
     struct causald_bpf *bpf = trigger->all->session->tracer->bpf;
     int number = seccomp_syscall_resolve_name(trigger->lookup.spec.name);
     if (number < 0)
-        return error_set(error, -ENOENT, "no system call is named '%s'; see syscalls(2)", trigger->lookup.spec.name);
+        return error_set(error, -ENOENT, "no system call is named '%s'; see syscalls(2)",
+                         trigger->lookup.spec.name);
     g_assert(bpf->bss->syscall_point_count < SYSCALL_POINTS_MAX);
-    bpf->bss->syscall_points[bpf->bss->syscall_point_count] = (struct syscall_point){number, trigger->counter};
+    bpf->bss->syscall_points[bpf->bss->syscall_point_count] =
+        (struct syscall_point){number, trigger->counter};
     bpf->bss->syscall_point_count++;
     trigger->lookup.found = true;
     return tracer_attach(bpf->progs.on_syscall, &bpf->links.on_syscall, error);
@@ -109,10 +112,12 @@ static void attach(struct triggers *triggers, struct process *process)
         if (!probes || g_hash_table_contains(process->probes[PROBES_PROGRESS], module))
             continue;
         struct probe_set *set = NULL;
-        int result = probe_set_attach(session->prober, session->tracer->bpf->progs.on_progress, module->fd, process->pid, probes, &set);
+        int result = probe_set_attach(session->prober, session->tracer->bpf->progs.on_progress, module->fd,
+                                      process->pid, probes, &set);
         g_hash_table_insert(process->probes[PROBES_PROGRESS], (gpointer)module, set);
         if (result < 0 && result != -ESRCH)
-            error_set(&triggers->refusal, result, "the kernel refuses a probe on the progress point in %s (%s); choose another point",
+            error_set(&triggers->refusal, result,
+                      "the kernel refuses a probe on the progress point in %s (%s); choose another point",
                       module->path, g_strerror(-result));
     }
 }
@@ -131,7 +136,8 @@ void triggers_update(struct triggers *triggers)
     g_autoptr(GPtrArray) processes = targets_list(&session->targets);
     for (guint i = 0; i < processes->len; i++) {
         struct process *process = processes->pdata[i];
-        if (prober_backlog(session->prober) >= BACKLOG_LIMIT && now_ns() - process->born_ns < BACKLOG_MIN_AGE_NS)
+        if (prober_backlog(session->prober) >= BACKLOG_LIMIT &&
+            now_ns() - process->born_ns < BACKLOG_MIN_AGE_NS)
             triggers->generation = 0;
         else if (process->space)
             attach(triggers, process);
@@ -161,7 +167,8 @@ bool triggers_alive(const struct triggers *triggers)
 static struct counter steady(const volatile struct counter *live)
 {
     struct counter first = *live, second = *live;
-    for (int tries = 0; tries < 4 && memcmp(&first, &second, offsetof(struct counter, paired_sum_ns)) != 0; tries++) {
+    for (int tries = 0; tries < 4 && memcmp(&first, &second, offsetof(struct counter, paired_sum_ns)) != 0;
+         tries++) {
         first = second;
         second = *live;
     }

@@ -1,4 +1,5 @@
-/* The places that count progress: finds each in the target's modules, and keeps it probed in every process. */
+/* The places that count progress: finds each in the target's modules, and keeps it probed in every process.
+ */
 #pragma once
 
 #include "daemon/engine/lookup.h"
@@ -11,10 +12,10 @@ struct trigger {
 
 struct triggers {
     struct session *session;
-    GPtrArray *list;     /* struct trigger, by counter */
-    GHashTable *modules; /* each one's struct probe array */
-    GHashTable *sites;   /* each one's probed addresses, as struct range */
-    uint64_t generation; /* of the targets, when all was last in place */
+    GPtrArray *list;      /* struct trigger, by counter */
+    GHashTable *modules;  /* each one's struct probe array */
+    GHashTable *sites;    /* each one's probed addresses, as struct range */
+    uint64_t generation;  /* of the targets, when all was last in place */
     struct error refusal; /* why a probe could not be placed */
 };
 

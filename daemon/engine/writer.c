@@ -32,7 +32,8 @@ int writer_flush(struct writer *writer, struct error *error)
 {
     /* After a failure nothing more is written, so that only the last line can be torn. */
     for (size_t done = 0; !writer->failure && done < writer->pending->len;) {
-        ssize_t written = write(writer->job->profile_fd, writer->pending->str + done, writer->pending->len - done);
+        ssize_t written =
+            write(writer->job->profile_fd, writer->pending->str + done, writer->pending->len - done);
         if (written < 0)
             writer->failure = -errno;
         else
@@ -41,8 +42,10 @@ int writer_flush(struct writer *writer, struct error *error)
     g_string_truncate(writer->pending, 0);
     if (!writer->failure)
         return 0;
-    return error_set(error, writer->failure, "cannot write the profile: %s; make room in the daemon's state folder (finished trials are kept)",
-                     g_strerror(-writer->failure));
+    return error_set(
+        error, writer->failure,
+        "cannot write the profile: %s; make room in the daemon's state folder (finished trials are kept)",
+        g_strerror(-writer->failure));
 }
 
 void writer_header(struct writer *writer, const char *target)
@@ -51,10 +54,12 @@ void writer_header(struct writer *writer, const char *target)
     uname(&host);
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *started = g_date_time_format(now, "%FT%TZ");
-    writer_add(writer, json_pack("{ss ss si ss ss so so si so so}", "type", "header", "format", "causald-profile", "version", FORMAT_VERSION,
-                                 "id", writer->job->id, "started", started, "host", json_text(host.nodename), "kernel", json_text(host.release),
-                                 "cpus", (int)sysconf(_SC_NPROCESSORS_ONLN), "target", json_text(target), "options",
-                                 options_to_json(&writer->job->options)));
+    writer_add(writer,
+               json_pack("{ss ss si ss ss so so si so so}", "type", "header", "format", "causald-profile",
+                         "version", FORMAT_VERSION, "id", writer->job->id, "started", started, "host",
+                         json_text(host.nodename), "kernel", json_text(host.release), "cpus",
+                         (int)sysconf(_SC_NPROCESSORS_ONLN), "target", json_text(target), "options",
+                         options_to_json(&writer->job->options)));
 }
 
 json_t *writer_module(struct writer *writer, const struct module *module, bool in_scope)
@@ -62,8 +67,9 @@ json_t *writer_module(struct writer *writer, const struct module *module, bool i
     if (!module)
         return json_null();
     if (g_hash_table_add(writer->modules, (gpointer)module))
-        writer_add(writer, json_pack("{ss si so so sb}", "type", "module", "id", module->id, "path", json_text(module->path), "build_id",
-                                     json_text(module->build_id), "in_scope", in_scope));
+        writer_add(writer, json_pack("{ss si so so sb}", "type", "module", "id", module->id, "path",
+                                     json_text(module->path), "build_id", json_text(module->build_id),
+                                     "in_scope", in_scope));
     return json_integer(module->id);
 }
 

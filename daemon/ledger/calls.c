@@ -50,6 +50,12 @@ const size_t call_count = sizeof(calls) / sizeof(calls[0]);
 _Static_assert(sizeof(calls) / sizeof(calls[0]) <= CALLS_MAX, "BPF has no room for the table");
 
 const char *const call_family_names[FAMILY_COUNT] = {
-    [FAMILY_JOIN] = "joins", [FAMILY_MUTEX] = "mutexes", [FAMILY_SPIN] = "spin locks", [FAMILY_COND] = "condition variables",
-    [FAMILY_RWLOCK] = "read-write locks", [FAMILY_BARRIER] = "barriers", [FAMILY_SEMAPHORE] = "semaphores", [FAMILY_SIGNAL] = "signal waits",
+    [FAMILY_JOIN] = "joins",
+    [FAMILY_MUTEX] = "mutexes",
+    [FAMILY_SPIN] = "spin locks",
+    [FAMILY_COND] = "condition variables",
+    [FAMILY_RWLOCK] = "read-write locks",
+    [FAMILY_BARRIER] = "barriers",
+    [FAMILY_SEMAPHORE] = "semaphores",
+    [FAMILY_SIGNAL] = "signal waits",
 };

@@ -6,7 +6,8 @@ struct spending {
 
 void pacer_init(struct pacer *pacer, double budget_pct)
 {
-    *pacer = (struct pacer){.budget_pct = budget_pct, .spent = g_array_new(false, false, sizeof(struct spending))};
+    *pacer =
+        (struct pacer){.budget_pct = budget_pct, .spent = g_array_new(false, false, sizeof(struct spending))};
 }
 
 void pacer_clear(struct pacer *pacer)
@@ -58,7 +59,8 @@ int64_t pacer_allowed_ns(const struct pacer *pacer, unsigned speedup_pct, int64_
 
 void pacer_spend(struct pacer *pacer, int64_t delay_ns, int64_t end_ns)
 {
-    while (pacer->spent->len && g_array_index(pacer->spent, struct spending, 0).end_ns + PACER_WINDOW_NS <= end_ns)
+    while (pacer->spent->len &&
+           g_array_index(pacer->spent, struct spending, 0).end_ns + PACER_WINDOW_NS <= end_ns)
         g_array_remove_index(pacer->spent, 0);
     struct spending spending = {.delay_ns = delay_ns, .end_ns = end_ns};
     g_array_append_val(pacer->spent, spending);

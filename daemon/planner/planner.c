@@ -155,7 +155,8 @@ static double turn_score(const struct planner *planner, const struct candidate *
     return 1.0 / (1 + candidate->planned[least_planned(planner, candidate)]);
 }
 
-static void plan(const struct planner *planner, struct plan_block *block, struct candidate *candidate, size_t speedup)
+static void plan(const struct planner *planner, struct plan_block *block, struct candidate *candidate,
+                 size_t speedup)
 {
     candidate->planned[speedup]++;
     block->trials[block->count++] =
@@ -183,7 +184,11 @@ static struct candidate *leader_to_refine(const struct planner *planner)
 
 static void plan_search(const struct planner *planner, struct plan_block *block)
 {
-    enum { COVER, CONTEND, REFINE };
+    enum {
+        COVER,
+        CONTEND,
+        REFINE
+    };
     static const int slots[PLAN_MAX_TRIALS - 1] = {COVER, COVER, CONTEND, CONTEND, REFINE, REFINE};
     for (size_t slot = 0; slot < G_N_ELEMENTS(slots); slot++) {
         struct candidate *uncovered = best_by(planner, cover_score, 0, INFINITY);
@@ -260,9 +265,11 @@ void planner_record(struct planner *planner, const struct plan_block *block)
     for (const struct plan_trial *trial = block->trials; trial < block->trials + block->count; trial++) {
         if (trial->speedup_pct != planner->speedups[planner->search])
             continue;
-        struct candidate *candidate = g_hash_table_lookup(planner->by_location, GUINT_TO_POINTER(trial->location));
+        struct candidate *candidate =
+            g_hash_table_lookup(planner->by_location, GUINT_TO_POINTER(trial->location));
         if (trial->time > 0 && trial->count > 0 && base->time > 0 && base->count > 0)
-            candidate_add(candidate, (struct estimate_pair){trial->time, trial->count, base->time, base->count});
+            candidate_add(candidate,
+                          (struct estimate_pair){trial->time, trial->count, base->time, base->count});
     }
     planner->noise_pct = pooled_noise_pct(planner);
 }

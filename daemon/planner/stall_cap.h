@@ -1,4 +1,5 @@
-/* Caps the share of a CPU that its brake may hold, well under the kernel's 95% for real-time threads. Pure. */
+/* Caps the share of a CPU that its brake may hold, well under the kernel's 95% for real-time threads. Pure.
+ */
 #pragma once
 
 #include "lib/base.h"

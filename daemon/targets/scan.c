@@ -11,7 +11,13 @@
 #define MAX_ANCESTORS 4096
 
 /* Counted from the field after the name. */
-enum { FIELD_STATE = 0, FIELD_PARENT = 1, FIELD_FLAGS = 6, FIELD_THREADS = 17, FIELD_POLICY = 38 };
+enum {
+    FIELD_STATE = 0,
+    FIELD_PARENT = 1,
+    FIELD_FLAGS = 6,
+    FIELD_THREADS = 17,
+    FIELD_POLICY = 38
+};
 
 int task_stat_read(pid_t pid, pid_t tid, struct task_stat *stat)
 {
@@ -72,7 +78,8 @@ static void name_cgroup(GHashTable *named, const char *folder)
 
 static void name_roots(GHashTable *named, const struct job *job)
 {
-    static const enum role roles[] = {[ROOT_TARGET] = ROLE_TARGET, [ROOT_WITH] = ROLE_WITH, [ROOT_LAUNCHER] = ROLE_LAUNCHER};
+    static const enum role roles[] = {
+        [ROOT_TARGET] = ROLE_TARGET, [ROOT_WITH] = ROLE_WITH, [ROOT_LAUNCHER] = ROLE_LAUNCHER};
     for (guint i = 0; i < job->roots->len; i++) {
         const struct job_root *root = &g_array_index(job->roots, struct job_root, i);
         /* Once it has exited, its number may be another's. */
@@ -127,7 +134,8 @@ GArray *scan_members(const struct job *job)
     GArray *members = g_array_new(false, false, sizeof(struct member));
     for (guint i = 0; i < pids->len; i++) {
         pid_t pid = g_array_index(pids, pid_t, i);
-        int role = g_hash_table_contains(parents, GINT_TO_POINTER(pid)) ? role_of(pid, named, parents) : ROLE_OUTSIDE;
+        int role = g_hash_table_contains(parents, GINT_TO_POINTER(pid)) ? role_of(pid, named, parents)
+                                                                        : ROLE_OUTSIDE;
         if (role != ROLE_OUTSIDE)
             g_array_append_val(members, ((struct member){.pid = pid, .role = role}));
     }

@@ -18,13 +18,15 @@ static bool in_scope(char *const *scope, const struct mapping *mapping)
     return false;
 }
 
-static bool mapping_parse(struct symbols *symbols, pid_t pid, const char *line, const char *program, struct mapping *mapping)
+static bool mapping_parse(struct symbols *symbols, pid_t pid, const char *line, const char *program,
+                          struct mapping *mapping)
 {
     char access[5];
     uint64_t offset;
     int path_at = 0;
     *mapping = (struct mapping){0};
-    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n", &mapping->start, &mapping->end, access, &offset, &path_at) != 4 ||
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n", &mapping->start, &mapping->end,
+               access, &offset, &path_at) != 4 ||
         access[2] != 'x')
         return false;
     const char *path = line + path_at;
@@ -124,8 +126,9 @@ int space_load(struct space *space, struct tracer *tracer, struct symbols *symbo
         if (excess && !mapping->in_scope)
             excess--;
         else
-            entry->mappings[used++] = (struct mapping_entry){mapping->start, mapping->end, mapping->bias,
-                                                             mapping->module ? mapping->module->id : 0, mapping->in_scope};
+            entry->mappings[used++] =
+                (struct mapping_entry){mapping->start, mapping->end, mapping->bias,
+                                       mapping->module ? mapping->module->id : 0, mapping->in_scope};
     }
     space->tracer = tracer;
     space->id = id;
@@ -143,7 +146,8 @@ const struct mapping *space_find_code(const struct space *space, uint64_t addres
 {
     if (!space || !space->mappings->len)
         return NULL;
-    return bsearch(&address, space->mappings->data, space->mappings->len, sizeof(struct mapping), against_mapping);
+    return bsearch(&address, space->mappings->data, space->mappings->len, sizeof(struct mapping),
+                   against_mapping);
 }
 
 const struct mapping *space_find_data(const struct space *space, uint64_t address)

@@ -31,7 +31,9 @@ const struct mapping *space_find_code(const struct space *space, uint64_t addres
 /* A mapping of the module whose static data lies at the address, or NULL. */
 const struct mapping *space_find_data(const struct space *space, uint64_t address);
 
-#define SPACE_FOR_EACH_MODULE(space, item) \
-    for (const struct mapping *item = (const struct mapping *)(void *)(space)->mappings->data, /* NOLINT: a declarator */ \
-         *item##_end = (item) + (space)->mappings->len; (item) < item##_end; (item)++) \
+#define SPACE_FOR_EACH_MODULE(space, item)                                                                   \
+    for (const struct mapping *                                                                              \
+             item = (const struct mapping *)(void *)(space)->mappings->data, /* NOLINT: a declarator */      \
+             *item##_end = (item) + (space)->mappings->len;                                                  \
+         (item) < item##_end; (item)++)                                                                      \
         if ((item)->module)

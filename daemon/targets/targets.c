@@ -15,7 +15,8 @@ static void process_free(gpointer pointer)
     g_free(process);
 }
 
-void targets_init(struct targets *targets, const struct job *job, struct tracer *tracer, struct symbols *symbols)
+void targets_init(struct targets *targets, const struct job *job, struct tracer *tracer,
+                  struct symbols *symbols)
 {
     *targets = (struct targets){.job = job, .tracer = tracer, .symbols = symbols};
     targets->processes = g_hash_table_new_full(NULL, NULL, NULL, process_free);
@@ -84,7 +85,8 @@ struct process *targets_admit(struct targets *targets, pid_t pid, enum role role
     bool *filter = targets->tracer->bpf->bss->maybe_member;
     filter[pid % G_N_ELEMENTS(targets->tracer->bpf->bss->maybe_member)] = true;
     bpf_map_update_elem(processes_fd(targets), &pid, &(struct process_entry){.role = role}, BPF_NOEXIST);
-    if (poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, 0) == 0 && job_may_profile(targets->job, pid, &refusal) == 0)
+    if (poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, 0) == 0 &&
+        job_may_profile(targets->job, pid, &refusal) == 0)
         return remember(targets, pid, role);
     bpf_map_delete_elem(processes_fd(targets), &pid);
     return NULL;
@@ -120,7 +122,8 @@ static void on_fork(struct targets *targets, pid_t pid, const struct process *pa
 {
     if (targets_find(targets, pid))
         return;
-    struct process *child = remember(targets, pid, parent && parent->role == ROLE_WITH ? ROLE_WITH : ROLE_TARGET);
+    struct process *child =
+        remember(targets, pid, parent && parent->role == ROLE_WITH ? ROLE_WITH : ROLE_TARGET);
     child->born_ns = now_ns();
     /* A launcher's child is about to exec. */
     if (parent && parent->role != ROLE_LAUNCHER) {
@@ -149,7 +152,8 @@ void targets_on_record(struct targets *targets, const struct record *record)
     } else if (process && record->type == RECORD_REMAP) {
         process->stale = true;
     } else if (process && record->type == RECORD_EXIT) {
-        targets->brief_lives += process->born_ns && process->space && !g_hash_table_size(process->probes[PROBES_PROGRESS]);
+        targets->brief_lives +=
+            process->born_ns && process->space && !g_hash_table_size(process->probes[PROBES_PROGRESS]);
         forget(targets, process->pid);
     }
 }
@@ -169,7 +173,8 @@ static void refresh(struct targets *targets, struct process *process)
         targets->generation++;
     }
     struct process_entry entry;
-    if (bpf_map_lookup_elem(processes_fd(targets), &process->pid, &entry) == 0 && entry.space != process->space->id) {
+    if (bpf_map_lookup_elem(processes_fd(targets), &process->pid, &entry) == 0 &&
+        entry.space != process->space->id) {
         entry.space = process->space->id;
         bpf_map_update_elem(processes_fd(targets), &process->pid, &entry, BPF_EXIST);
     }

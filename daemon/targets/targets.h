@@ -30,13 +30,14 @@ struct targets {
     GHashTable *processes; /* by pid */
     GHashTable *departed;  /* by pid, the spaces of processes that had probes on their calls */
     uint32_t last_space_id;
-    uint64_t generation;   /* grows when a process comes, goes or maps other code */
-    uint64_t brief_lives;  /* forked processes that ended unprobed without an exec */
-    struct error refusal;  /* why the last process that the client may not profile was left out */
+    uint64_t generation;  /* grows when a process comes, goes or maps other code */
+    uint64_t brief_lives; /* forked processes that ended unprobed without an exec */
+    struct error refusal; /* why the last process that the client may not profile was left out */
     bool exec_seen;
 };
 
-void targets_init(struct targets *targets, const struct job *job, struct tracer *tracer, struct symbols *symbols);
+void targets_init(struct targets *targets, const struct job *job, struct tracer *tracer,
+                  struct symbols *symbols);
 void targets_clear(struct targets *targets);
 
 /* Looks through /proc for members that are not known yet, and drops those that are gone. */

@@ -25,14 +25,16 @@ bool threads_exclude(struct targets *targets, const char *name)
             continue;
         char key[COMM_SIZE] = {0};
         g_strlcpy(key, name, sizeof(key));
-        bpf_map_update_elem(bpf_map__fd(targets->tracer->bpf->maps.excluded_names), key, &(bool){true}, BPF_ANY);
+        bpf_map_update_elem(bpf_map__fd(targets->tracer->bpf->maps.excluded_names), key, &(bool){true},
+                            BPF_ANY);
         targets->tracer->control->exclude_names = true;
         return true;
     }
     return false;
 }
 
-static int inspect(struct targets *targets, pid_t pid, pid_t tid, const cpu_set_t *ordinary, cpu_set_t *used, struct error *error)
+static int inspect(struct targets *targets, pid_t pid, pid_t tid, const cpu_set_t *ordinary, cpu_set_t *used,
+                   struct error *error)
 {
     struct task_stat stat;
     cpu_set_t allowed;
@@ -40,11 +42,15 @@ static int inspect(struct targets *targets, pid_t pid, pid_t tid, const cpu_set_
         sched_getaffinity(tid, sizeof(allowed), &allowed) < 0)
         return 0;
     if (stat.policy == SCHED_FIFO || stat.policy == SCHED_RR || stat.policy == SCHED_DEADLINE)
-        return error_set(error, -ENOTSUP, "thread %d (%s) is real-time and is never held; leave it out with --exclude-thread '%s'",
-                         tid, stat.name, stat.name);
+        return error_set(
+            error, -ENOTSUP,
+            "thread %d (%s) is real-time and is never held; leave it out with --exclude-thread '%s'", tid,
+            stat.name, stat.name);
     CPU_AND(&allowed, &allowed, ordinary);
     if (!CPU_COUNT(&allowed))
-        return error_set(error, -ENOTSUP, "thread %d (%s) runs on isolated CPUs, which are never held; leave it out with --exclude-thread '%s'",
+        return error_set(error, -ENOTSUP,
+                         "thread %d (%s) runs on isolated CPUs, which are never held; leave it out with "
+                         "--exclude-thread '%s'",
                          tid, stat.name, stat.name);
     CPU_OR(used, used, &allowed);
     return 0;
@@ -57,7 +63,8 @@ int threads_inspect(struct targets *targets, cpu_set_t *cpus, struct error *erro
     cpu_list_read("/sys/devices/system/cpu/isolated", &isolated);
     CPU_AND(&isolated, &isolated, &ordinary);
     CPU_XOR(&ordinary, &ordinary, &isolated);
-    /* A thread may move later, so every CPU open to the daemon gets a brake too. One that is not rung sleeps. */
+    /* A thread may move later, so every CPU open to the daemon gets a brake too. One that is not rung sleeps.
+     */
     sched_getaffinity(0, sizeof(used), &used);
     CPU_AND(&used, &used, &ordinary);
 

@@ -38,12 +38,14 @@ static bool debt_remains(const struct brake *brake, int64_t now)
 static void stall(struct brake *brake)
 {
     int64_t start_ns = now_ns(), now = start_ns;
-    while (now - start_ns < BRAKE_MAX_STALL_NS && start_ns >= brake->cpu->capped_until_ns && debt_remains(brake, now)) {
+    while (now - start_ns < BRAKE_MAX_STALL_NS && start_ns >= brake->cpu->capped_until_ns &&
+           debt_remains(brake, now)) {
         __builtin_ia32_pause();
         now = now_ns();
     }
     /* Its coming counts too, or many tiny stalls could fill the CPU. */
-    brake->cpu->capped_until_ns = stall_cap_spend(&brake->cap, MIN(start_ns, FRESH(brake->cpu->stall_since_ns)), now);
+    brake->cpu->capped_until_ns =
+        stall_cap_spend(&brake->cap, MIN(start_ns, FRESH(brake->cpu->stall_since_ns)), now);
 }
 
 static void *brake_main(void *argument)
@@ -96,10 +98,11 @@ static int brake_start(struct brakes *brakes, int cpu, struct error *error)
     brakes->count += code == 0;
     if (code == 0 && took_effect(brake->thread, &pinned))
         return 0;
-    return error_set(error, -EPERM,
-                     "cannot run a real-time thread on CPU %d (%s); causald needs CAP_SYS_NICE, a real-time budget "
-                     "in its cgroup, and every CPU of the target",
-                     cpu, code ? g_strerror(code) : "the settings did not take effect");
+    return error_set(
+        error, -EPERM,
+        "cannot run a real-time thread on CPU %d (%s); causald needs CAP_SYS_NICE, a real-time budget "
+        "in its cgroup, and every CPU of the target",
+        cpu, code ? g_strerror(code) : "the settings did not take effect");
 }
 
 static struct perf_buffer *doorbells_new(const struct tracer *tracer, int *cpus, int count)
@@ -111,7 +114,8 @@ static struct perf_buffer *doorbells_new(const struct tracer *tracer, int *cpus,
                                         .sample_period = 1,
                                         .wakeup_events = 1};
     LIBBPF_OPTS(perf_buffer_raw_opts, options, .cpu_cnt = count, .cpus = cpus, .map_keys = cpus);
-    return perf_buffer__new_raw(bpf_map__fd(tracer->bpf->maps.doorbells), 1, &each_ring, NULL, NULL, &options);
+    return perf_buffer__new_raw(bpf_map__fd(tracer->bpf->maps.doorbells), 1, &each_ring, NULL, NULL,
+                                &options);
 }
 
 int brakes_new(struct tracer *tracer, const cpu_set_t *wanted, struct brakes **brakes, struct error *error)

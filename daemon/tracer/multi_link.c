@@ -34,9 +34,11 @@ bool multi_link_works(void)
         return false;
     const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}};
     LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = MULTI_LINK_ATTACH_TYPE);
-    auto_fd program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", nothing, G_N_ELEMENTS(nothing), &options);
+    auto_fd program =
+        bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", nothing, G_N_ELEMENTS(nothing), &options);
     uint64_t offset = 0;
-    struct multi_link_request folder = {.program_fd = program, .path = "/", .pid = getpid(), .count = 1, .offsets = &offset};
+    struct multi_link_request folder = {
+        .program_fd = program, .path = "/", .pid = getpid(), .count = 1, .offsets = &offset};
     if (program < 0 || multi_link_create(&folder) != -EBADF)
         return false;
     /* The first kernels with the link probed one thread rather than its process. The fix also refuses a

@@ -58,7 +58,8 @@ static int attach_multi(struct probe_set *set, const struct bpf_program *program
     g_autofree uint64_t *offsets = g_new(uint64_t, probes->len);
     g_autofree uint64_t *semaphores = g_new(uint64_t, probes->len);
     g_autofree uint64_t *cookies = g_new(uint64_t, probes->len);
-    struct multi_link_request request = {bpf_program__fd(program), path, pid, at_return, 0, offsets, semaphores, cookies};
+    struct multi_link_request request = {
+        bpf_program__fd(program), path, pid, at_return, 0, offsets, semaphores, cookies};
     for (guint i = 0; i < probes->len; i++) {
         const struct probe *probe = &g_array_index(probes, struct probe, i);
         if (probe->at_return != at_return)
@@ -78,8 +79,8 @@ static int attach_each(struct probe_set *set, const struct bpf_program *program,
 {
     for (guint i = 0; i < probes->len; i++) {
         const struct probe *probe = &g_array_index(probes, struct probe, i);
-        LIBBPF_OPTS(bpf_uprobe_opts, options, .ref_ctr_offset = probe->semaphore_offset, .bpf_cookie = probe->cookie,
-                    .retprobe = probe->at_return);
+        LIBBPF_OPTS(bpf_uprobe_opts, options, .ref_ctr_offset = probe->semaphore_offset,
+                    .bpf_cookie = probe->cookie, .retprobe = probe->at_return);
         struct bpf_link *link = bpf_program__attach_uprobe_opts(program, pid, path, probe->offset, &options);
         if (!link)
             return -errno;

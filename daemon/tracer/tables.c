@@ -10,7 +10,8 @@ int table_load_rows(struct tracer *tracer, uint32_t table, uint32_t module, cons
     /* The sampler starts from the first chunk, so that one goes in last. */
     for (uint32_t index = chunk.count; index-- > 0;) {
         for (uint32_t i = 0, row = index * CHUNK_ROWS; i < CHUNK_ROWS; i++, row++)
-            chunk.rows[i] = row < rows->len ? g_array_index(rows, struct unwind_row, row) : (struct unwind_row){.address = UINT32_MAX};
+            chunk.rows[i] = row < rows->len ? g_array_index(rows, struct unwind_row, row)
+                                            : (struct unwind_row){.address = UINT32_MAX};
         struct chunk_key key = {.table = table, .module = module, .index = index};
         int result = bpf_map_update_elem(bpf_map__fd(tracer->bpf->maps.chunks), &key, &chunk, BPF_ANY);
         if (result < 0)

@@ -19,9 +19,11 @@
 static int explain(int code, const char *step, struct error *error)
 {
     if (code == -EPERM || code == -EACCES)
-        return error_set(error, code, "no privilege to %s; run causald as root, outside any sandbox that forbids BPF", step);
-    return error_set(error, code, "cannot %s: %s; causald needs Linux 6.1 or later, see `causalctl doctor`", step,
-                     g_strerror(-code));
+        return error_set(error, code,
+                         "no privilege to %s; run causald as root, outside any sandbox that forbids BPF",
+                         step);
+    return error_set(error, code, "cannot %s: %s; causald needs Linux 6.1 or later, see `causalctl doctor`",
+                     step, g_strerror(-code));
 }
 
 static size_t cpus_bytes(const struct tracer *tracer)
@@ -38,9 +40,9 @@ static void configure(struct tracer *tracer, enum tracer_use use)
 {
     struct causald_bpf *bpf = tracer->bpf;
     struct bpf_program *program;
-    bpf_object__for_each_program(program, bpf->obj)
-    {
-        bpf_program__set_autoload(program, (program == bpf->progs.on_survey_sample) == (use == TRACER_SURVEY));
+    bpf_object__for_each_program(program, bpf->obj) {
+        bpf_program__set_autoload(program,
+                                  (program == bpf->progs.on_survey_sample) == (use == TRACER_SURVEY));
         if (tracer->multi_links && bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
             bpf_program__set_expected_attach_type(program, MULTI_LINK_ATTACH_TYPE);
     }
@@ -72,7 +74,9 @@ static int deliver(void *context, void *record, size_t size G_GNUC_UNUSED)
 static int load(struct tracer *tracer, enum tracer_use use, struct error *error)
 {
     if (access(KERNEL_BTF, R_OK) != 0)
-        return error_set(error, -ENOTSUP, "this kernel has no BTF (" KERNEL_BTF "); boot one built with CONFIG_DEBUG_INFO_BTF=y");
+        return error_set(error, -ENOTSUP,
+                         "this kernel has no BTF (" KERNEL_BTF
+                         "); boot one built with CONFIG_DEBUG_INFO_BTF=y");
     /* libbpf's own account runs to many lines. */
     if (!g_getenv("CAUSALD_DEBUG_BPF"))
         libbpf_set_print(NULL);
@@ -98,10 +102,13 @@ static int load(struct tracer *tracer, enum tracer_use use, struct error *error)
     return result < 0 ? explain(result, "attach to the scheduler", error) : 0;
 }
 
-static int start_sampler(struct tracer *tracer, const struct bpf_program *program, int cpu, struct error *error)
+static int start_sampler(struct tracer *tracer, const struct bpf_program *program, int cpu,
+                         struct error *error)
 {
-    struct perf_event_attr clock = {
-        .type = PERF_TYPE_SOFTWARE, .size = sizeof(clock), .config = PERF_COUNT_SW_CPU_CLOCK, .sample_period = TRACER_PERIOD_NS};
+    struct perf_event_attr clock = {.type = PERF_TYPE_SOFTWARE,
+                                    .size = sizeof(clock),
+                                    .config = PERF_COUNT_SW_CPU_CLOCK,
+                                    .sample_period = TRACER_PERIOD_NS};
     int fd = (int)syscall(SYS_perf_event_open, &clock, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0) /* ENODEV: the CPU is offline */
         return errno == ENODEV ? 0 : explain(-errno, "open a sampling clock", error);
@@ -116,7 +123,8 @@ static int start_sampler(struct tracer *tracer, const struct bpf_program *progra
     return 0;
 }
 
-int tracer_new(enum tracer_use use, record_fn *on_record, void *owner, struct tracer **tracer, struct error *error)
+int tracer_new(enum tracer_use use, record_fn *on_record, void *owner, struct tracer **tracer,
+               struct error *error)
 {
     struct tracer *made = g_new0(struct tracer, 1);
     made->on_record = on_record;
@@ -125,7 +133,9 @@ int tracer_new(enum tracer_use use, record_fn *on_record, void *owner, struct tr
     made->clock_fds = g_array_new(false, false, sizeof(int));
     int result = load(made, use, error);
     for (int cpu = 0; result == 0 && cpu < made->cpu_count; cpu++)
-        result = start_sampler(made, use == TRACER_FULL ? made->bpf->progs.on_sample : made->bpf->progs.on_survey_sample, cpu, error);
+        result = start_sampler(
+            made, use == TRACER_FULL ? made->bpf->progs.on_sample : made->bpf->progs.on_survey_sample, cpu,
+            error);
     if (result < 0)
         tracer_free(made);
     else

@@ -32,7 +32,8 @@ struct tracer {
     void *owner;
 };
 
-int tracer_new(enum tracer_use use, record_fn *on_record, void *owner, struct tracer **tracer, struct error *error);
+int tracer_new(enum tracer_use use, record_fn *on_record, void *owner, struct tracer **tracer,
+               struct error *error);
 void tracer_free(struct tracer *tracer);
 
 /* Attaches a program that is too dear for the host to be attached without need; once is enough. */

@@ -4,10 +4,10 @@
 
 #include "causald/earn.h"
 
-#define BRAKE_MIN_DEBT_NS 20000   /* a smaller debt waits */
+#define BRAKE_MIN_DEBT_NS 20000 /* a smaller debt waits */
 #define BRAKE_MAX_STALL_NS 2000000
-#define BRAKE_ARRIVAL_NS 100000   /* a brake that comes this soon counts from the request */
-#define SURPLUS_NS 100000         /* how far `paid` may overshoot without raising `global` */
+#define BRAKE_ARRIVAL_NS 100000 /* a brake that comes this soon counts from the request */
+#define SURPLUS_NS 100000       /* how far `paid` may overshoot without raising `global` */
 
 struct clock {
     __s64 paid;

@@ -19,7 +19,7 @@ union trial_word {
 
 /* Written by the worker alone. */
 struct control {
-    __u64 trial; /* union trial_word */
+    __u64 trial;     /* union trial_word */
     __s64 lease_ns;  /* no brake is asked for after this time */
     __s64 floor;     /* `global` when the trial began: older debt is forgiven */
     __s64 lately_ns; /* how long a thread is no bystander after it dealt with another */
@@ -37,16 +37,16 @@ struct global_delay {
 /* Counts that only grow. */
 struct cpu_counts {
     __u64 samples, hits;
-    __u64 probe_samples;   /* samples inside our own probes */
-    __u64 lost_records;    /* the ring buffer was full */
-    __u64 lost_threads;    /* the thread or process map was full */
-    __u64 calls;           /* call records written */
-    __u64 call_credit_ns;  /* their call edges, summed with wrap-around */
+    __u64 probe_samples;  /* samples inside our own probes */
+    __u64 lost_records;   /* the ring buffer was full */
+    __u64 lost_threads;   /* the thread or process map was full */
+    __u64 calls;          /* call records written */
+    __u64 call_credit_ns; /* their call edges, summed with wrap-around */
     __u64 brakes;
-    __u64 refused_cap;     /* large debts left unpaid, by cause */
+    __u64 refused_cap; /* large debts left unpaid, by cause */
     __u64 refused_outsider;
-    __u64 refused_other;   /* the lease, a real-time thread or a CPU with no brake */
-    __u64 outside_wait_ns; /* threads that make progress, asleep until an outsider or a device woke them */
+    __u64 refused_other;      /* the lease, a real-time thread or a CPU with no brake */
+    __u64 outside_wait_ns;    /* threads that make progress, asleep until an outsider or a device woke them */
     __u64 progress_thread_ns; /* the same threads' whole time */
     __u64 segments;
 };
@@ -57,8 +57,8 @@ struct cpu_state {
     __s64 sampled_ns;  /* the last sample's time, less brake time */
 
     /* The brake's mailbox. */
-    __s64 asked_ns;      /* 0 unless a request is outstanding */
-    __s64 debtor_clock;  /* its virtual clock: the debt is served when now - global reaches it */
+    __s64 asked_ns;     /* 0 unless a request is outstanding */
+    __s64 debtor_clock; /* its virtual clock: the debt is served when now - global reaches it */
     __s64 stall_since_ns;
     __s64 capped_until_ns; /* set by the brake when it has used up its share */
     __u32 brake_tid;
@@ -97,7 +97,7 @@ struct mapping_entry {
 };
 
 struct space_entry {
-    __u64 future_threads; /* the address of causal.h's window, or 0 */
+    __u64 future_threads;                          /* the address of causal.h's window, or 0 */
     struct mapping_entry mappings[SPACE_MAPPINGS]; /* sorted; unused ones start at the highest address */
 };
 
