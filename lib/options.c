@@ -114,17 +114,19 @@ static int read_scalars(json_t *json, struct options *options, struct error *err
 {
     const char *mode = "function";
     json_int_t duration_ns = options->duration_ns;
-    int until_sure = 0, end_to_end = 0;
+    int until_sure = 0, end_to_end = 0, gpu_debug = 0;
     json_t *speedups = NULL;
     json_error_t problem;
     /* Strictly: a filter or a bound that this version ignored would do what the user ruled out. */
-    if (json_unpack_ex(json, &problem, JSON_STRICT, "{s?s s?I s?F s?b s?b s?o}", "mode", &mode, "duration_ns",
-                       &duration_ns, "max_slowdown_pct", &options->max_slowdown_pct, "until_sure",
-                       &until_sure, "end_to_end", &end_to_end, "speedups", &speedups) < 0)
+    if (json_unpack_ex(json, &problem, JSON_STRICT, "{s?s s?I s?F s?b s?b s?b s?o}", "mode", &mode,
+                       "duration_ns", &duration_ns, "max_slowdown_pct", &options->max_slowdown_pct,
+                       "until_sure", &until_sure, "end_to_end", &end_to_end, "gpu_debug", &gpu_debug,
+                       "speedups", &speedups) < 0)
         return error_set(error, -EINVAL, "the options are malformed: %s", problem.text);
     options->duration_ns = duration_ns;
     options->until_sure = until_sure;
     options->end_to_end = end_to_end;
+    options->gpu_debug = gpu_debug;
     if (speedups && read_speedups(speedups, options, error) < 0)
         return -EINVAL;
     return read_mode(mode, options, error);
@@ -153,10 +155,11 @@ json_t *options_to_json(const struct options *options)
     json_t *speedups = json_array();
     for (size_t i = 0; i < options->speedup_count; i++)
         json_array_append_new(speedups, json_integer(options->speedups[i]));
-    json_t *json = json_pack("{ss so sI sf sb sb}", "mode", options->mode == MODE_LINE ? "line" : "function",
-                             "speedups", speedups, "duration_ns", (json_int_t)options->duration_ns,
-                             "max_slowdown_pct", options->max_slowdown_pct, "until_sure", options->until_sure,
-                             "end_to_end", options->end_to_end);
+    json_t *json =
+        json_pack("{ss so sI sf sb sb sb}", "mode", options->mode == MODE_LINE ? "line" : "function",
+                  "speedups", speedups, "duration_ns", (json_int_t)options->duration_ns, "max_slowdown_pct",
+                  options->max_slowdown_pct, "until_sure", options->until_sure, "end_to_end",
+                  options->end_to_end, "gpu_debug", options->gpu_debug);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         json_object_set_new(json, lists[i].key, json_from_strv(*list_in(options, &lists[i])));
     return json;

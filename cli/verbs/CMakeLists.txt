@@ -1,1 +1,1 @@
-causald_module(verbs MODULES base client report)
+causald_module(verbs MODULES gpu_lib base client report)

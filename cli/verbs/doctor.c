@@ -2,6 +2,7 @@
 #include "cli/client/stream.h"
 #include "cli/client/usage.h"
 #include "cli/verbs/verbs.h"
+#include "lib/gpu/library.h"
 #include "lib/host.h"
 
 #include <stdio.h>
@@ -39,6 +40,18 @@ static bool check_access(json_t *checks)
         return false;
     }
     return allowed;
+}
+
+static void check_gpu_libraries(json_t *checks)
+{
+    for (enum gpu_library_id id = 0; id < GPU_LIBRARIES; id++) {
+        const struct gpu_library *library = &gpu_libraries[id];
+        const char *path = gpu_library_path(id);
+        g_autofree char *text = path ? g_strdup_printf("%s, for %s", path, library->purpose)
+                                     : g_strdup_printf("not found, and only needed for %s; %s",
+                                                       library->purpose, library->remedy);
+        add_check(checks, library->name, path, false, text);
+    }
 }
 
 static int keep_check(const json_t *message, void *checks, struct error *error)
@@ -85,6 +98,8 @@ int doctor_verb(int argc, char **argv)
                           &error) < 0) {
         add_check(checks, "worker", false, true, error.text);
     }
+
+    check_gpu_libraries(checks);
 
     bool ok = true;
     for (size_t i = 0; i < json_array_size(checks); i++) {

@@ -36,6 +36,8 @@ void settings_add_options(GOptionContext *context, struct settings *settings)
         {"speedups", 0, 0, one, &settings->speedups, "Try these percentages", "20,50"},
         {"max-slowdown", 0, 0, one, &settings->max_slowdown, "Bound the target's loss over any ten seconds",
          "PCT"},
+        {"gpu-debug", 0, 0, G_OPTION_ARG_NONE, &settings->gpu_debug,
+         "Sample AMD GPU waves, through amd-dbgapi", NULL},
         {"until-sure", 0, 0, G_OPTION_ARG_NONE, &settings->until_sure,
          "End once the best location is certain", NULL},
         {"output", 'o', 0, one, &settings->output, "Save the profile", "FILE"},
@@ -101,6 +103,7 @@ int settings_to_json(struct settings *settings, json_t **json, struct error *err
 {
     struct options *options = &settings->options;
     options->until_sure = settings->until_sure;
+    options->gpu_debug = settings->gpu_debug;
     options->max_slowdown_pct = 100;
     if (settings->max_slowdown && !parse_percent(settings->max_slowdown, &options->max_slowdown_pct))
         return error_set(error, -EINVAL, "--max-slowdown takes a percentage, not '%s'",

@@ -10,7 +10,7 @@ struct settings {
     struct target target;
     char **latency;
     char *mode, *speedups, *max_slowdown;
-    gboolean until_sure;
+    gboolean until_sure, gpu_debug;
     char *output;
 };
 

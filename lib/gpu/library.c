@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <glib.h>
+#include <link.h>
 
 const struct gpu_library gpu_libraries[GPU_LIBRARIES] = {
     [GPU_LIBRARY_HIP] = {"HIP",
@@ -34,4 +35,11 @@ void *gpu_library_open(enum gpu_library_id id)
         library = dlopen(*soname, RTLD_LAZY) ?: dlopen(in_rocm, RTLD_LAZY);
     }
     return library;
+}
+
+const char *gpu_library_path(enum gpu_library_id id)
+{
+    void *library = gpu_library_open(id);
+    struct link_map *map;
+    return library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : NULL;
 }

@@ -21,3 +21,6 @@ extern const struct gpu_library gpu_libraries[GPU_LIBRARIES];
 
 /* A dlopen handle, from the loader's path or ROCm's own folder; NULL if it is not installed. */
 void *gpu_library_open(enum gpu_library_id id);
+
+/* Loads it to say where it is; NULL if it is not installed. */
+const char *gpu_library_path(enum gpu_library_id id);

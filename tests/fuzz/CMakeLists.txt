@@ -31,3 +31,5 @@ endif()
 causald_fuzzer(request MODULES control
     SOURCES lib/wire.c lib/options.c lib/spec.c daemon/control/order.c daemon/control/cgroups.c)
 causald_fuzzer(spec SOURCES lib/spec.c cli/client/usage.c MODULES client)
+causald_fuzzer(gpu_uri SOURCES lib/gpu/uri.c MODULES base)
+causald_fuzzer(gpu_bundle SOURCES daemon/gpu/decoder/bundle.c daemon/gpu/decoder/container.c MODULES gpu_decoder)
