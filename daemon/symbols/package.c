@@ -27,7 +27,7 @@ static int open_owning_list(int root, const char *path)
         fd_close(&fd);
         return -ENOENT;
     }
-    g_autofree char *buffer = g_malloc(LIST_MAX_BYTES);
+    char *buffer = g_malloc(LIST_MAX_BYTES);
     int found = -ENOENT;
     for (struct dirent *entry; found < 0 && (entry = readdir(folder));) {
         auto_fd list =
@@ -35,6 +35,7 @@ static int open_owning_list(int root, const char *path)
         if (list >= 0 && list_has(list, path, buffer))
             found = g_steal_fd(&list);
     }
+    g_free(buffer);
     closedir(folder);
     return found;
 }

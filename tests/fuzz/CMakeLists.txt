@@ -33,3 +33,4 @@ causald_fuzzer(request MODULES control
 causald_fuzzer(spec SOURCES lib/spec.c cli/client/usage.c MODULES client)
 causald_fuzzer(gpu_uri SOURCES lib/gpu/uri.c MODULES base)
 causald_fuzzer(gpu_bundle SOURCES daemon/gpu/decoder/bundle.c daemon/gpu/decoder/container.c MODULES gpu_decoder)
+causald_fuzzer(unwind SOURCES daemon/symbols/reader/cfi.c daemon/symbols/reader/golang.c daemon/symbols/reader/ranges.c)

@@ -13,7 +13,7 @@ const char *names_intern(const char *bytes)
 static void remove_abi_tags(char *name)
 {
     for (char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));)
-        memmove(tag, end + 1, strlen(end));
+        memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
 const char *names_of_symbol(const char *symbol)

@@ -1,3 +1,13 @@
+# The product builds without these. CI has them, and insists.
+foreach(tool dwz go ld.gold ld.lld musl-gcc rustc)
+    find_program(PATH_OF_${tool} ${tool})
+    if(NOT PATH_OF_${tool})
+        add_test(NAME unit.symbols COMMAND sh -c "echo 'SKIP: ${tool} is not installed'; test -z \"$CI\" && exit 77")
+        set_tests_properties(unit.symbols PROPERTIES LABELS unit SKIP_RETURN_CODE 77)
+        return()
+    endif()
+endforeach()
+
 add_subdirectory(samples)
 causald_unit_test(symbols symbols symbols_frames)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)

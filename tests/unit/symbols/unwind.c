@@ -23,6 +23,14 @@ static struct unwind_row row_by_libdw(Dwarf_CFI *cfi, uint64_t address)
     return row;
 }
 
+/* lld gives the PLT no table, so it gets a row that libdw cannot know. */
+static bool is_stub(const struct subject *subject, uint64_t address)
+{
+    struct place place;
+    return symbols_describe(subject->symbols, subject->module, &address, 1, false, &place) == 0 &&
+           !place.in_scope;
+}
+
 static void compare(const char *name, bool is_go)
 {
     auto_subject subject = subject_open(name, NULL);
@@ -42,6 +50,8 @@ static void compare(const char *name, bool is_go)
             struct unwind_row expected = row_by_libdw(cfi, address);
             missed += all[i].rule == UNWIND_NONE && expected.rule != UNWIND_NONE;
             if (all[i].rule != UNWIND_SP && all[i].rule != UNWIND_FP)
+                continue;
+            if (expected.rule == UNWIND_NONE && is_stub(&subject, address))
                 continue;
             usable++;
             expected.address = all[i].address;
