@@ -15,6 +15,16 @@ static __always_inline __u64 sample_weight(struct cpu_state *cpu, __s64 now_ns)
     return weight_ns > 2 * control.period_ns ? control.period_ns : weight_ns;
 }
 
+/* The sampling clock also ticks on an idle CPU, so a gap is time in which the hypervisor ran something else. */
+static __always_inline void notice_theft(struct cpu_state *cpu, const struct task_struct *task, __s64 now_ns)
+{
+    __s64 late_ns = now_ns - cpu->ticked_ns - (__s64)control.period_ns;
+    bool in_use = may_be_member(task) || cpu->ticked_ns - cpu->left_ns < control.lately_ns;
+    if (cpu->ticked_ns && in_use && late_ns > (__s64)(control.period_ns / 4))
+        cpu->counts.stolen_ns += late_ns;
+    cpu->ticked_ns = now_ns;
+}
+
 static __always_inline void sample_emit(struct walk *walk, const struct task_struct *task, bool in_kernel)
 {
     struct sample_record *sample = &walk->sample;
@@ -53,9 +63,12 @@ int on_sample(struct bpf_perf_event_data *context)
     struct task_struct *task = bpf_get_current_task_btf();
     struct cpu_state *cpu = cpu_here();
     struct walk *walk = walk_here();
-    if (!cpu || !walk || (task->pid && (__u32)task->pid == cpu->brake_tid))
+    if (!cpu || !walk)
         return 0;
     __s64 now_ns = now();
+    notice_theft(cpu, task, now_ns);
+    if (task->pid && (__u32)task->pid == cpu->brake_tid)
+        return 0;
     __u64 weight_ns = sample_weight(cpu, now_ns);
     struct thread *thread = thread_of(task, THREAD_RUNNING);
     struct process_entry *process = thread ? process_of(task) : NULL;

@@ -5,6 +5,7 @@
 #define OUTSIDE_SHARE 0.1
 #define HOT_PROBE_SHARE 0.05
 #define MIN_SAMPLES 200
+#define MIN_STOLEN_TRIALS 8
 #define BRIEF_LIVES 20
 
 static const struct {
@@ -29,6 +30,8 @@ void diagnose_void(struct experiment *experiment, const char *code)
 {
     experiment->void_trials++;
     experiment->void_code = code;
+    if (g_str_equal(code, "cpu-stolen") && experiment->void_trials > MIN_STOLEN_TRIALS && experiment->void_trials * 4 > experiment->trials)
+        writer_warn(&experiment->writer, "cpu-stolen", "many trials were void because the hypervisor took the CPUs away; run for longer, or on a quieter host");
     for (size_t i = 0; i < G_N_ELEMENTS(void_reasons); i++)
         if (g_str_equal(void_reasons[i].code, code))
             writer_warn(&experiment->writer, void_reasons[i].code, "%s", void_reasons[i].message);

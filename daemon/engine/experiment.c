@@ -8,6 +8,7 @@
 #define STATUS_NS (250 * NS_PER_MS)
 #define CHECKPOINT_NS (5 * NS_PER_S)
 #define NOTHING_TO_TRY_NS (200 * NS_PER_MS)
+#define TRIES 3
 #define PERIOD_JITTER 0.1
 /* What a sample costs in a virtual machine, as a share of the period, with the scheduler's hooks. */
 #define SAMPLING_COST_PCT 1.5
@@ -119,6 +120,10 @@ static int run_trials(struct experiment *experiment, struct plan_block *block, s
         if (now_ns() - experiment->status_ns > STATUS_NS)
             emit_status(experiment);
         result = trial_run(experiment, &block->trials[i]);
+        /* Without its baseline, or with a gap, the block would be worth less. */
+        for (int tries = 1; result == 0 && block->trials[i].time <= 0 && tries < TRIES &&
+                            changes == experiment->call_probes.changes; tries++)
+            result = trial_run(experiment, &block->trials[i]);
         experiment->trying = NULL;
         experiment_digest(experiment);
         int written = writer_flush(&experiment->writer, error);

@@ -9,6 +9,7 @@
 #include "daemon/ledger/ledger.h"
 #include "daemon/planner/pacer.h"
 #include "daemon/planner/planner.h"
+#include "daemon/planner/theft.h"
 #include "daemon/tracer/brakes.h"
 
 /* Sums over some of the trials. */
@@ -28,6 +29,7 @@ struct experiment {
     struct call_probes call_probes;
     struct ledger ledger;
     struct pacer pacer;
+    struct theft theft;
     struct planner *planner;
     struct brakes *brakes;
     GHashTable *cgroup_stats;
