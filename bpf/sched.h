@@ -149,7 +149,10 @@ int on_switch(__u64 *arguments)
     struct thread *leaving = thread_of(from, THREAD_RUNNING), *arriving = thread_of(to, THREAD_RUNNING);
     bool from_brake = from_tid && from_tid == cpu->brake_tid, to_brake = to_tid && to_tid == cpu->brake_tid;
     outsiders_switch(cpu, from_tid && !leaving && !from_brake && runnable, !arriving && !to_brake, !to_tid);
-    if (!leaving && !arriving && !from_brake && !to_brake)
+    /* Apart, or the compiler ORs the two pointers, which the verifier of Linux 6.1 refuses. */
+    __u32 one_leaves = leaving != NULL;
+    barrier_var(one_leaves);
+    if (!one_leaves && !arriving && !from_brake && !to_brake)
         return 0;
 
     __s64 now_ns = now();

@@ -87,6 +87,11 @@ static int load(struct tracer *tracer, enum tracer_use use, struct error *error)
         return explain(-errno, "open the BPF object", error);
     configure(tracer, use);
     int result = causald_bpf__load(tracer->bpf);
+    if (result == -EACCES)
+        return error_set(
+            error, result,
+            "this kernel's verifier or security policy refuses the BPF programs; run causald with "
+            "CAUSALD_DEBUG_BPF=1 to see why");
     if (result < 0)
         return explain(result, "load the BPF programs", error);
 
