@@ -164,6 +164,12 @@ static void refresh(struct targets *targets, struct process *process)
     struct space *space;
     if (space_read(targets->symbols, process->pid, targets->job->options.scope, &space) < 0)
         return;
+    /* It may have executed a program that the client has no right to, with the record still to come. */
+    struct error refusal;
+    if (job_may_profile(targets->job, process->pid, &refusal) < 0) {
+        space_unref(space);
+        return;
+    }
     if (space_equal(space, process->space)) {
         space_unref(space);
     } else {
