@@ -49,3 +49,14 @@ function(causald_subdirectories)
         add_subdirectory(${folder})
     endforeach()
 endfunction()
+
+# causald_install_template(NAME.in FOLDER)
+# Installs NAME with @CMAKE_INSTALL_PREFIX@ and @PROJECT_VERSION@ filled in. That happens only then, since
+# `cmake --install --prefix` and the package each choose their own prefix.
+function(causald_install_template template folder)
+    cmake_path(GET template STEM LAST_ONLY name)
+    install(CODE "
+        set(PROJECT_VERSION ${PROJECT_VERSION})
+        configure_file([[${CMAKE_CURRENT_SOURCE_DIR}/${template}]] [[${CMAKE_CURRENT_BINARY_DIR}/${name}]] @ONLY)")
+    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name} DESTINATION ${folder})
+endfunction()

@@ -3,6 +3,7 @@
 #include "daemon/control/methods.h"
 #include "daemon/control/task.h"
 
+#include <malloc.h>
 #include <sys/socket.h>
 
 static const struct {
@@ -39,6 +40,7 @@ void connection_free(struct connection *connection)
     sd_event_source_disable_unref(connection->patience);
     wire_free(connection->wire);
     g_free(connection);
+    malloc_trim(0); /* a long listing leaves an idle daemon no larger */
 }
 
 static void renew_patience(struct connection *connection)

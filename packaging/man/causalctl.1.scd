@@ -1,0 +1,136 @@
+causalctl(1)
+
+# NAME
+
+causalctl - find the code whose speedup would make a program faster
+
+# SYNOPSIS
+
+*causalctl run* _OPTION_... *--* _COMMAND_...++
+*causalctl experiment start* _TARGET_... _OPTION_... [*--wait*]++
+*causalctl experiment* *list* | *status* _ID_ | *stop* _ID_ | *remove* _ID_...++
+*causalctl report* _ID_|_FILE_... [*--format* _FORMAT_] [*-o* _FILE_]++
+*causalctl diff* _BEFORE_ _AFTER_++
+*causalctl top* [_TARGET_...]++
+*causalctl points* _TARGET_...++
+*causalctl doctor*++
+*causalctl gpu* *events* _TARGET_... | *objects* _FILE_|_TARGET_... | *disasm* _FILE_
+
+# DESCRIPTION
+
+*causalctl* asks *causald*(8) what would happen to a program's throughput or
+latency if one function, line or GPU kernel were faster. Whenever that code
+runs, the rest of the target is held for a part of that time, so the target is
+slower during an experiment. Each verb takes *--help*, and each listing
+*--format json*.
+
+*run*
+	Launch a command, profile it, and print the report to standard error.
+
+*experiment start*
+	Profile running processes, and print the experiment's id. With *--wait*,
+	also print the report. Ctrl-C ends it early and keeps what it has.
+
+*experiment list*, *status*, *stop*, *remove*
+	Manage the experiments that the daemon keeps.
+
+*report*, *diff*
+	Rank the locations of one or more profiles, or compare two.
+
+*top*
+	Survey the host or a target without holding it, and suggest an experiment.
+
+*points*
+	List the progress points that a target offers, with their rates.
+
+*doctor*
+	Show what works on this host, and each remedy.
+
+*gpu*
+	Follow GPU events, or list and disassemble code objects.
+
+# TARGETS
+
+*--pid* _PID_
+	A process with its descendants.
+
+*--comm* _NAME_
+	All processes of this name.
+
+*--unit* _NAME_, *--cgroup* _PATH_
+	A systemd unit, or a cgroup such as a container.
+
+# OPTIONS
+
+A _POINT_ is _FUNCTION_, _FILE_:_LINE_, *usdt:*_PROVIDER_:_NAME_ or
+*syscall:*_NAME_. A _LOCATION_ is _FUNCTION_, _FILE_:_LINE_ or *gpu:*_KERNEL_.
+
+*--progress* _POINT_
+	Count useful work here. The default is the program's marks from causal.h or
+	coz.h.
+
+*--latency* _BEGIN_,_END_
+	Time requests between two points.
+
+*--end-to-end*
+	For *run*: repeat the command, and use its run time.
+
+*--with* _PID_
+	Hold this process too, but never try its code: a load generator.
+
+*--mode* *function*|*line*
+	What a location is.
+
+*--only* _LOCATION_
+	Try just these.
+
+*--scope* _GLOB_
+	Binaries whose code may be tried; by default, the executables.
+
+*--include-source*, *--exclude-source*, *--include-function*, *--exclude-function* _GLOB_
+	Choose candidates by source path or function.
+
+*--exclude-thread* _GLOB_
+	Neither sample nor hold threads of this name.
+
+*--speedups* _LIST_
+	Percentages to try, such as 20,50.
+
+*--duration* _TIME_
+	60s by default. *run* lasts until the command exits, or else ends it with
+	SIGTERM after this time.
+
+*--until-sure*
+	End as soon as the best location is certain.
+
+*--max-slowdown* _PCT_
+	Bound what the target loses over any ten seconds.
+
+*--gpu-debug*
+	Also sample the waves of AMD GPUs through amd-dbgapi, which traces the target.
+
+*-o*, *--output* _FILE_
+	Save the profile, which *report* reads.
+
+# ENVIRONMENT
+
+*CAUSAL_SOCKET*
+	The daemon's socket. When no daemon listens, root gets a private one for
+	*run*, *top*, *points*, *doctor* and *experiment start --wait*.
+
+# EXIT STATUS
+
+0 when done, 1 after a failure, 2 for wrong usage. *run* passes on a failing
+command's status.
+
+# EXAMPLE
+
+```
+causalctl points --unit redis-server
+causalctl experiment start --unit redis-server \\
+    --progress processCommand --duration 30s --wait
+```
+
+# SEE ALSO
+
+*causald*(8), and the pages in _/usr/share/doc/causald_.
