@@ -66,6 +66,7 @@ static __always_inline void call_enter(struct pt_regs *regs, struct cpu_state *c
     __u64 object = rule->credit == CREDIT_ON_SIGNAL ? SIGNAL_OBJECT : REGS_ARG1(regs);
     thread->call.sp = 0;
     thread_settle(thread, now_ns);
+    thread_excuse(thread, control.probe_cost_ns);
     if (rule->releases)
         object_release(task->tgid, object, thread, now_ns);
     if (rule->credit == CREDIT_NEVER)
@@ -96,6 +97,7 @@ static __always_inline void call_return(struct pt_regs *regs, struct cpu_state *
     __u32 row = record->call % CALLS_MAX;
     __s64 credit = call_credit(&call_rules[row], &record->facts);
     thread->clock.paid += credit;
+    thread_excuse(thread, control.probe_cost_ns);
     if (credit)
         thread->linked_ns = now_ns;
     cpu->call_hits[row]++;

@@ -70,6 +70,12 @@ static __always_inline void thread_settle(struct thread *thread, __s64 now_ns)
         rate_refresh(thread);
 }
 
+static __always_inline void thread_excuse(struct thread *thread, __s64 cost_ns)
+{
+    __s64 excused = clock_excuse(&thread->clock, cost_ns);
+    global_raise(thread->clock.paid, excused);
+}
+
 /* A place is an instruction and a stack depth. Threads' stacks differ by whole pages. */
 static __always_inline void segment_begin(struct thread *thread, __u32 tid, __u64 ip, __u64 sp, __s64 now_ns)
 {

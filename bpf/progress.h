@@ -36,7 +36,7 @@ static __always_inline void latency_end(struct counter *counter, struct thread *
     __sync_fetch_and_add(&counter->queued, 1);
 }
 
-static __always_inline void progress_count(struct thread *thread, __u32 index)
+static __always_inline void progress_count(struct thread *thread, __u32 index, __s64 cost_ns)
 {
     __u32 slot = bpf_get_smp_processor_id() * COUNTERS_MAX + index;
     struct counter *counter = bpf_map_lookup_elem(&counters, &slot);
@@ -44,6 +44,7 @@ static __always_inline void progress_count(struct thread *thread, __u32 index)
         return;
     __s64 now_ns = now();
     thread_settle(thread, now_ns);
+    thread_excuse(thread, cost_ns);
     thread->linked_ns = thread->progress_ns = now_ns;
     __s64 virtual_ns = now_ns - (thread_sampled(thread) ? thread->clock.paid : global_paid());
 
@@ -62,8 +63,13 @@ SEC("uprobe")
 int on_progress(struct pt_regs *regs)
 {
     struct thread *thread = thread_of(bpf_get_current_task_btf(), THREAD_RUNNING);
-    if (thread)
-        progress_count(thread, bpf_get_attach_cookie(regs));
+    struct cpu_state *cpu = cpu_here();
+    if (!thread || !cpu)
+        return 0;
+    __u64 cookie = bpf_get_attach_cookie(regs);
+    __s64 cost_ns = cookie & PROBE_SHARES_TRAP ? 0 : control.probe_cost_ns;
+    cpu->counts.probes_ns += cost_ns;
+    progress_count(thread, cookie % COUNTERS_MAX, cost_ns);
     return 0;
 }
 
@@ -77,7 +83,7 @@ int on_syscall(const __u64 *arguments)
         struct thread *thread =
             syscall_points[i].number == arguments[1] ? thread_of(task, THREAD_RUNNING) : NULL;
         if (thread)
-            progress_count(thread, syscall_points[i].counter);
+            progress_count(thread, syscall_points[i].counter, 0);
     }
     return 0;
 }

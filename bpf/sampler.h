@@ -83,19 +83,22 @@ int on_sample(struct bpf_perf_event_data *context)
     selection_by_name(thread, task);
     thread_settle(thread, now_ns);
     walk->space = space;
+    walk->hit = walk->sample.in_probe = false;
     call_heal(thread, walk, regs);
     if (thread->candidate && thread_sampled(thread)) {
         walk_stack(walk, regs, space, trial);
         sample_emit(walk, task, address_in_kernel(SAMPLE_IP(context)));
         cpu->counts.samples++;
-        cpu->counts.probe_samples += walk->sample.in_probe;
+        cpu->counts.sampled_ns += weight_ns;
     }
-    if (thread_earns(thread)) {
-        cpu->counts.hits += walk->hit;
-        sample_earn(thread, trial, walk->hit, weight_ns, now_ns);
-    } else {
+    cpu->counts.hits += walk->hit;
+    /* A probe's time is excused by the probe, so it has no part in the share. */
+    if (!thread_earns(thread))
         thread->clock.rate = 0;
-    }
+    else if (!walk->sample.in_probe)
+        sample_earn(thread, trial, walk->hit, weight_ns, now_ns);
+    if (!thread->call.sp)
+        thread_excuse(thread, control.sample_cost_ns + now() - now_ns);
     brake_check(context, cpu, thread, task);
     return 0;
 }

@@ -109,6 +109,10 @@ static long walk_step(__u64 depth, void *unused __attribute__((unused)))
     if ((walk->ip < walk->mapping.start || walk->ip >= walk->mapping.end) && !walk_find_mapping(walk->ip))
         return 1;
     __u32 module = walk->mapping.module, address = walk->ip - walk->mapping.bias;
+    if (module == MODULE_PROBES) {
+        walk->sample.in_probe = true;
+        return 1;
+    }
     if (module)
         walk_attribute(walk, address);
     return !walk_to_caller(walk, module ? walk_find_row(TABLE_UNWIND, module, address) : UNWIND_NONE);
@@ -123,6 +127,6 @@ static __always_inline void walk_stack(struct walk *walk, const struct pt_regs *
     walk->space = space;
     walk->trial = trial;
     walk->mapping.end = 0;
-    walk->hit = walk->attributed = walk->sample.in_probe = false;
+    walk->attributed = false;
     bpf_loop(SAMPLE_MAX_FRAMES, walk_step, NULL, 0);
 }

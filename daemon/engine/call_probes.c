@@ -1,6 +1,5 @@
 #include "daemon/engine/call_probes.h"
 
-#include "daemon/ledger/budget.h"
 #include "daemon/ledger/ledger.h"
 
 #include <string.h>
@@ -10,9 +9,6 @@
 #define MAX_PROCESSES 16
 #define MAX_PROCESSES_WITHOUT_MULTI_LINKS 2
 #define MIN_AGE_NS (100 * NS_PER_MS)
-
-/* The budget is judged over at least this much CPU time, so that a burst or an idle target drops nothing. */
-#define BUDGET_WINDOW_NS (200 * NS_PER_MS)
 
 struct imports {
     bool calls[CALLS_MAX];
@@ -192,8 +188,7 @@ static void drop(struct call_probes *probes, unsigned families)
         if (families & 1U << family)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", call_family_names[family]);
     writer_warn(probes->writer, "calls-too-hot",
-                "calls on %s are too frequent to probe; the table of waits leaves them out, and the "
-                "scheduler's wake-ups carry their credit",
+                "calls on %s were too frequent to keep probing, so the table of waits holds only their first; gains are not affected",
                 names->str);
     if (families & 1U << FAMILY_SPIN)
         writer_warn(
@@ -204,20 +199,16 @@ static void drop(struct call_probes *probes, unsigned families)
 void call_probes_check_budget(struct call_probes *probes)
 {
     const struct tracer *tracer = probes->session->tracer;
-    uint64_t hits[CALLS_MAX] = {0}, recent[CALLS_MAX], samples = tracer_counts(tracer).samples;
+    uint64_t recent[CALLS_MAX], cpu_ns = tracer_counts(tracer).sampled_ns;
     for (size_t row = 0; row < call_count; row++) {
+        uint64_t hits = 0;
         for (int cpu = 0; cpu < tracer->cpu_count; cpu++)
-            hits[row] += tracer->cpus[cpu].call_hits[row];
-        recent[row] =
-            probes->dropped & 1U << calls[row].family ? 0 : (uint32_t)(hits[row] - probes->checked_hits[row]);
+            hits += tracer->cpus[cpu].call_hits[row];
+        recent[row] = probes->dropped & 1U << calls[row].family ? 0 : (uint32_t)(hits - probes->checked_hits[row]);
+        probes->checked_hits[row] = hits;
     }
-    int64_t cpu_ns = (int64_t)(samples - probes->checked_samples) * TRACER_PERIOD_NS;
-    unsigned families = budget_families_to_drop(recent, MAX(cpu_ns, BUDGET_WINDOW_NS));
+    unsigned families = budget_spend(&probes->budget, recent, tracer->control->probe_cost_ns, (int64_t)(cpu_ns - probes->checked_cpu_ns));
+    probes->checked_cpu_ns = cpu_ns;
     if (families)
         drop(probes, families);
-    if (families || cpu_ns >= BUDGET_WINDOW_NS || now_ns() - probes->checked_ns > NS_PER_S) {
-        memcpy(probes->checked_hits, hits, sizeof(hits));
-        probes->checked_samples = samples;
-        probes->checked_ns = now_ns();
-    }
 }

@@ -3,6 +3,7 @@
 
 #include "daemon/engine/session.h"
 #include "daemon/engine/writer.h"
+#include "daemon/ledger/budget.h"
 
 struct call_probes {
     struct session *session;
@@ -12,8 +13,8 @@ struct call_probes {
     unsigned dropped;    /* a bit for each family */
     uint64_t changes;    /* grows whenever probes are dropped */
 
-    int64_t checked_ns;
-    uint64_t checked_samples, checked_hits[CALLS_MAX];
+    struct budget budget;
+    uint64_t checked_cpu_ns, checked_hits[CALLS_MAX];
 };
 
 void call_probes_init(struct call_probes *probes, struct session *session, struct writer *writer);

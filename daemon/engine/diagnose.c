@@ -4,7 +4,7 @@
 #define IDLE_OUTSIDE_SHARE 0.5
 #define OUTSIDE_SHARE 0.1
 #define HOT_PROBE_SHARE 0.05
-#define MIN_SAMPLES 200
+#define MIN_SAMPLED_NS (200 * NS_PER_MS)
 #define MIN_STOLEN_TRIALS 8
 #define BRIEF_LIVES 20
 
@@ -51,7 +51,7 @@ static void diagnose_load(struct experiment *experiment)
     const struct trial_totals *baseline = &experiment->baseline;
     if (!baseline->trials || !measures_throughput(&experiment->progress))
         return;
-    double cpus = (double)baseline->counts.samples * TRACER_PERIOD_NS / (double)baseline->real_ns;
+    double cpus = (double)baseline->counts.sampled_ns / (double)baseline->real_ns;
     double outside = (double)baseline->counts.outside_wait_ns /
                      (double)MAX(baseline->counts.progress_thread_ns, (uint64_t)baseline->real_ns);
     if (cpus < IDLE_CPUS || outside > IDLE_OUTSIDE_SHARE)
@@ -77,11 +77,10 @@ static void diagnose_points(struct experiment *experiment, const struct cpu_coun
         writer_warn(writer, "few-progress-events",
                     "progress events are so rare that trials are few or thin; choose a more frequent point "
                     "from `causalctl points`, or a longer --duration");
-    double probe_share = (double)counts->probe_samples / (double)MAX(counts->samples, MIN_SAMPLES);
+    double probe_share = (double)counts->probes_ns / (double)MAX(counts->sampled_ns, MIN_SAMPLED_NS);
     if (probe_share > HOT_PROBE_SHARE)
         writer_warn(writer, "hot-progress-point",
-                    "probing the progress point takes %.0f%% of the target's time, which dilutes every gain "
-                    "by as much; choose a rarer point",
+                    "probing the progress point takes %.0f%% of the target's time; the gains allow for that, but a rarer point or a syscall: point disturbs less",
                     100 * probe_share);
     if (experiment->unpaired_trials * 2 > experiment->trials)
         writer_warn(writer, "latency-unpaired",

@@ -1,11 +1,9 @@
 /* `causalctl doctor`: finds out what the kernel allows by trying it, on the worker itself. */
 #include "daemon/engine/jobs.h"
 #include "daemon/tracer/brakes.h"
-#include "daemon/tracer/probes.h"
+#include "daemon/tracer/costs.h"
 
-#include <fcntl.h>
-#include <link.h>
-#include <unistd.h>
+#include <string.h>
 
 static void check(struct job *job, const char *name, bool required, bool ok, const char *detail,
                   const char *remedy)
@@ -28,40 +26,16 @@ static void ignore(void *owner G_GNUC_UNUSED, const struct record *record G_GNUC
 {
 }
 
-__attribute__((noinline)) static void probed(void)
+static void check_uprobes(struct job *job, struct tracer *tracer, struct error *error)
 {
-    __asm__ volatile("nop");
-}
-
-static int find_offset(struct dl_phdr_info *program, size_t size G_GNUC_UNUSED, void *offset)
-{
-    for (const ElfW(Phdr) *segment = program->dlpi_phdr; segment < program->dlpi_phdr + program->dlpi_phnum;
-         segment++) {
-        uint64_t within = (uintptr_t)probed - program->dlpi_addr - segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && within < segment->p_filesz)
-            *(uint64_t *)offset = segment->p_offset + within;
-    }
-    return 1;
-}
-
-static int try_uprobe(struct tracer *tracer, struct error *error)
-{
-    struct probe probe = {0};
-    dl_iterate_phdr(find_offset, &probe.offset);
-    g_autoptr(GArray) probes = g_array_new(false, false, sizeof(probe));
-    g_array_append_val(probes, probe);
-    auto_fd self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
     struct prober *prober = prober_new(tracer);
-    struct probe_set *set = NULL;
-    int result = probe_set_attach(prober, tracer->bpf->progs.on_progress, self, getpid(), probes, &set);
-    probed();
-    probe_set_close(set);
+    struct costs costs;
+    int result = costs_init(&costs, tracer, prober, error);
+    g_autofree char *detail = g_strdup_printf("a probe costs %.1f us here, and a sample %.1f us", (double)tracer->control->probe_cost_ns / NS_PER_US,
+                                              (double)tracer->control->sample_cost_ns / NS_PER_US);
+    check_result(job, "uprobes", result, detail, error);
+    costs_clear(&costs);
     prober_free(prober);
-    return result < 0
-               ? error_set(error, result,
-                           "cannot place a uprobe: %s; it needs CONFIG_UPROBE_EVENTS and CAP_SYS_ADMIN",
-                           g_strerror(-result))
-               : 0;
 }
 
 static int try_brakes(struct tracer *tracer, struct error *error)
@@ -81,7 +55,7 @@ int doctor_run(struct job *job, struct error *error)
                  "the programs load, and sample every CPU", error);
     if (!tracer)
         return 0;
-    check_result(job, "uprobes", try_uprobe(tracer, error), "a probe can be placed", error);
+    check_uprobes(job, tracer, error);
     check(job, "uprobe-multi", false, tracer->multi_links,
           tracer->multi_links ? "probes come and go together"
                               : "probes are removed one by one, which takes seconds",

@@ -10,8 +10,11 @@
 #define NOTHING_TO_TRY_NS (200 * NS_PER_MS)
 #define TRIES 3
 #define PERIOD_JITTER 0.1
-/* What a sample costs in a virtual machine, as a share of the period, with the scheduler's hooks. */
-#define SAMPLING_COST_PCT 1.5
+/* The period is as short as these shares of a CPU allow. A search needs more samples than a named location. */
+#define SEARCH_SAMPLING_SHARE 0.025
+#define NAMED_SAMPLING_SHARE 0.01
+#define MIN_PERIOD_NS (500 * NS_PER_US)
+#define MAX_PERIOD_NS (4 * NS_PER_MS)
 
 static void on_record(void *owner, const struct record *record)
 {
@@ -85,7 +88,7 @@ void experiment_digest(struct experiment *experiment)
 static void checkpoint(struct experiment *experiment)
 {
     experiment->checkpoint_ns = now_ns();
-    stacks_write(&experiment->stacks);
+    stacks_write(&experiment->stacks, (int64_t)experiment->session.tracer->control->period_ns);
     waits_write(&experiment->ledger, &experiment->samples.sites, &experiment->writer);
     diagnose(experiment);
 }
@@ -96,8 +99,8 @@ static void offer_locations(struct experiment *experiment)
     const struct trial_totals *baseline = &experiment->baseline;
     double samples = (double)experiment->locations.samples;
     double threads = baseline->real_ns
-                         ? (double)baseline->counts.samples * TRACER_PERIOD_NS / (double)baseline->real_ns
-                         : samples * TRACER_PERIOD_NS / (double)(now_ns() - experiment->sampling_since_ns);
+                         ? (double)baseline->counts.sampled_ns / (double)baseline->real_ns
+                         : (double)tracer_counts(experiment->session.tracer).sampled_ns / (double)(now_ns() - experiment->start_ns);
     /* A request's latency may be all in code that is seldom busy. */
     for (size_t i = 0; i < experiment->progress.count; i++)
         threads = experiment->progress.points[i].latency ? MAX(threads, 1) : threads;
@@ -132,12 +135,26 @@ static int run_trials(struct experiment *experiment, struct plan_block *block, s
     return result;
 }
 
+static double sampling_share(const struct options *options)
+{
+    return MIN(options->only[0] ? NAMED_SAMPLING_SHARE : SEARCH_SAMPLING_SHARE, options->max_slowdown_pct / 100 / 3);
+}
+
+/* A fixed period could keep step with the target's rounds. */
+static void choose_period(struct session *session)
+{
+    costs_update(&session->costs);
+    double period_ns = (double)session->tracer->control->sample_cost_ns / sampling_share(&session->job->options);
+    period_ns = CLAMP(period_ns, MIN_PERIOD_NS, MAX_PERIOD_NS) * g_random_double_range(1 - PERIOD_JITTER, 1 + PERIOD_JITTER);
+    tracer_set_period(session->tracer, (int64_t)period_ns);
+}
+
 static int check_pace(struct experiment *experiment, struct error *error)
 {
     struct cpu_counts counts = tracer_counts(experiment->session.tracer);
     experiment->pacer.standing_pct =
-        SAMPLING_COST_PCT + 100.0 * (double)counts.probe_samples / (double)MAX(counts.samples, 1);
-    if (pacer_longest_ns(&experiment->pacer, 100) >= 10 * TRACER_PERIOD_NS)
+        100 * (sampling_share(&experiment->session.job->options) + (double)counts.probes_ns / (double)MAX(counts.sampled_ns, (uint64_t)(now_ns() - experiment->start_ns)));
+    if (pacer_longest_ns(&experiment->pacer, 100) >= 4 * MAX_PERIOD_NS)
         return 0;
     return error_set(error, -ERANGE,
                      "sampling and the progress probe alone cost about %.1f%%; raise --max-slowdown above "
@@ -158,10 +175,7 @@ static int run_block(struct experiment *experiment, struct error *error)
     if (!planner_next(experiment->planner, &block))
         return experiment_wait(experiment, now_ns() + NOTHING_TO_TRY_NS);
 
-    /* A fixed period could keep step with the target's rounds. */
-    tracer_set_period(
-        experiment->session.tracer,
-        (int64_t)(TRACER_PERIOD_NS * g_random_double_range(1 - PERIOD_JITTER, 1 + PERIOD_JITTER)));
+    choose_period(&experiment->session);
     experiment->block++;
     result = run_trials(experiment, &block, error);
     planner_record(experiment->planner, &block);
@@ -242,7 +256,7 @@ static int finish(struct experiment *experiment, int result, struct error *error
 
     const char *state = result == -EINTR ? "stopped" : "finished";
     result = outcome(experiment, result, error);
-    int64_t elapsed_ns = now_ns() - experiment->start_ns, held_ns = tracer_global(experiment->session.tracer);
+    int64_t elapsed_ns = now_ns() - experiment->start_ns, held_ns = experiment->delay_ns;
     writer_add(&experiment->writer,
                json_pack("{ss ss so sI sI sf}", "type", "end", "state", result < 0 ? "failed" : state,
                          "reason", json_text(error->text), "elapsed_ns", (json_int_t)elapsed_ns, "held_ns",

@@ -2,7 +2,6 @@
 #include "daemon/engine/jobs.h"
 #include "daemon/engine/offers.h"
 #include "daemon/engine/triggers.h"
-#include "daemon/ledger/budget.h"
 
 #define STEP_NS (50 * NS_PER_MS)
 #define SAMPLING_STEPS 10
@@ -12,7 +11,7 @@
 #define MAX_FUNCTIONS 24
 #define MAX_FUNCTIONS_WITHOUT_MULTI_LINKS 8
 #define DISTORTING_SHARE 0.05
-#define PROBING_BUDGET_NS (50 * NS_PER_MS)
+#define PROBING_BUDGET_NS (100 * NS_PER_MS)
 
 static const char *const syscalls[] = {"syscall:accept4", "syscall:read",      "syscall:write",
                                        "syscall:writev",  "syscall:recvfrom",  "syscall:sendto",
@@ -43,15 +42,14 @@ static const char *kind_of(const struct spec *spec)
 static int count(struct triggers *triggers, uint64_t counts[COUNTERS_MAX], int64_t *elapsed_ns)
 {
     int64_t start_ns = now_ns();
-    uint64_t before[COUNTERS_MAX], total = 0;
+    uint64_t before[COUNTERS_MAX];
     for (guint i = 0; i < triggers->list->len; i++)
         before[i] = triggers_read(triggers, i).count;
     int result = 0;
-    while (result == 0 && now_ns() - start_ns < COUNTING_NS && total * PROBE_COST_NS < PROBING_BUDGET_NS) {
+    while (result == 0 && now_ns() - start_ns < COUNTING_NS && tracer_counts(triggers->session->tracer).probes_ns < PROBING_BUDGET_NS) {
         result = session_wait(triggers->session, now_ns() + GUARD_STEP_NS);
-        total = 0;
         for (guint i = 0; i < triggers->list->len; i++)
-            total += counts[i] = triggers_read(triggers, i).count - before[i];
+            counts[i] = triggers_read(triggers, i).count - before[i];
     }
     *elapsed_ns = now_ns() - start_ns;
     return result;
@@ -64,7 +62,7 @@ static json_t *listing(const struct triggers *triggers, const uint64_t *counts, 
         const struct lookup *lookup = &((struct trigger *)triggers->list->pdata[i])->lookup;
         double rate = (double)counts[i] * NS_PER_S / (double)elapsed_ns;
         bool too_hot =
-            lookup->spec.kind != SPEC_SYSCALL && rate * PROBE_COST_NS > DISTORTING_SHARE * NS_PER_S;
+            lookup->spec.kind != SPEC_SYSCALL && rate * (double)triggers->session->tracer->control->probe_cost_ns > DISTORTING_SHARE * NS_PER_S;
         if (lookup->found && (counts[i] || lookup->spec.kind == SPEC_USDT))
             json_array_append_new(points,
                                   json_pack("{so ss sf sb}", "point", json_text(lookup->text), "kind",

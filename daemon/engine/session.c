@@ -41,6 +41,9 @@ int session_open(struct session *session, enum tracer_use use, struct error *err
     if (result < 0)
         return result;
     session->prober = prober_new(session->tracer);
+    result = use == TRACER_FULL ? costs_init(&session->costs, session->tracer, session->prober, error) : 0;
+    if (result < 0)
+        return result;
     session->symbols = symbols_new(&job->options);
     targets_init(&session->targets, job, session->tracer, session->symbols);
     session->tracer->control->whole_host = !job->roots->len && !open_ended(job);
@@ -66,6 +69,7 @@ int session_open(struct session *session, enum tracer_use use, struct error *err
 void session_close(struct session *session)
 {
     targets_clear(&session->targets);
+    costs_clear(&session->costs);
     g_clear_pointer(&session->prober, prober_free);
     g_clear_pointer(&session->symbols, symbols_free);
     g_clear_pointer(&session->tracer, tracer_free);

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "daemon/targets/targets.h"
+#include "daemon/tracer/costs.h"
 
 struct session {
     struct job *job;
     enum tracer_use use;
     struct tracer *tracer;
     struct prober *prober;
+    struct costs costs;
     struct symbols *symbols;
     struct targets targets;
     int64_t scanned_ns;

@@ -55,7 +55,7 @@ void stacks_add(struct stacks *stacks, const struct stack *stack, uint64_t count
                   count);
 }
 
-void stacks_write(struct stacks *stacks)
+void stacks_write(struct stacks *stacks, int64_t period_ns)
 {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, stacks->counts);
@@ -68,7 +68,7 @@ void stacks_write(struct stacks *stacks)
         writer_add(stacks->writer,
                    json_pack("{ss so so sI sI}", "type", "stack", "thread", json_text(key->thread), "frames",
                              frames, "count", (json_int_t)GPOINTER_TO_SIZE(count), "period_ns",
-                             (json_int_t)TRACER_PERIOD_NS));
+                             (json_int_t)period_ns));
     }
     g_hash_table_remove_all(stacks->counts);
 }

@@ -13,4 +13,4 @@ struct stacks {
 void stacks_init(struct stacks *stacks, struct writer *writer);
 void stacks_clear(struct stacks *stacks);
 void stacks_add(struct stacks *stacks, const struct stack *stack, uint64_t count);
-void stacks_write(struct stacks *stacks);
+void stacks_write(struct stacks *stacks, int64_t period_ns);

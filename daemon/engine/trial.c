@@ -102,7 +102,7 @@ static const char *void_code(const struct trial *trial)
         return "brake-refused";
     if (cgroups_throttled(experiment->cgroup_stats) != trial->throttled)
         return "throttled";
-    if (theft_is_unusual(&experiment->theft, counts.stolen_ns, counts.samples * TRACER_PERIOD_NS, trial->end.real_ns - trial->begin.real_ns))
+    if (theft_is_unusual(&experiment->theft, counts.stolen_ns, counts.sampled_ns, trial->end.real_ns - trial->begin.real_ns))
         return "cpu-stolen";
     return experiment->call_probes.changes != trial->probe_changes ? "probes-changed" : NULL;
 }
@@ -162,7 +162,7 @@ static void apply(struct trial *trial, union trial_word word)
     tracer->control->lately_ns =
         MAX(MIN_LATELY_NS, 4 * baseline->real_ns / (int64_t)MAX(baseline->events, 1));
     tracer->control->floor = tracer_global(tracer);
-    word.braking = word.speedup_pct > 0;
+    word.braking = true;
     __atomic_store_n(&tracer->control->trial, word.word, __ATOMIC_SEQ_CST);
     capture(trial, 0, &trial->applied);
 }
@@ -213,8 +213,12 @@ int trial_run(struct experiment *experiment, struct plan_trial *plan)
     apply(&trial, word);
     result = measure(&trial, length_ns);
     __atomic_store_n(&tracer->control->trial, 0, __ATOMIC_SEQ_CST);
-    pacer_spend(&experiment->pacer, tracer_global(tracer) - trial.applied.global_ns, now_ns());
-    experiment->sped_up_ns += plan->speedup_pct ? now_ns() - trial.applied.real_ns : 0;
+    if (plan->speedup_pct) {
+        int64_t delay_ns = tracer_global(tracer) - trial.applied.global_ns;
+        pacer_spend(&experiment->pacer, delay_ns, now_ns());
+        experiment->delay_ns += delay_ns;
+        experiment->sped_up_ns += now_ns() - trial.applied.real_ns;
+    }
     if (result < 0)
         return result;
     const char *code = void_code(&trial);

@@ -92,6 +92,9 @@ static void on_found(void *owner, const struct mapping *mapping, struct symbols_
             continue;
         if (step == 2 && entry[1])
             module_address_to_offset(module, entry[1], &probe.semaphore_offset);
+        for (guint other = 0; other < probes->len; other++)
+            if (g_array_index(probes, struct probe, other).offset == probe.offset)
+                probe.cookie |= PROBE_SHARES_TRAP;
         g_array_append_val(probes, probe);
         g_array_append_val(sites, ((struct range){entry[0], entry[0] + PROBE_SPAN}));
     }

@@ -1,33 +1,47 @@
 #include "daemon/ledger/budget.h"
 
-#define BUDGET_SHARE 0.005
 /* A spinner never sleeps, so no wake edge can stand in for its probes. */
-#define SPIN_BUDGET_SHARE 0.05
+static const double budget_share[] = {0.05, 0.005};
 
-static enum call_family dearest(const double cost_ns[FAMILY_COUNT])
+static int account_of(enum call_family family)
 {
-    enum call_family found = 0;
-    for (enum call_family family = 1; family < FAMILY_COUNT; family++)
-        if (cost_ns[family] > cost_ns[found])
-            found = family;
-    return found;
+    return family != FAMILY_SPIN;
 }
 
-unsigned budget_families_to_drop(const uint64_t hits[CALLS_MAX], int64_t cpu_ns)
+/* Drops the dearest families until the rest, at the rate so far, would have kept within the share. */
+static unsigned settle(struct budget *budget, int account)
 {
-    double cost_ns[FAMILY_COUNT] = {0}, total_ns = 0;
-    for (size_t row = 0; row < call_count; row++)
-        cost_ns[calls[row].family] += (double)hits[row] * PROBE_COST_NS;
+    unsigned drop = 0;
+    while (budget->overdraft_ns[account] > 0) {
+        int dearest = -1;
+        for (int family = 0; family < FAMILY_COUNT; family++)
+            if (account_of(family) == account && budget->spent_ns[family] > (dearest < 0 ? 0 : budget->spent_ns[dearest]))
+                dearest = family;
+        if (dearest < 0)
+            break;
+        drop |= 1U << dearest;
+        budget->overdraft_ns[account] -= budget->spent_ns[dearest];
+        budget->spent_ns[dearest] = 0;
+    }
+    budget->overdraft_ns[account] = 0;
+    for (int family = 0; family < FAMILY_COUNT; family++)
+        if (account_of(family) == account)
+            budget->spent_ns[family] = 0;
+    return drop;
+}
 
-    unsigned drop = cost_ns[FAMILY_SPIN] > SPIN_BUDGET_SHARE * (double)cpu_ns ? 1U << FAMILY_SPIN : 0;
-    cost_ns[FAMILY_SPIN] = 0;
-    for (enum call_family family = 0; family < FAMILY_COUNT; family++)
-        total_ns += cost_ns[family];
-    while (total_ns > BUDGET_SHARE * (double)cpu_ns) {
-        enum call_family family = dearest(cost_ns);
-        drop |= 1U << family;
-        total_ns -= cost_ns[family];
-        cost_ns[family] = 0;
+unsigned budget_spend(struct budget *budget, const uint64_t hits[CALLS_MAX], int64_t probe_cost_ns, int64_t cpu_ns)
+{
+    for (size_t row = 0; row < call_count; row++) {
+        double cost_ns = (double)hits[row] * (double)probe_cost_ns;
+        budget->spent_ns[calls[row].family] += cost_ns;
+        budget->overdraft_ns[account_of(calls[row].family)] += cost_ns;
+    }
+    unsigned drop = 0;
+    for (int account = 0; account < 2; account++) {
+        budget->overdraft_ns[account] -= budget_share[account] * (double)cpu_ns;
+        if (budget->overdraft_ns[account] <= 0 || budget->overdraft_ns[account] > BUDGET_ALLOWANCE_NS)
+            drop |= settle(budget, account);
     }
     return drop;
 }

@@ -1,13 +1,19 @@
-/* Which families of calls are too hot to probe. */
+/* Which families of calls are too hot to probe. Pure. */
 #pragma once
 
 #include "daemon/ledger/calls.h"
 
 #include <stdint.h>
 
-/* A probe in a virtual machine, where a trap is dearest. */
-#define PROBE_COST_NS 1000
+/* Probes may take a share of the target's CPU time, and this much besides, so that even a family that
+ * must go leaves a first picture in the table of waits. */
+#define BUDGET_ALLOWANCE_NS 30e6
 
-/* `hits` counts each row's probes, entry and return, while the target used `cpu_ns`. Returns a bit for
- * each family to drop, so that the rest cost no more than their budget. */
-unsigned budget_families_to_drop(const uint64_t hits[CALLS_MAX], int64_t cpu_ns);
+struct budget {
+    double spent_ns[FAMILY_COUNT]; /* by each, since the allowance was last whole */
+    double overdraft_ns[2];        /* of spin locks, and of all the others */
+};
+
+/* `hits` counts each row's probes, entry and return, since the last call, while the target used `cpu_ns`.
+ * Returns a bit for each family to drop. */
+unsigned budget_spend(struct budget *budget, const uint64_t hits[CALLS_MAX], int64_t probe_cost_ns, int64_t cpu_ns);

@@ -30,8 +30,9 @@ static bool mapping_parse(struct symbols *symbols, pid_t pid, const char *line, 
         access[2] != 'x')
         return false;
     const char *path = line + path_at;
-    if (path[0] == '[' && strcmp(path, "[vdso]") != 0)
-        return g_str_has_prefix(path, "[anon");
+    mapping->probes = g_str_equal(path, "[uprobes]");
+    if (path[0] == '[' && !g_str_equal(path, "[vdso]"))
+        return mapping->probes || g_str_has_prefix(path, "[anon");
     struct error ignored;
     const struct module *module;
     if (path[0] && symbols_open(symbols, pid, mapping->start, mapping->end, path, &module, &ignored) == 0 &&
@@ -114,6 +115,13 @@ static uint64_t future_threads_address(const struct space *space, struct symbols
     return address;
 }
 
+static uint32_t module_id(const struct mapping *mapping)
+{
+    if (mapping->probes)
+        return MODULE_PROBES;
+    return mapping->module ? mapping->module->id : 0;
+}
+
 int space_load(struct space *space, struct tracer *tracer, struct symbols *symbols, uint32_t id)
 {
     g_autofree struct space_entry *entry = g_new(struct space_entry, 1);
@@ -128,7 +136,7 @@ int space_load(struct space *space, struct tracer *tracer, struct symbols *symbo
         else
             entry->mappings[used++] =
                 (struct mapping_entry){mapping->start, mapping->end, mapping->bias,
-                                       mapping->module ? mapping->module->id : 0, mapping->in_scope};
+                                       module_id(mapping), mapping->in_scope};
     }
     space->tracer = tracer;
     space->id = id;

@@ -9,6 +9,7 @@ struct mapping {
     const struct module *module; /* NULL: generated code, or a file that is not ELF */
     bool executable;             /* the process's own program */
     bool in_scope;
+    bool probes; /* the page where the kernel runs a probed instruction */
 };
 
 /* Counted by reference, since a forked process shares its parent's. */

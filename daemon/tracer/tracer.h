@@ -8,7 +8,7 @@
 
 #include <causald.skel.h>
 
-#define TRACER_PERIOD_NS NS_PER_MS
+#define TRACER_PERIOD_NS NS_PER_MS /* until tracer_set_period() */
 
 enum tracer_use {
     TRACER_SURVEY, /* samples of the innermost frame, and nothing else */

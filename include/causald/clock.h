@@ -5,6 +5,7 @@
 #include "causald/earn.h"
 
 #define BRAKE_MIN_DEBT_NS 20000 /* a smaller debt waits */
+#define BASELINE_MIN_DEBT_NS 1000000 /* in a baseline, all debt comes from the profiler's own costs */
 #define BRAKE_MAX_STALL_NS 2000000
 #define BRAKE_ARRIVAL_NS 100000 /* a brake that comes this soon counts from the request */
 #define SURPLUS_NS 100000       /* how far `paid` may overshoot without raising `global` */
@@ -25,6 +26,14 @@ SHARED __s64 clock_run(struct clock *clock, __s64 now_ns)
     clock->paid += earned;
     clock->since_ns = now_ns;
     return earned;
+}
+
+/* Counts time that the profiler took from a running thread as paid, less what it has earned by it. */
+SHARED __s64 clock_excuse(struct clock *clock, __u64 cost_ns)
+{
+    __s64 excused = cost_ns * (SHARE_ONE - clock->rate) / SHARE_ONE;
+    clock->paid += excused;
+    return excused;
 }
 
 /* `global` once a thread has `paid`, of which `earned` is new. */

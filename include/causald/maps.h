@@ -24,6 +24,7 @@ struct control {
     __s64 floor;     /* `global` when the trial began: older debt is forgiven */
     __s64 lately_ns; /* how long a thread is no bystander after it dealt with another */
     __u64 period_ns;
+    __s64 sample_cost_ns, probe_cost_ns; /* what each holds a thread for */
     __u32 worker_pid;
     bool whole_host;    /* sample every process */
     bool recheck_exec;  /* a process leaves the target at exec, until the worker admits it again */
@@ -37,7 +38,8 @@ struct global_delay {
 /* Counts that only grow. */
 struct cpu_counts {
     __u64 samples, hits;
-    __u64 probe_samples;  /* samples inside our own probes */
+    __u64 sampled_ns; /* the CPU time that the samples stand for */
+    __u64 probes_ns;  /* what progress probes cost */
     __u64 lost_records;   /* the ring buffer was full */
     __u64 lost_threads;   /* the thread or process map was full */
     __u64 calls;          /* call records written */
@@ -92,6 +94,7 @@ struct process_entry {
 
 /* The code that a process maps. Forked processes share their parent's. */
 #define SPACE_MAPPINGS 256
+#define MODULE_PROBES 0xfffffffe /* the page where the kernel runs a probed instruction */
 struct mapping_entry {
     __u64 start, end, bias;
     __u32 module; /* 0: no file */
@@ -127,6 +130,7 @@ struct chunk {
 
 /* Progress counters, one set for each CPU. The END of a latency pair follows its BEGIN. */
 #define COUNTERS_MAX 128
+#define PROBE_SHARES_TRAP COUNTERS_MAX /* in a cookie: another point at this address is excused for both */
 #define LATENCY_PAIRS_MAX 8
 
 enum counter_kind {
