@@ -15,7 +15,8 @@ static __always_inline __u64 sample_weight(struct cpu_state *cpu, __s64 now_ns)
     return weight_ns > 2 * control.period_ns ? control.period_ns : weight_ns;
 }
 
-/* The sampling clock also ticks on an idle CPU, so a gap is time in which the hypervisor ran something else. */
+/* The sampling clock also ticks on an idle CPU, so a gap is time in which the hypervisor ran something else.
+ */
 static __always_inline void notice_theft(struct cpu_state *cpu, const struct task_struct *task, __s64 now_ns)
 {
     __s64 late_ns = now_ns - cpu->ticked_ns - (__s64)control.period_ns;

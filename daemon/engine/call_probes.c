@@ -188,7 +188,8 @@ static void drop(struct call_probes *probes, unsigned families)
         if (families & 1U << family)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", call_family_names[family]);
     writer_warn(probes->writer, "calls-too-hot",
-                "calls on %s were too frequent to keep probing, so the table of waits holds only their first; gains are not affected",
+                "calls on %s were too frequent to keep probing, so the table of waits holds only their "
+                "first; gains are not affected",
                 names->str);
     if (families & 1U << FAMILY_SPIN)
         writer_warn(
@@ -204,10 +205,12 @@ void call_probes_check_budget(struct call_probes *probes)
         uint64_t hits = 0;
         for (int cpu = 0; cpu < tracer->cpu_count; cpu++)
             hits += tracer->cpus[cpu].call_hits[row];
-        recent[row] = probes->dropped & 1U << calls[row].family ? 0 : (uint32_t)(hits - probes->checked_hits[row]);
+        recent[row] =
+            probes->dropped & 1U << calls[row].family ? 0 : (uint32_t)(hits - probes->checked_hits[row]);
         probes->checked_hits[row] = hits;
     }
-    unsigned families = budget_spend(&probes->budget, recent, tracer->control->probe_cost_ns, (int64_t)(cpu_ns - probes->checked_cpu_ns));
+    unsigned families = budget_spend(&probes->budget, recent, tracer->control->probe_cost_ns,
+                                     (int64_t)(cpu_ns - probes->checked_cpu_ns));
     probes->checked_cpu_ns = cpu_ns;
     if (families)
         drop(probes, families);

@@ -30,8 +30,11 @@ void diagnose_void(struct experiment *experiment, const char *code)
 {
     experiment->void_trials++;
     experiment->void_code = code;
-    if (g_str_equal(code, "cpu-stolen") && experiment->void_trials > MIN_STOLEN_TRIALS && experiment->void_trials * 4 > experiment->trials)
-        writer_warn(&experiment->writer, "cpu-stolen", "many trials were void because the hypervisor took the CPUs away; run for longer, or on a quieter host");
+    if (g_str_equal(code, "cpu-stolen") && experiment->void_trials > MIN_STOLEN_TRIALS &&
+        experiment->void_trials * 4 > experiment->trials)
+        writer_warn(&experiment->writer, "cpu-stolen",
+                    "many trials were void because the hypervisor took the CPUs away; run for longer, or on "
+                    "a quieter host");
     for (size_t i = 0; i < G_N_ELEMENTS(void_reasons); i++)
         if (g_str_equal(void_reasons[i].code, code))
             writer_warn(&experiment->writer, void_reasons[i].code, "%s", void_reasons[i].message);
@@ -80,7 +83,8 @@ static void diagnose_points(struct experiment *experiment, const struct cpu_coun
     double probe_share = (double)counts->probes_ns / (double)MAX(counts->sampled_ns, MIN_SAMPLED_NS);
     if (probe_share > HOT_PROBE_SHARE)
         writer_warn(writer, "hot-progress-point",
-                    "probing the progress point takes %.0f%% of the target's time; the gains allow for that, but a rarer point or a syscall: point disturbs less",
+                    "probing the progress point takes %.0f%% of the target's time; the gains allow for that, "
+                    "but a rarer point or a syscall: point disturbs less",
                     100 * probe_share);
     if (experiment->unpaired_trials * 2 > experiment->trials)
         writer_warn(writer, "latency-unpaired",

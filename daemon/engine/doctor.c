@@ -31,7 +31,8 @@ static void check_uprobes(struct job *job, struct tracer *tracer, struct error *
     struct prober *prober = prober_new(tracer);
     struct costs costs;
     int result = costs_init(&costs, tracer, prober, error);
-    g_autofree char *detail = g_strdup_printf("a probe costs %.1f us here, and a sample %.1f us", (double)tracer->control->probe_cost_ns / NS_PER_US,
+    g_autofree char *detail = g_strdup_printf("a probe costs %.1f us here, and a sample %.1f us",
+                                              (double)tracer->control->probe_cost_ns / NS_PER_US,
                                               (double)tracer->control->sample_cost_ns / NS_PER_US);
     check_result(job, "uprobes", result, detail, error);
     costs_clear(&costs);

@@ -10,7 +10,8 @@
 #define NOTHING_TO_TRY_NS (200 * NS_PER_MS)
 #define TRIES 3
 #define PERIOD_JITTER 0.1
-/* The period is as short as these shares of a CPU allow. A search needs more samples than a named location. */
+/* The period is as short as these shares of a CPU allow. A search needs more samples than a named location.
+ */
 #define SEARCH_SAMPLING_SHARE 0.025
 #define NAMED_SAMPLING_SHARE 0.01
 #define MIN_PERIOD_NS (500 * NS_PER_US)
@@ -98,9 +99,9 @@ static void offer_locations(struct experiment *experiment)
     /* Trials hold threads back, so how many are busy is told by the baselines, once there are some. */
     const struct trial_totals *baseline = &experiment->baseline;
     double samples = (double)experiment->locations.samples;
-    double threads = baseline->real_ns
-                         ? (double)baseline->counts.sampled_ns / (double)baseline->real_ns
-                         : (double)tracer_counts(experiment->session.tracer).sampled_ns / (double)(now_ns() - experiment->start_ns);
+    double threads = baseline->real_ns ? (double)baseline->counts.sampled_ns / (double)baseline->real_ns
+                                       : (double)tracer_counts(experiment->session.tracer).sampled_ns /
+                                             (double)(now_ns() - experiment->start_ns);
     /* A request's latency may be all in code that is seldom busy. */
     for (size_t i = 0; i < experiment->progress.count; i++)
         threads = experiment->progress.points[i].latency ? MAX(threads, 1) : threads;
@@ -125,7 +126,8 @@ static int run_trials(struct experiment *experiment, struct plan_block *block, s
         result = trial_run(experiment, &block->trials[i]);
         /* Without its baseline, or with a gap, the block would be worth less. */
         for (int tries = 1; result == 0 && block->trials[i].time <= 0 && tries < TRIES &&
-                            changes == experiment->call_probes.changes; tries++)
+                            changes == experiment->call_probes.changes;
+             tries++)
             result = trial_run(experiment, &block->trials[i]);
         experiment->trying = NULL;
         experiment_digest(experiment);
@@ -137,15 +139,18 @@ static int run_trials(struct experiment *experiment, struct plan_block *block, s
 
 static double sampling_share(const struct options *options)
 {
-    return MIN(options->only[0] ? NAMED_SAMPLING_SHARE : SEARCH_SAMPLING_SHARE, options->max_slowdown_pct / 100 / 3);
+    return MIN(options->only[0] ? NAMED_SAMPLING_SHARE : SEARCH_SAMPLING_SHARE,
+               options->max_slowdown_pct / 100 / 3);
 }
 
 /* A fixed period could keep step with the target's rounds. */
 static void choose_period(struct session *session)
 {
     costs_update(&session->costs);
-    double period_ns = (double)session->tracer->control->sample_cost_ns / sampling_share(&session->job->options);
-    period_ns = CLAMP(period_ns, MIN_PERIOD_NS, MAX_PERIOD_NS) * g_random_double_range(1 - PERIOD_JITTER, 1 + PERIOD_JITTER);
+    double period_ns =
+        (double)session->tracer->control->sample_cost_ns / sampling_share(&session->job->options);
+    period_ns = CLAMP(period_ns, MIN_PERIOD_NS, MAX_PERIOD_NS) *
+                g_random_double_range(1 - PERIOD_JITTER, 1 + PERIOD_JITTER);
     tracer_set_period(session->tracer, (int64_t)period_ns);
 }
 
@@ -153,7 +158,9 @@ static int check_pace(struct experiment *experiment, struct error *error)
 {
     struct cpu_counts counts = tracer_counts(experiment->session.tracer);
     experiment->pacer.standing_pct =
-        100 * (sampling_share(&experiment->session.job->options) + (double)counts.probes_ns / (double)MAX(counts.sampled_ns, (uint64_t)(now_ns() - experiment->start_ns)));
+        100 * (sampling_share(&experiment->session.job->options) +
+               (double)counts.probes_ns /
+                   (double)MAX(counts.sampled_ns, (uint64_t)(now_ns() - experiment->start_ns)));
     if (pacer_longest_ns(&experiment->pacer, 100) >= 4 * MAX_PERIOD_NS)
         return 0;
     return error_set(error, -ERANGE,

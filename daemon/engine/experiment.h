@@ -39,7 +39,7 @@ struct experiment {
     uint64_t block, trials, void_trials, thin_trials, unpaired_trials;
     const char *void_code; /* of the last void trial */
     struct trial_totals baseline, sped_up;
-    int64_t delay_ns;   /* added by all speedups */
+    int64_t delay_ns;                /* added by all speedups */
     int64_t sped_up_ns;              /* the time with a speedup on, warm-ups included */
     const struct plan_trial *trying; /* NULL before the first trial */
     bool announced;                  /* the client knows that it has started */

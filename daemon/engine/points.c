@@ -46,7 +46,8 @@ static int count(struct triggers *triggers, uint64_t counts[COUNTERS_MAX], int64
     for (guint i = 0; i < triggers->list->len; i++)
         before[i] = triggers_read(triggers, i).count;
     int result = 0;
-    while (result == 0 && now_ns() - start_ns < COUNTING_NS && tracer_counts(triggers->session->tracer).probes_ns < PROBING_BUDGET_NS) {
+    while (result == 0 && now_ns() - start_ns < COUNTING_NS &&
+           tracer_counts(triggers->session->tracer).probes_ns < PROBING_BUDGET_NS) {
         result = session_wait(triggers->session, now_ns() + GUARD_STEP_NS);
         for (guint i = 0; i < triggers->list->len; i++)
             counts[i] = triggers_read(triggers, i).count - before[i];
@@ -62,7 +63,8 @@ static json_t *listing(const struct triggers *triggers, const uint64_t *counts, 
         const struct lookup *lookup = &((struct trigger *)triggers->list->pdata[i])->lookup;
         double rate = (double)counts[i] * NS_PER_S / (double)elapsed_ns;
         bool too_hot =
-            lookup->spec.kind != SPEC_SYSCALL && rate * (double)triggers->session->tracer->control->probe_cost_ns > DISTORTING_SHARE * NS_PER_S;
+            lookup->spec.kind != SPEC_SYSCALL &&
+            rate * (double)triggers->session->tracer->control->probe_cost_ns > DISTORTING_SHARE * NS_PER_S;
         if (lookup->found && (counts[i] || lookup->spec.kind == SPEC_USDT))
             json_array_append_new(points,
                                   json_pack("{so ss sf sb}", "point", json_text(lookup->text), "kind",

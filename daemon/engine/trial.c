@@ -102,7 +102,8 @@ static const char *void_code(const struct trial *trial)
         return "brake-refused";
     if (cgroups_throttled(experiment->cgroup_stats) != trial->throttled)
         return "throttled";
-    if (theft_is_unusual(&experiment->theft, counts.stolen_ns, counts.sampled_ns, trial->end.real_ns - trial->begin.real_ns))
+    if (theft_is_unusual(&experiment->theft, counts.stolen_ns, counts.sampled_ns,
+                         trial->end.real_ns - trial->begin.real_ns))
         return "cpu-stolen";
     return experiment->call_probes.changes != trial->probe_changes ? "probes-changed" : NULL;
 }
@@ -142,13 +143,14 @@ static void record(const struct trial *trial, const char *code)
     uint32_t location = trial->plan->location;
     writer_add(
         &experiment->writer,
-        json_pack(
-            "{ss sI so si sI sI sI sI sI sI sI so ss*}", "type", "trial", "block", (json_int_t)experiment->block,
-            "location", location == PLAN_BASELINE ? json_null() : json_integer(location), "speedup",
-            trial->plan->speedup_pct, "start_ns", (json_int_t)(begin->real_ns - experiment->start_ns),
-            "real_ns", (json_int_t)(end->real_ns - begin->real_ns), "delay_ns",
-            (json_int_t)(end->global_ns - begin->global_ns), "samples", (json_int_t)counts.samples, "hits",
-            (json_int_t)counts.hits, "stalls", (json_int_t)counts.brakes, "stolen_ns", (json_int_t)counts.stolen_ns, "points", points, "void", code));
+        json_pack("{ss sI so si sI sI sI sI sI sI sI so ss*}", "type", "trial", "block",
+                  (json_int_t)experiment->block, "location",
+                  location == PLAN_BASELINE ? json_null() : json_integer(location), "speedup",
+                  trial->plan->speedup_pct, "start_ns", (json_int_t)(begin->real_ns - experiment->start_ns),
+                  "real_ns", (json_int_t)(end->real_ns - begin->real_ns), "delay_ns",
+                  (json_int_t)(end->global_ns - begin->global_ns), "samples", (json_int_t)counts.samples,
+                  "hits", (json_int_t)counts.hits, "stalls", (json_int_t)counts.brakes, "stolen_ns",
+                  (json_int_t)counts.stolen_ns, "points", points, "void", code));
 }
 
 static void apply(struct trial *trial, union trial_word word)

@@ -15,7 +15,8 @@ static unsigned settle(struct budget *budget, int account)
     while (budget->overdraft_ns[account] > 0) {
         int dearest = -1;
         for (int family = 0; family < FAMILY_COUNT; family++)
-            if (account_of(family) == account && budget->spent_ns[family] > (dearest < 0 ? 0 : budget->spent_ns[dearest]))
+            if (account_of(family) == account &&
+                budget->spent_ns[family] > (dearest < 0 ? 0 : budget->spent_ns[dearest]))
                 dearest = family;
         if (dearest < 0)
             break;
@@ -30,7 +31,8 @@ static unsigned settle(struct budget *budget, int account)
     return drop;
 }
 
-unsigned budget_spend(struct budget *budget, const uint64_t hits[CALLS_MAX], int64_t probe_cost_ns, int64_t cpu_ns)
+unsigned budget_spend(struct budget *budget, const uint64_t hits[CALLS_MAX], int64_t probe_cost_ns,
+                      int64_t cpu_ns)
 {
     for (size_t row = 0; row < call_count; row++) {
         double cost_ns = (double)hits[row] * (double)probe_cost_ns;

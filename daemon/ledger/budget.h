@@ -16,4 +16,5 @@ struct budget {
 
 /* `hits` counts each row's probes, entry and return, since the last call, while the target used `cpu_ns`.
  * Returns a bit for each family to drop. */
-unsigned budget_spend(struct budget *budget, const uint64_t hits[CALLS_MAX], int64_t probe_cost_ns, int64_t cpu_ns);
+unsigned budget_spend(struct budget *budget, const uint64_t hits[CALLS_MAX], int64_t probe_cost_ns,
+                      int64_t cpu_ns);

@@ -134,9 +134,8 @@ int space_load(struct space *space, struct tracer *tracer, struct symbols *symbo
         if (excess && !mapping->in_scope)
             excess--;
         else
-            entry->mappings[used++] =
-                (struct mapping_entry){mapping->start, mapping->end, mapping->bias,
-                                       module_id(mapping), mapping->in_scope};
+            entry->mappings[used++] = (struct mapping_entry){mapping->start, mapping->end, mapping->bias,
+                                                             module_id(mapping), mapping->in_scope};
     }
     space->tracer = tracer;
     space->id = id;

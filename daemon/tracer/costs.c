@@ -17,7 +17,8 @@ __attribute__((noinline)) static void probed(void)
 
 static int find_offset(struct dl_phdr_info *program, size_t size G_GNUC_UNUSED, void *offset)
 {
-    for (const ElfW(Phdr) *segment = program->dlpi_phdr; segment < program->dlpi_phdr + program->dlpi_phnum; segment++) {
+    for (const ElfW(Phdr) *segment = program->dlpi_phdr; segment < program->dlpi_phdr + program->dlpi_phnum;
+         segment++) {
         uint64_t within = (uintptr_t)probed - program->dlpi_addr - segment->p_vaddr;
         if (segment->p_type == PT_LOAD && within < segment->p_filesz)
             *(uint64_t *)offset = segment->p_offset + within;
@@ -31,7 +32,7 @@ static int by_value(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-/* Returns the median of the recent ones. */
+/* Returns the mean of the recent ones, but for the highest quarter, where something else got in between. */
 static int64_t cost_add(struct cost *cost, int64_t measured_ns)
 {
     cost->recent_ns[cost->count++ % COSTS_MEMORY] = measured_ns;
@@ -39,7 +40,10 @@ static int64_t cost_add(struct cost *cost, int64_t measured_ns)
     size_t known = MIN(cost->count, COSTS_MEMORY);
     memcpy(sorted, cost->recent_ns, sizeof(sorted));
     qsort(sorted, known, sizeof(sorted[0]), by_value);
-    return sorted[(known - 1) / 2];
+    int64_t sum_ns = 0, kept = (int64_t)(known - (known + 2) / 4);
+    for (int64_t i = 0; i < kept; i++)
+        sum_ns += sorted[i];
+    return sum_ns / kept;
 }
 
 static int64_t time_probe(void)
@@ -81,9 +85,12 @@ int costs_init(struct costs *costs, struct tracer *tracer, struct prober *prober
     g_autoptr(GArray) probes = g_array_new(false, false, sizeof(probe));
     g_array_append_val(probes, probe);
     auto_fd self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-    int result = probe_set_attach(prober, tracer->bpf->progs.on_progress, self, getpid(), probes, &costs->own_probe);
+    int result =
+        probe_set_attach(prober, tracer->bpf->progs.on_progress, self, getpid(), probes, &costs->own_probe);
     if (result < 0)
-        return error_set(error, result, "cannot place a uprobe: %s; that needs CONFIG_UPROBE_EVENTS and CAP_SYS_ADMIN", g_strerror(-result));
+        return error_set(error, result,
+                         "cannot place a uprobe: %s; that needs CONFIG_UPROBE_EVENTS and CAP_SYS_ADMIN",
+                         g_strerror(-result));
     for (int i = 0; i < FIRST_MEASUREMENTS; i++)
         costs_update(costs);
     return 0;

@@ -4,7 +4,7 @@
 
 #include "causald/earn.h"
 
-#define BRAKE_MIN_DEBT_NS 20000 /* a smaller debt waits */
+#define BRAKE_MIN_DEBT_NS 20000      /* a smaller debt waits */
 #define BASELINE_MIN_DEBT_NS 1000000 /* in a baseline, all debt comes from the profiler's own costs */
 #define BRAKE_MAX_STALL_NS 2000000
 #define BRAKE_ARRIVAL_NS 100000 /* a brake that comes this soon counts from the request */

@@ -38,8 +38,8 @@ struct global_delay {
 /* Counts that only grow. */
 struct cpu_counts {
     __u64 samples, hits;
-    __u64 sampled_ns; /* the CPU time that the samples stand for */
-    __u64 probes_ns;  /* what progress probes cost */
+    __u64 sampled_ns;     /* the CPU time that the samples stand for */
+    __u64 probes_ns;      /* what progress probes cost */
     __u64 lost_records;   /* the ring buffer was full */
     __u64 lost_threads;   /* the thread or process map was full */
     __u64 calls;          /* call records written */
