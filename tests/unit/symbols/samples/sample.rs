@@ -1,5 +1,3 @@
-use std::hint::black_box;
-
 mod shop {
     #[inline(always)]
     pub fn tally(total: u64) -> u64 {
@@ -15,6 +13,6 @@ mod shop {
 fn main() {
     let mut items = Vec::new();
     for round in 0..10 {
-        shop::fill(black_box(&mut items), black_box(round));
+        shop::fill(&mut items, unsafe { std::ptr::read_volatile(&round) });
     }
 }

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Profiled programs give the same output as unprofiled ones.
+source "$(dirname "$0")/harness.bash"
+need_bpf
+need_command go
+need_command pigz
+
+expect_held() { jq -s . profile | expect_json 'any(.[]; .type == "trial" and .delay_ns > 0)'; }
+
+# compare PROGRAM LOCATION
+compare() {
+    step "${1##*/}"
+    "$1" 0.02 >expected
+    expect_status 0 causalctl run --progress work_done --only "$2" --speedups 100 -o profile -- "$1" 1.2
+    cmp expected out
+    expect_held
+}
+
+for habit in "$SOURCE_DIR"/tests/workloads/habits/*.c*; do
+    compare "$WORKLOADS/$(basename "${habit%.*}")" candidate
+    expect_match '^0 faults' out
+done
+
+GOCACHE=$BUILD_DIR/go-cache go build -o go "$SOURCE_DIR/tests/workloads/hotspot.go"
+compare ./go main.mix
+
+step pigz
+seq 6000000 >input
+pigz -9 <input >expected
+expect_status 0 causalctl run --progress syscall:write --only deflate --speedups 50 -o profile -- pigz -9 <input
+cmp expected out
+expect_held

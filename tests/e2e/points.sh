@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Every kind of progress point, and the marks of causal.h and coz.h.
+source "$(dirname "$0")/harness.bash"
+source "$SOURCE_DIR/tests/e2e/profiles.bash"
+need_bpf
+[[ -e /usr/include/coz.h ]] || skip "coz-profiler is not installed"
+# Half of each request, made twice as fast, gains 25.
+halve=(--only candidate --speedups 50)
+
+step "each kind counts the same, and latency is right from the middle of a request"
+background "$WORKLOADS/requests" 60
+wait_until grep -q requests "/proc/$pid/maps"
+expect_status 0 causalctl experiment start --pid "$pid" "${halve[@]}" --duration 2500ms --wait -o profile \
+    --progress work_done --progress "requests.c:$(line_of requests.c served)" --progress usdt:shop:guarded \
+    --progress syscall:getppid --latency candidate,work_done
+jq -s '[.[] | select(.type == "trial") | .points[]] | group_by(.id) | map(map(.count) | add)' profile |
+    expect_json 'length == 5 and min > 100 and max < 1.1 * min'
+expect_gain profile '^work_done$' 10 40
+expect_gain profile '^candidate,work_done$' 10 40
+
+step "with no point given, causal.h's marks are used"
+expect_status 0 causalctl experiment start --pid "$pid" "${halve[@]}" --duration 2s --wait -o profile
+expect_report '[.results[].kind] | sort == ["latency", "throughput", "throughput"]' profile
+expect_gain profile order 10 40
+expect_gain profile request 10 40
+
+step "a profile without results says why"
+expect_status 0 causalctl experiment start --pid "$pid" --progress main --duration 1s --wait -o profile
+expect_report 'any(.warnings[]; .message | test("progress"))' profile
+finish "$pid"
+
+step "coz.h's marks count under run, across exec and fork"
+gcc -O2 -g -w -DWITH_COZ "$SOURCE_DIR/tests/workloads/requests.c" -o marked
+expect_status 0 causalctl run "${halve[@]}" -o profile -- sh -c './marked 2.5; true'
+expect_report '[.results[].kind] | sort == ["latency", "throughput", "throughput"]' profile
+expect_gain profile order 10 40
+expect_gain profile request 10 40
+
+step "in a running program they cannot, and the error says what does"
+background ./marked 60
+wait_until grep -q marked "/proc/$pid/maps"
+expect_error 1 'FILE:LINE' causalctl experiment start --pid "$pid" --wait
