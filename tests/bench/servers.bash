@@ -11,22 +11,25 @@ start_redis() {
     wait_until redis-cli -s "$SCRATCH/redis" ping
 }
 
+free_port() { python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'; }
+
+# Also sets $port.
 start_memcached() {
-    chmod 777 "$SCRATCH"
-    background memcached --user nobody --threads 1 --unix-socket "$SCRATCH/memcached"
+    port=$(free_port)
+    background memcached --user nobody --threads 1 --listen 127.0.0.1 --port "$port"
     server=$pid
-    wait_until test -S memcached
+    wait_until memcping --servers "127.0.0.1:$port"
 }
 
 # Also sets $url.
 start_nginx() {
-    local port
-    port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+    port=$(free_port)
     chmod 755 "$SCRATCH"
     seq 2000 >index.html
     cat >nginx.conf <<END
 daemon off; pid nginx.pid; events {}
-http { access_log access.log; gzip on; gzip_http_version 1.0; server { listen 127.0.0.1:$port; root .; } }
+http { access_log access.log; gzip on; gzip_http_version 1.0; server { listen 127.0.0.1:$port; root .; }
+    $(for kind in client_body proxy fastcgi uwsgi scgi; do echo "${kind}_temp_path temporary;"; done) }
 END
     background /usr/sbin/nginx -p "$SCRATCH" -c nginx.conf -e nginx.log
     server=$pid url=http://127.0.0.1:$port/

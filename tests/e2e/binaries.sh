@@ -55,5 +55,7 @@ step "what cannot be found is named, with its remedy"
 background ./stripped 60
 wait_until grep -q stripped "/proc/$pid/maps"
 start=(causalctl experiment start --pid "$pid" --wait)
-expect_error 1 'stripped has no line table' "${start[@]}" --progress "$hot"
-expect_error 1 "no function 'work_done'.*is stripped" "${start[@]}" --progress work_done
+expect_status 1 "${start[@]}" --progress "$hot"
+expect_match 'stripped has no line table' err
+expect_status 1 "${start[@]}" --progress work_done
+expect_match "no function 'work_done'.*is stripped" err

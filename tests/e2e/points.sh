@@ -25,8 +25,8 @@ expect_gain profile order 10 40
 expect_gain profile request 10 40
 
 step "a profile without results says why"
-expect_status 0 causalctl experiment start --pid "$pid" --progress main --duration 1s --wait -o profile
-expect_report 'any(.warnings[]; .message | test("progress"))' profile
+expect_status 1 causalctl experiment start --pid "$pid" --progress main --duration 500ms --wait
+expect_match "never reached 'main'" err
 finish "$pid"
 
 step "coz.h's marks count under run, across exec and fork"
