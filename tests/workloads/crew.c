@@ -7,14 +7,17 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* The argument is a name. NOLINTBEGIN(bugprone-macro-parentheses) */
 #define MEMBER(name)                                                                                         \
     KEEP void *name(void *unused)                                                                            \
     {                                                                                                        \
         pthread_setname_np(pthread_self(), #name);                                                           \
         for (;; usleep(1000))                                                                                \
-            SPIN_US(700)                                                                                     \
+            SPIN_US(700);                                                                                    \
         return unused;                                                                                       \
     }
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 MEMBER(seen_plain)
 MEMBER(seen_nested)

@@ -9,7 +9,7 @@
 
 static inline __attribute__((always_inline)) void mix(void)
 {
-    SPIN_US(600) /* @hot */
+    SPIN_US(600); /* @hot */
 }
 
 KEEP void clear(size_t size)

@@ -20,12 +20,12 @@ static int lap_done;
 
 KEEP void candidate(void)
 {
-    SPIN_US(4000)
+    SPIN_US(4000);
 }
 
 KEEP void other_work(void)
 {
-    SPIN_US(1200)
+    SPIN_US(1200);
 }
 
 KEEP void work_done(void)

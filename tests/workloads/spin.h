@@ -10,10 +10,8 @@
 
 /* A macro, so that its time belongs to the line that uses it. */
 #define SPIN_US(us)                                                                                          \
-    for (uint64_t x = 1, n = (us)*900L; n; n--) {                                                            \
-        x = x * 6364136223846793005u + 1;                                                                    \
-        __asm__ volatile("" : "+r"(x));                                                                      \
-    }
+    for (uint64_t x = 1, n = (us)*900L; n; n--, x = x * 6364136223846793005u + 1)                            \
+    __asm__ volatile("" : "+r"(x))
 
 static inline double seconds_now(void)
 {

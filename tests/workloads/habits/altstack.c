@@ -13,7 +13,7 @@ static volatile int handled;
 static void handle(int number)
 {
     pthread_mutex_lock(&mutex);
-    SPIN_US(500)
+    SPIN_US(500);
     work_done(NULL);
     handled = number;
     pthread_mutex_unlock(&mutex);

@@ -39,7 +39,8 @@ static void prepare()
 {
     sem_init(&waiting, 0, 0);
     sem_init(&never, 0, 0);
-    pthread_create(&eternal, nullptr, [](void *) { return pause(), (void *)nullptr; }, nullptr);
+    pthread_create(
+        &eternal, nullptr, [](void *) { return pause(), (void *)nullptr; }, nullptr);
 }
 
 static void habit()

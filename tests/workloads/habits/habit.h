@@ -22,7 +22,7 @@ static sem_t start, finish;
 
 static KEEP void candidate(void)
 {
-    SPIN_US(2000)
+    SPIN_US(2000);
 }
 
 /* The progress point. A habit may leave it by any way but a return. */
@@ -70,7 +70,7 @@ static int repeat_habit(const char *seconds)
     prepare();
     FOR_SECONDS(seconds) {
         sem_post(&start);
-        SPIN_US(1000)
+        SPIN_US(1000);
         habit();
         work_done(NULL);
         EXPECT(sem_wait(&finish) == 0);

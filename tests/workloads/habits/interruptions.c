@@ -9,7 +9,7 @@ static char block[1 << 18];
 static void *drain(void *unused)
 {
     for (char part[1 << 14]; read(ends[0], part, sizeof(part)) > 0;)
-        SPIN_US(20)
+        SPIN_US(20);
     abort();
     return unused;
 }

@@ -24,7 +24,8 @@ static void prepare(void)
         BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
     };
     struct sock_fprog filter = {sizeof(rules) / sizeof(*rules), rules};
-    EXPECT(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+    EXPECT(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
 }
 
 static void habit(void)

@@ -3,7 +3,8 @@
 
 static void prepare()
 {
-    on_signal(SIGUSR1, [](int number) { throw number; }, 0);
+    on_signal(
+        SIGUSR1, [](int number) { throw number; }, 0);
 }
 
 static void habit()
