@@ -143,9 +143,6 @@ int client_fetch_profile(const char *id, int *fd, struct error *error)
     auto_json reply = NULL;
     auto_fds fds = {0};
     int r = client_call("OpenProfile", json_pack("{so}", "id", json_text(id)), &reply, &fds, error);
-    if (r == -ECONNREFUSED)
-        return error_set(error, r, "'%s' is no file, and no daemon listens on %s that could know it as an id",
-                         id, client_socket_path());
     if (r == 0)
         *fd = fds_take(&fds, json_object_get(reply, "profile_fd"));
     return r;

@@ -46,8 +46,10 @@ int files_read(struct profile *profile, const char *argument, report_fetch_fn *f
         return profile_read(profile, STDIN_FILENO, "standard input", error);
 
     auto_fd fd = open(argument, O_RDONLY | O_CLOEXEC);
-    if (fd < 0 && (errno != ENOENT || strpbrk(argument, "/.")))
-        return error_set(error, -errno, "cannot open %s: %s", argument, g_strerror(errno));
+    int code = errno;
+    /* After sudo -u, the working folder may be one that cannot even be searched. */
+    if (fd < 0 && (strpbrk(argument, "/.") || g_file_test(argument, G_FILE_TEST_EXISTS)))
+        return error_set(error, -code, "cannot open %s: %s", argument, g_strerror(code));
     if (fd < 0) {
         struct error cause;
         int status = fetch(argument, &fd, &cause);
