@@ -179,7 +179,8 @@ static int run_block(struct experiment *experiment, struct error *error)
     experiment_digest(experiment);
     offer_locations(experiment);
     struct plan_block block;
-    if (!planner_next(experiment->planner, &block))
+    experiment->nothing_to_try = !planner_next(experiment->planner, &block);
+    if (experiment->nothing_to_try)
         return experiment_wait(experiment, now_ns() + NOTHING_TO_TRY_NS);
 
     choose_period(&experiment->session);
@@ -244,7 +245,7 @@ static int outcome(struct experiment *experiment, int result, struct error *erro
         return error_set(error, -ENODATA,
                          "every trial was void (%s); the warning of that name gives the remedy",
                          experiment->void_code);
-    if (!experiment->block)
+    if (experiment->nothing_to_try)
         return error_set(
             error, -ENODATA,
             "no sample fell in code that is in scope; put the target under load, or widen --scope");

@@ -38,6 +38,7 @@ struct experiment {
     int64_t status_ns, checkpoint_ns;
     uint64_t block, trials, void_trials, thin_trials, unpaired_trials;
     const char *void_code; /* of the last void trial */
+    bool nothing_to_try;   /* when the planner was last asked */
     struct trial_totals baseline, sped_up;
     int64_t delay_ns;                /* added by all speedups */
     int64_t sped_up_ns;              /* the time with a speedup on, warm-ups included */
