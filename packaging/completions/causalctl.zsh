@@ -2,7 +2,7 @@
 # Verbs and options come from causalctl's own help, so that they cannot go stale.
 
 local -a command=($words[1]) verbs ids
-while verbs=(${(f)"$($command --help 2>/dev/null | sed -n 's/^  \([a-z][a-z-]*\)  */\1:/p')"}) && (($#verbs)); do
+while verbs=(${(f)"$($command --help 2>/dev/null | sed -n 's/^  \([a-z][a-z-]*\)   */\1:/p')"}) && (($#verbs)); do
     if ((CURRENT == 2)); then
         _describe verb verbs
         return

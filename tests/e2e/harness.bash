@@ -22,8 +22,9 @@ clean_up() {
     done 2>/dev/null
     wait 2>/dev/null
     if ((status != 0 && status != 77)); then
-        tail -n 40 "$SCRATCH"/{out,err,daemon.log} 2>/dev/null || true
+        tail -n 25 "$SCRATCH"/{out,err,daemon.log} 2>/dev/null || true
     fi
+    ! mountpoint -q "$SCRATCH/state" || umount --lazy "$SCRATCH/state"
     cd / && rm -rf "$SCRATCH"
 }
 trap clean_up EXIT
@@ -57,7 +58,7 @@ need_bpf() {
 
 # background PROGRAM...: starts it in a process group of its own that ends with the test, and sets $pid.
 background() {
-    setsid "$@" &
+    setsid "$@" <&0 &
     # shellcheck disable=SC2034
     pid=$!
 }
@@ -100,7 +101,7 @@ expect_error() {
 }
 
 # expect_match PATTERN FILE, with an extended regular expression.
-expect_match() { grep -Eq -- "$1" "$2" || fail "nothing matches '$1' in $2: $(head -c 3000 "$2")"; }
+expect_match() { grep -Eq -- "$1" "$2" || fail "nothing matches '$1' in $2: $(head -c 600 "$2")"; }
 
 # expect_json FILTER [FILE]: the jq filter is true of the file, or of standard input.
 expect_json() {
@@ -114,4 +115,26 @@ expect_json() {
 expect_report() {
     causalctl report "${@:2}" --format json >report.json
     expect_json "$1" report.json
+}
+
+# has_trials ID [COUNT]: the experiment has finished that many trials that are not void, or one.
+has_trials() { causalctl experiment status "$1" --format json | jq -e ".trials - .void_trials >= ${2:-1}"; }
+
+# has_state ID STATE
+has_state() { causalctl experiment status "$1" --format json | jq -e ".state == \"$2\""; }
+
+# is_gone PID: it has exited, whether or not it is reaped.
+is_gone() { ! grep -qE '^State:\s+[A-Ya-z] ' "/proc/$1/task/"*/status 2>/dev/null; }
+
+# The options for a quick experiment on tests/workloads/restless.c.
+# shellcheck disable=SC2034
+QUICK=(--progress work_done --only candidate --speedups 50)
+
+# Copies the programs to where other users can run them, wherever the checkout is.
+share_programs() {
+    mkdir workloads
+    cp -r "$BUILD_DIR"/{bin,libexec} .
+    cp "$WORKLOADS/restless" workloads
+    chmod -R a+rX .
+    PATH=$SCRATCH/bin:$PATH WORKLOADS=$SCRATCH/workloads
 }

@@ -1,0 +1,90 @@
+#!/usr/bin/env bash
+# Whatever fails, the daemon serves on, the target runs on, and finished trials are kept.
+source "$(dirname "$0")/harness.bash"
+need_bpf
+# In a mount namespace of its own, for a small disk that nothing else sees.
+if [[ -z ${UNSHARED:-} ]]; then
+    UNSHARED=1 unshare --mount bash "$SOURCE_DIR/tests/e2e/faults.sh"
+    exit
+fi
+mkdir state
+mount -t tmpfs -o size=1m none state
+start_daemon
+restless=$WORKLOADS/restless
+await_two_more_trials() { wait_until has_trials "$1" $(($(grep '"type": *"trial"' "state/$1.jsonl" | grep -vc void) + 2)); }
+kept() { expect_report '.results[0].location == "candidate"' "$1"; }
+
+step "a target that is killed, forks or execs without pause"
+for mode in crash fork exec; do
+    background "$restless" "$mode" 2
+    expect_status 0 causalctl experiment start --pid "$pid" "${QUICK[@]}" --wait
+    id=$(head -n 1 out)
+    wait_until has_state "$id" finished
+    kept "$id"
+    status=0
+    wait "$pid" 2>/dev/null || status=$?
+    [[ $mode:$status == @(crash:137|fork:0|exec:0) ]] || fail "$mode ended with status $status"
+done
+
+background "$restless" steady 120 >bursts
+target=$pid
+start=(causalctl experiment start --pid "$target" "${QUICK[@]}")
+
+step "a client that vanishes leaves its experiment running"
+background "${start[@]}" --wait >id 2>/dev/null
+wait_until test -s id
+finish "$pid"
+id=$(<id)
+wait_until has_trials "$id" 2
+
+step "a stopped daemon holds nothing, and goes on afterwards"
+worker=$(pgrep -P "$daemon")
+brake_ticks() { cat "/proc/$worker"/task/*/stat | sed 's/.*) //' | awk '$39 == 1 { n++; t += $12 + $13 } END { print t; exit !n }'; }
+has_braked() { (($(brake_ticks) > 0)); }
+wait_until has_braked
+kill -STOP "$daemon"
+sleep 0.7
+before=$(brake_ticks)
+sleep 1
+after=$(brake_ticks)
+kill -CONT "$daemon"
+((after == before)) || fail "the brakes ran for $((after - before)) ticks without a daemon"
+await_two_more_trials "$id"
+
+step "a ring buffer that overflows"
+kill -STOP "$worker"
+kill -USR1 "$target"
+wait_until test -s bursts
+kill -CONT "$worker"
+await_two_more_trials "$id"
+causalctl experiment stop "$id" >out
+expect_report 'any(.warnings[]; .code == "lost-records") and .results[0].location == "candidate"' "$id"
+
+step "a worker that is killed"
+id=$("${start[@]}")
+wait_until has_trials "$id" 2
+worker=$(pgrep -P "$daemon")
+kill -KILL "$worker"
+wait_until has_state "$id" interrupted
+kept "$id"
+
+step "a full disk"
+id=$("${start[@]}")
+wait_until has_trials "$id" 2
+head -c 1M /dev/zero >state/filler 2>/dev/null || true
+PATIENCE=60 wait_until has_state "$id" failed
+causalctl experiment status "$id" --format json | expect_json '.reason | test("No space")'
+kept "$id"
+expect_error 1 'No space.*make room' "${start[@]}"
+rm state/filler
+
+step "the daemon is stopped in mid-trial"
+id=$("${start[@]}")
+wait_until has_trials "$id" 2
+kill -TERM "$daemon"
+wait "$daemon"
+start_daemon
+causalctl experiment status "$id" --format json | expect_json '.state == "stopped" and (.reason | test("daemon"))'
+kept "$id"
+
+! is_gone "$target" || fail "the target died"

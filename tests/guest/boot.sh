@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Makes the package, and has inside.sh try it on Debian 12's own kernel and systemd, in QEMU with no network.
+source "$(dirname "$0")/../e2e/harness.bash"
+((EUID == 0)) || skip "making the guest's disk needs root"
+for tool in qemu-system-x86_64 mmdebstrap lintian; do need_command "$tool"; done
+image=$BUILD_DIR/tests/guest/image
+
+step "the package"
+cpack --config "$BUILD_DIR/CPackConfig.cmake" -B . >out
+lintian --fail-on error causald_*.deb 2>err
+
+step "the image"
+"$SOURCE_DIR/tests/guest/make-image" "$image" "$PWD"/causald_*.deb
+
+step "the guest"
+mkdir -p payload/tests/{e2e,guest} payload/build/tests/workloads
+cp causald_*.deb payload
+cp "$SOURCE_DIR/tests/e2e/harness.bash" payload/tests/e2e
+cp "$SOURCE_DIR/tests/guest/inside.sh" payload/tests/guest
+cp "$WORKLOADS/restless" payload/build/tests/workloads
+tar -cf payload.tar --mode=a+rX -C payload .
+
+# The script writes to the second serial port. Emulation works wherever the tests run, also in a VM.
+script='tar -xf /dev/nvme0n2 -C /opt && bash /opt/tests/guest/inside.sh'
+timeout 600 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 1G -nodefaults -display none -no-reboot \
+    -drive "file=$image/disk,format=raw,if=none,id=root,snapshot=on" -device nvme,serial=guest \
+    -drive file=payload.tar,format=raw,if=none,id=payload \
+    -device nvme-ns,drive=root,nsid=1 -device nvme-ns,drive=payload,nsid=2 \
+    -serial file:daemon.log -serial stdio -kernel "$image/kernel" \
+    -append "root=/dev/nvme0n1 rw rootwait init=/lib/systemd/systemd console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests \
+        systemd.getty_auto=no systemd.run_success_action=reboot-immediate systemd.run_failure_action=reboot-immediate \
+        systemd.run=\"/bin/sh -c '$script >/dev/ttyS1 2>&1'\"" </dev/null | tee verdict
+grep -q '^PASSED' verdict

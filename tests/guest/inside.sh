@@ -1,0 +1,86 @@
+#!/usr/bin/env bash
+# Runs as root in the guest, as an operator and two colleagues would. Emulation is too slow for accuracy, so
+# this checks behaviour only.
+source "$(dirname "$0")/../e2e/harness.bash"
+unset CAUSAL_SOCKET
+PATIENCE=90
+trap 'status=$?; ((status == 0)) || { cat out err || true; journalctl --no-pager -n 30 -u causald; }' EXIT
+property() { systemctl show --value --property "$1" causald; }
+daemon_is() { [[ $(property ActiveState) == "$1" && $(property MainPID) != "${2:-}" ]]; }
+alice=(setpriv --reuid alice --regid alice --init-groups)
+
+step "install, on Linux $(uname -r), $(cut -d . -f 1 /proc/uptime)s after its start"
+[[ $(uname -r) == 6.1.* && $(</proc/sys/kernel/perf_event_paranoid) == 3 ]] || fail "this is not Debian 12's kernel"
+dpkg --install /opt/causald_*.deb >out
+printf '%s\n' 'u alice 1001' 'u bob 1002' 'm alice causal' | systemd-sysusers - 2>err
+
+step "the socket starts the daemon, for the group alone"
+expect_error 1 'group causal' setpriv --reuid bob --regid bob --init-groups causalctl experiment list
+daemon_is inactive
+"${alice[@]}" causalctl experiment list >out
+daemon_is active
+expect_status 0 "${alice[@]}" causalctl doctor
+expect_match '^no +uprobe-multi' out
+
+step "a colleague profiles a service by its unit"
+systemd-run --quiet --unit shop --uid alice --property PrivateTmp=yes "$WORKLOADS/restless" steady 900
+shop=$(systemctl show --value --property MainPID shop)
+start=("${alice[@]}" causalctl experiment start "${QUICK[@]}" --duration 10m)
+id=$("${start[@]}" --unit shop)
+wait_until has_trials "$id" 3
+
+step "the service is stopped in mid-trial, and keeps the trials"
+systemctl stop causald 2>err
+[[ $(property Result) == success ]] || fail "the daemon did not stop cleanly"
+systemctl start causald
+has_state "$id" stopped >out
+"${alice[@]}" causalctl report "$id" --format json | expect_json '.results[0].location == "candidate"'
+jq -s . "/var/lib/causald/$id.jsonl" |
+    expect_json 'any(.[]; .type == "trial" and .delay_ns > 0 and .points[0].count > 0) and any(.[]; .type == "wait")'
+
+step "what is never held, and a thread's id, are refused"
+expect_error 1 'init process' causalctl experiment start --pid 1 "${QUICK[@]}"
+expect_error 1 'kernel thread' causalctl experiment start --pid 2 "${QUICK[@]}"
+thread=$(find "/proc/$shop/task" -mindepth 1 -maxdepth 1 ! -name "$shop" -printf '%f')
+expect_error 1 'is a thread' "${start[@]}" --pid "$thread"
+
+step "top shows root the whole host, and a colleague only her own"
+systemd-run --quiet --unit other --uid bob sha256sum /dev/zero
+causalctl top --duration 2s --format json |
+    expect_json '([.units[].name] | contains(["shop.service", "other.service"])) and any(.functions[]; .name == "candidate")'
+"${alice[@]}" causalctl top --duration 2s --format json |
+    expect_json 'any(.processes[]; .name == "restless") and all(.processes[]; .name != "sha256sum")'
+expect_status 1 "${start[@]}" --unit other
+systemctl stop other
+
+step "after kill -9 the daemon is back, and lists the experiment as interrupted"
+mkdir /run/systemd/system/causald.service.d
+printf '[Service]\nWatchdogSec=5\n' >/run/systemd/system/causald.service.d/watchdog.conf
+echo 'CAUSALD_OPTIONS=--max-slowdown 80' >/etc/default/causald
+systemctl daemon-reload
+id=$("${start[@]}" --comm restless)
+wait_until has_trials "$id" 2
+main=$(property MainPID)
+kill -KILL "$main"
+wait_until daemon_is active "$main"
+causalctl experiment status "$id" --format json | expect_json '.state == "interrupted" and .trials >= 2'
+
+step "the watchdog replaces a daemon that hangs"
+main=$(property MainPID)
+expect_status 0 "${start[@]}" --cgroup /system.slice/shop.service
+expect_match 'at most 80%' err
+id=$(<out)
+wait_until has_trials "$id"
+[[ $(property MainPID) == "$main" ]] || fail "the watchdog bit a healthy daemon"
+kill -STOP "$main"
+wait_until daemon_is active "$main"
+journalctl -u causald >journal
+expect_match 'Watchdog timeout' journal
+has_state "$id" interrupted >out
+
+step "removal, after which the service runs on"
+dpkg --purge causald >out
+daemon_is inactive
+[[ ! -e /var/lib/causald && ! -e /run/causald/io.causald && -z $(find /etc/systemd -name 'causald*') ]] || fail "something was left"
+! is_gone "$shop" || fail "the profiled service died"
+echo PASSED
