@@ -1,5 +1,6 @@
 /* All of causald's BPF programs, as one object. Each header holds one job. */
 #include "bpf/calls.h"
+#include "bpf/gpu.h"
 #include "bpf/lifecycle.h"
 #include "bpf/progress.h"
 #include "bpf/sampler.h"

@@ -42,7 +42,7 @@ static __always_inline void share_teach(__u32 tag, bool hit, __u64 weight_ns, __
 
 static __always_inline bool thread_earns(const struct thread *thread)
 {
-    return thread->candidate && thread_sampled(thread) && !thread->call.sp;
+    return thread->candidate && thread_sampled(thread) && !thread_waits(thread);
 }
 
 static __always_inline void rate_refresh(struct thread *thread)

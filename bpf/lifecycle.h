@@ -77,7 +77,7 @@ int on_exec(const __u64 *arguments)
     process->space = 0;
     struct thread *thread = bpf_map_lookup_elem(&threads, &pid);
     if (thread)
-        thread->call.sp = 0;
+        thread->call.sp = thread->sync.sp = 0;
     /* A thread that execs takes over its leader's id. */
     if (old_tid != pid)
         bpf_map_delete_elem(&threads, &old_tid);

@@ -3,6 +3,7 @@
 
 #include "bpf/brake.h"
 #include "bpf/earn.h"
+#include "bpf/gpu_sync.h"
 #include "bpf/selection.h"
 #include "bpf/unwind.h"
 
@@ -86,6 +87,7 @@ int on_sample(struct bpf_perf_event_data *context)
     walk->space = space;
     walk->hit = walk->sample.in_probe = false;
     call_heal(thread, walk, regs);
+    gpu_note_sample(thread, walk, regs);
     if (thread->candidate && thread_sampled(thread)) {
         walk_stack(walk, regs, space, trial);
         sample_emit(walk, task, address_in_kernel(SAMPLE_IP(context)));
@@ -98,8 +100,9 @@ int on_sample(struct bpf_perf_event_data *context)
         thread->clock.rate = 0;
     else if (!walk->sample.in_probe)
         sample_earn(thread, trial, walk->hit, weight_ns, now_ns);
-    if (!thread->call.sp)
+    if (!thread_waits(thread))
         thread_excuse(thread, control.sample_cost_ns + now() - now_ns);
+    gpu_advance(now_ns);
     brake_check(context, cpu, thread, task);
     return 0;
 }

@@ -3,6 +3,7 @@
 
 #include "bpf/brake.h"
 #include "bpf/earn.h"
+#include "bpf/gpu_sync.h"
 #include "bpf/interrupts.h"
 #include "bpf/selection.h"
 
@@ -39,6 +40,7 @@ int on_waking(__u64 *arguments)
     waker->linked_ns = thread->linked_ns = thread->waking_ns = now_ns;
     thread->waker_paid = waker->clock.paid;
     thread->waker_tid = current->pid;
+    gpu_note_waker(thread, waker, now_ns);
     brake_check(arguments, cpu, waker, current);
     return 0;
 }
@@ -46,7 +48,7 @@ int on_waking(__u64 *arguments)
 /* Whether the threads that make progress wait for the world outside, which no speedup would change. */
 static __always_inline void note_outside_wait(struct cpu_state *cpu, struct thread *thread, __s64 now_ns)
 {
-    if (thread->waker == WAKER_OUTSIDE && thread->progress_ns)
+    if (thread->waker == WAKER_OUTSIDE && thread->progress_ns && !thread->sync.sp)
         cpu->counts.outside_wait_ns += now_ns - thread->clock.since_ns;
     if (thread->progress_ns)
         cpu->counts.progress_thread_ns += now_ns - thread->woken_ns;
@@ -56,7 +58,9 @@ static __always_inline void note_outside_wait(struct cpu_state *cpu, struct thre
 static __always_inline void thread_wakes(struct thread *thread, __s64 now_ns)
 {
     __s64 before = thread->clock.paid;
-    if (thread->waker == WAKER_TARGET) {
+    if (gpu_wait_ends(thread, now_ns)) {
+        /* The device has a clock of its own. */
+    } else if (thread->waker == WAKER_TARGET) {
         clock_wake(&thread->clock, thread->waker_paid, max_s64(thread->waking_ns, thread->clock.since_ns),
                    now_ns);
         thread->call.record.head.other = thread->waker_tid;
@@ -168,6 +172,7 @@ int on_switch(__u64 *arguments)
         bpf_map_delete_elem(&threads, &from_tid);
     if (arriving) {
         thread_arrives(cpu, arriving, to, !from_tid, now_ns);
+        gpu_advance(now_ns);
         brake_check(arguments, cpu, arriving, to);
     }
     return 0;

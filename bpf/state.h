@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/kernel.h"
+#include "causald/gpu.h"
 #include "causald/maps.h"
 #include "causald/records.h"
 
@@ -21,6 +22,21 @@ struct open_call {
     __u64 sp; /* at entry; 0 outside a probed call */
     __u64 ip;
     struct call_record record;
+};
+
+struct gpu_sync {
+    __u64 sp; /* at entry; 0 outside a sync */
+    __s64 entry_ns, base;
+    __s64 ended_ns; /* its last wake-up, or 0 */
+    __u32 table;    /* of the location that it waits for */
+    __u8 row;
+    struct gpu_work work;
+};
+
+/* The arguments of a call that names a kernel, kept for its return. */
+struct gpu_naming {
+    union gpu_cookie call;
+    __u64 handle, source;
 };
 
 struct thread {
@@ -45,6 +61,11 @@ struct thread {
 
     __s64 begun_virtual_ns[LATENCY_PAIRS_MAX];
     struct open_call call;
+
+    struct gpu_sync sync;
+    struct gpu_naming naming;
+    bool host, device; /* see DEVICE_WAKES */
+    __u8 syncs_ended;
 };
 
 struct control control;
@@ -165,5 +186,11 @@ static __always_inline struct thread *thread_of(const struct task_struct *task, 
 
 static __always_inline bool thread_sampled(const struct thread *thread)
 {
-    return !thread->unsampled && !thread->excluded;
+    return !thread->unsampled && !thread->excluded && !thread->device;
+}
+
+/* Inside a probed wait, a thread earns nothing by samples and is not braked. */
+static __always_inline bool thread_waits(const struct thread *thread)
+{
+    return thread->call.sp || thread->sync.sp;
 }

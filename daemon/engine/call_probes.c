@@ -1,6 +1,7 @@
 #include "daemon/engine/call_probes.h"
 
 #include "daemon/ledger/ledger.h"
+#include "daemon/targets/scan.h"
 
 #include <string.h>
 
@@ -72,17 +73,10 @@ static const struct imports *imports_of(struct call_probes *probes, const struct
     return imports;
 }
 
-static bool under_seccomp(pid_t pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
-    g_autofree char *status = NULL;
-    return !g_file_get_contents(path, &status, NULL, NULL) || !strstr(status, "\nSeccomp:\t0\n");
-}
-
 /* What the whole process can call, and whether a changed return address could break it. */
 static struct imports imports_of_process(struct call_probes *probes, const struct process *process)
 {
-    struct imports all = {.switches_stacks = under_seccomp(process->pid)};
+    struct imports all = {.switches_stacks = scan_under_seccomp(process->pid)};
     SPACE_FOR_EACH_MODULE(process->space, mapping) {
         const struct imports *imports = imports_of(probes, mapping->module);
         bool is_static = mapping->executable && sites_of(probes, mapping->module)->len;

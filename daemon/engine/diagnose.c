@@ -55,6 +55,7 @@ static void diagnose_load(struct experiment *experiment)
     if (!baseline->trials || !measures_throughput(&experiment->progress))
         return;
     double cpus = (double)baseline->counts.sampled_ns / (double)baseline->real_ns;
+    cpus += (double)experiment->gpu.wait_ns / (double)(now_ns() - experiment->start_ns);
     double outside = (double)baseline->counts.outside_wait_ns /
                      (double)MAX(baseline->counts.progress_thread_ns, (uint64_t)baseline->real_ns);
     if (cpus < IDLE_CPUS || outside > IDLE_OUTSIDE_SHARE)

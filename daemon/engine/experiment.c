@@ -24,6 +24,8 @@ static void on_record(void *owner, const struct record *record)
         samples_add(&experiment->samples, (const struct sample_record *)record);
     else if (record->type == RECORD_CALL)
         ledger_enter(&experiment->ledger, (const struct call_record *)record);
+    else if (record->type == RECORD_GPU_CALL || record->type == RECORD_GPU_NAME)
+        gpu_watch_on_record(experiment->gpu.watch, record);
 }
 
 static json_t *location_name(const struct experiment *experiment, uint32_t id)
@@ -54,6 +56,7 @@ static void on_wake(void *owner)
     struct experiment *experiment = owner;
     triggers_update(&experiment->progress.triggers);
     progress_poll(&experiment->progress);
+    gpu_watch_serve(experiment->gpu.watch);
     call_probes_check_budget(&experiment->call_probes);
     if (experiment->announced && now_ns() - experiment->status_ns > 4 * STATUS_NS)
         emit_status(experiment);
@@ -91,6 +94,7 @@ static void checkpoint(struct experiment *experiment)
     experiment->checkpoint_ns = now_ns();
     stacks_write(&experiment->stacks, (int64_t)experiment->session.tracer->control->period_ns);
     waits_write(&experiment->ledger, &experiment->samples.sites, &experiment->writer);
+    gpu_side_checkpoint(&experiment->gpu);
     diagnose(experiment);
 }
 
@@ -108,7 +112,11 @@ static void offer_locations(struct experiment *experiment)
     for (guint i = 0; i < experiment->locations.list->len; i++) {
         const struct location *location = experiment->locations.list->pdata[i];
         double count = (double)location->samples;
-        if (location->name)
+        if (location->gpu && location->name &&
+            (location->gpu_busy_ns || experiment->session.job->options.only[0]))
+            planner_offer(experiment->planner, location->id,
+                          (double)location->gpu_busy_ns / (double)(now_ns() - experiment->start_ns));
+        else if (!location->gpu && location->name)
             planner_offer(experiment->planner, location->id,
                           threads * (count + sqrt(count)) / MAX(samples, 1));
     }
@@ -130,6 +138,7 @@ static int run_trials(struct experiment *experiment, struct plan_block *block, s
              tries++)
             result = trial_run(experiment, &block->trials[i]);
         experiment->trying = NULL;
+        gpu_side_sample(&experiment->gpu);
         experiment_digest(experiment);
         int written = writer_flush(&experiment->writer, error);
         result = written < 0 ? written : result;
@@ -288,6 +297,8 @@ static int run_attached(struct experiment *experiment, struct error *error)
     call_probes_init(&experiment->call_probes, session, &experiment->writer);
 
     int result = locations_init(&experiment->locations, session, &experiment->writer, error);
+    result =
+        gpu_side_init(&experiment->gpu, &experiment->locations, &experiment->samples.sites, error) ?: result;
     if (result == 0)
         result = progress_init(&experiment->progress, session, error);
     if (result == 0)
@@ -296,6 +307,7 @@ static int run_attached(struct experiment *experiment, struct error *error)
 
     g_clear_pointer(&experiment->cgroup_stats, g_hash_table_unref);
     progress_clear(&experiment->progress);
+    gpu_side_clear(&experiment->gpu);
     locations_clear(&experiment->locations);
     call_probes_clear(&experiment->call_probes);
     stacks_clear(&experiment->stacks);

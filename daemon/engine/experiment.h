@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/engine/call_probes.h"
+#include "daemon/engine/gpu_side.h"
 #include "daemon/engine/locations.h"
 #include "daemon/engine/progress.h"
 #include "daemon/engine/stacks.h"
@@ -27,6 +28,7 @@ struct experiment {
     struct samples samples;
     struct stacks stacks;
     struct call_probes call_probes;
+    struct gpu_side gpu;
     struct ledger ledger;
     struct pacer pacer;
     struct theft theft;

@@ -15,6 +15,7 @@ static void location_free(gpointer pointer)
         g_free(location->lookup);
         g_hash_table_unref(location->ranges);
     }
+    g_free(location->gpu);
     g_free(location->name);
     g_free(location);
 }
@@ -26,6 +27,13 @@ static struct location *location_new(struct locations *locations, enum mode kind
     location->id = locations->list->len;
     location->kind = kind;
     g_ptr_array_add(locations->list, location);
+    return location;
+}
+
+struct location *locations_add_gpu(struct locations *locations, const char *name)
+{
+    struct location *location = location_new(locations, MODE_FUNCTION);
+    location->gpu = g_strdup(name);
     return location;
 }
 
@@ -42,6 +50,11 @@ int locations_init(struct locations *locations, struct session *session, struct 
         int result = spec_parse_location(*only, &spec, error);
         if (result < 0)
             return result;
+        if (spec.kind == SPEC_GPU) {
+            locations_add_gpu(locations, spec.name);
+            spec_clear(&spec);
+            continue;
+        }
         struct location *location =
             location_new(locations, spec.kind == SPEC_LINE ? MODE_LINE : MODE_FUNCTION);
         location->lookup = g_new(struct lookup, 1);
@@ -95,6 +108,8 @@ int locations_resolve(struct locations *locations, struct error *error)
     int result = 0;
     for (guint i = 0; session->job->options.only[0] && i < locations->list->len; i++) {
         struct location *location = locations->list->pdata[i];
+        if (location->gpu)
+            continue;
         if (changed)
             lookup_update(location->lookup, session, true, on_found, location);
         if (result == 0 && !location->lookup->found)
@@ -178,7 +193,7 @@ void locations_attribute(struct locations *locations, const struct stack *stack,
     if (locations->session->job->options.only[0]) {
         for (guint i = 0; i < locations->list->len; i++) {
             struct location *location = locations->list->pdata[i];
-            location->samples += named_holds(location, stack) ? count : 0;
+            location->samples += !location->gpu && named_holds(location, stack) ? count : 0;
         }
         return;
     }
@@ -203,7 +218,7 @@ union trial_word locations_prepare(struct locations *locations, const struct sit
                               .with_callees = with_callees(location)};
     /* New sites may have brought new units, with more inlined copies. */
     g_autoptr(GArray) ranges = NULL;
-    if (!location->lookup && location->loaded != sites->described &&
+    if (!location->lookup && !location->gpu && location->loaded != sites->described &&
         symbols_place_ranges(locations->session->symbols, location->module, location->kind, &location->place,
                              &ranges) == 0 &&
         table_load_ranges(locations->session->tracer, trial.table, location->module->id, ranges) == 0)

@@ -20,6 +20,10 @@ struct location {
     /* Named by the user: */
     struct lookup *lookup;
     GHashTable *ranges; /* sorted struct range arrays, by module */
+
+    /* On the GPU, named or found: */
+    char *gpu; /* what follows "gpu:"; NULL for host code */
+    int64_t gpu_busy_ns;
 };
 
 struct locations {
@@ -36,6 +40,9 @@ struct locations {
 int locations_init(struct locations *locations, struct session *session, struct writer *writer,
                    struct error *error);
 void locations_clear(struct locations *locations);
+
+/* It has no name until it is seen to run. */
+struct location *locations_add_gpu(struct locations *locations, const char *name);
 
 /* Searches new modules for the named locations. 0 if all have been found, else why not. */
 int locations_resolve(struct locations *locations, struct error *error);

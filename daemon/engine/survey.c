@@ -122,6 +122,18 @@ static int await_progress(struct experiment *experiment, struct error *error)
     return result;
 }
 
+/* A kernel is known only once it is launched, and a launched command may take long to get there. */
+static int await_kernels(struct experiment *experiment, struct error *error)
+{
+    int64_t until_ns = session_launched(&experiment->session) ? INT64_MAX : now_ns() + PATIENCE_NS;
+    int waited = 0, result;
+    while ((result = gpu_side_resolve(&experiment->gpu, error)) < 0 && waited == 0 && now_ns() < until_ns)
+        waited = experiment_wait(experiment, now_ns() + STEP_NS);
+    if (result == 0)
+        error->text[0] = '\0';
+    return result < 0 && waited != -EINTR ? result : waited;
+}
+
 int survey_run(struct experiment *experiment, struct error *error)
 {
     struct session *session = &experiment->session;
@@ -146,6 +158,8 @@ int survey_run(struct experiment *experiment, struct error *error)
                                             (session->job->options.only[0] ? NAMED_SURVEY_NS : SURVEY_NS));
     if (result == 0)
         result = await_progress(experiment, error);
+    if (result == 0)
+        result = await_kernels(experiment, error);
     experiment->cgroup_stats = cgroups_stat_files(&session->targets);
     return result;
 }

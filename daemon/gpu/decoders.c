@@ -80,19 +80,6 @@ int gpu_decoders_remove(struct gpu_decoders *decoders, uint64_t id)
     return 0;
 }
 
-bool gpu_decoders_has(const struct gpu_decoders *decoders, uint64_t id)
-{
-    return by_id(decoders, id);
-}
-
-GArray *gpu_decoders_ids(const struct gpu_decoders *decoders)
-{
-    GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    for (guint i = 0; i < decoders->all->len; i++)
-        g_array_append_val(ids, at(decoders, i)->id);
-    return ids;
-}
-
 int gpu_decoders_find(const struct gpu_decoders *decoders, uint64_t address, uint64_t *id, uint64_t *offset)
 {
     const struct decoder *decoder = by_range(decoders, address, address + 1);

@@ -12,9 +12,6 @@ void gpu_decoders_free(struct gpu_decoders *decoders);
 int gpu_decoders_add(struct gpu_decoders *decoders, uint64_t id, struct gpu_image *image, uint64_t bias,
                      struct error *error);
 int gpu_decoders_remove(struct gpu_decoders *decoders, uint64_t id);
-bool gpu_decoders_has(const struct gpu_decoders *decoders, uint64_t id);
-/* An array of uint64_t. */
-GArray *gpu_decoders_ids(const struct gpu_decoders *decoders);
 
 /* The object that is loaded at an address, and the offset from its bias. -ENOENT if there is none. */
 int gpu_decoders_find(const struct gpu_decoders *decoders, uint64_t address, uint64_t *id, uint64_t *offset);

@@ -55,7 +55,10 @@ static void add_call(struct description *description, const struct gpu_event *ev
         return;
     }
     add_number(description, "launches", event->call.launches);
-    add_number(description, "wait_ns", event->call.wait_ns);
+    if (event->call.timed)
+        add_number(description, "wait_ns", event->call.wait_ns);
+    else
+        add_text(description, "wait_ns", NULL);
 }
 
 static struct description describe(const struct gpu_event *event)

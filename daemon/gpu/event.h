@@ -28,9 +28,11 @@ enum gpu_runtime_state {
 struct gpu_call {
     const char *function; /* of the runtime */
     const char *kernel;   /* of a sync: NULL unless one kernel alone ran */
-    uint64_t handle;      /* the runtime's own name for that kernel */
+    uint64_t key;         /* by which BPF knows that kernel */
     uint64_t stream;
     uint64_t site;     /* where the call returns to */
+    uint32_t space;    /* the process's, then */
+    bool timed;        /* false for a sync from a site that is not probed yet */
     uint64_t wait_ns;  /* in the sync */
     uint64_t busy_ns;  /* how long the device had worked when the sync returned */
     uint32_t launches; /* that the sync waited for */

@@ -5,7 +5,6 @@
 
 #include <sys/types.h>
 
-#define GPU_LOADER_LIBRARY "libhsa-runtime64.so"
 #define GPU_LOADER_SYMBOL "_amdgpu_r_debug"
 
 /* The function that the loader calls around each change. `debug` is the address of GPU_LOADER_SYMBOL. */

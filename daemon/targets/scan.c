@@ -141,3 +141,10 @@ GArray *scan_members(const struct job *job)
     }
     return members;
 }
+
+bool scan_under_seccomp(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
+    g_autofree char *status = NULL;
+    return !g_file_get_contents(path, &status, NULL, NULL) || !strstr(status, "\nSeccomp:\t0\n");
+}

@@ -17,6 +17,9 @@ int task_stat_read(pid_t pid, pid_t tid, struct task_stat *stat);
 /* The ids (pid_t) in a folder such as /proc or /proc/PID/task. */
 GArray *scan_ids(const char *folder);
 
+/* Also true if that cannot be told. */
+bool scan_under_seccomp(pid_t pid);
+
 struct member {
     pid_t pid;
     enum role role;

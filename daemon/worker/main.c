@@ -14,6 +14,8 @@ static const struct {
     {"top", top_run},
     {"points", points_run},
     {"doctor", doctor_run},
+    {"gpu-events", gpu_events_run},
+    {"gpu-objects", gpu_objects_run},
     {NULL, NULL},
 };
 

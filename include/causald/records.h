@@ -10,6 +10,8 @@ enum record_type {
     RECORD_EXEC,
     RECORD_REMAP,
     RECORD_EXIT,
+    RECORD_GPU_CALL, /* these two are in gpu.h */
+    RECORD_GPU_NAME,
     RECORD_TYPES,
 };
 

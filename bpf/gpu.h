@@ -1,0 +1,211 @@
+/* Probes on the calls of GPU runtimes; a probe's cookie says what the call does.
+ *
+ * Loaders reach a driver's sync by an indirect jump, which hides its return instructions, and a uretprobe is
+ * unsafe on a call that blocks. So the worker probes the addresses that syncs are seen to return to. */
+#pragma once
+
+#include "bpf/brake.h"
+#include "bpf/gpu_sync.h"
+
+#define NULL_STREAMS 2 /* 0 and 1 both name the stream that waits for all others */
+
+MAP(gpu_devices, BPF_MAP_TYPE_LRU_HASH, 1024, __u32, struct gpu_work, 0);
+MAP(gpu_kernels, BPF_MAP_TYPE_LRU_HASH, 8192, struct gpu_address, __u64, 0);
+
+/* The worker writes these two: the location's table by kernel key, and by probed return address. */
+MAP(gpu_kernel_tables, BPF_MAP_TYPE_LRU_HASH, 8192, __u64, __u32, 0);
+MAP(gpu_site_tables, BPF_MAP_TYPE_LRU_HASH, 4096, struct gpu_address, __u32, 0);
+
+/* Otherwise a launch is reported only while the worker does not know its kernel. */
+bool gpu_report_launches;
+
+static __always_inline __u64 gpu_stream(const struct pt_regs *regs, union gpu_cookie call)
+{
+    __u64 argument = call_argument(regs, call.stream);
+    return call.stream_offset ? user_word(argument + call.stream_offset) : argument;
+}
+
+static __always_inline __u64 gpu_kernel_of(__u32 pid, __u64 handle)
+{
+    const __u64 *kernel =
+        bpf_map_lookup_elem(&gpu_kernels, &(struct gpu_address){.pid = pid, .address = handle});
+    return kernel ? *kernel : 0;
+}
+
+static __always_inline void gpu_work_add(struct gpu_work *work, const struct gpu_work *launch)
+{
+    if (!work->launches) {
+        *work = *launch;
+        return;
+    }
+    work->mixed |= launch->kernel ? launch->kernel != work->kernel : launch->handle != work->handle;
+    work->graph |= launch->graph;
+    work->concurrent |= launch->stream != work->stream;
+    work->last = launch->last;
+    work->handle = launch->handle;
+    work->kernel = launch->kernel;
+    work->stream = launch->stream;
+    work->launches++;
+}
+
+static __always_inline void gpu_launch(const struct pt_regs *regs, union gpu_cookie call,
+                                       const struct thread *thread, struct gpu_record *record)
+{
+    struct gpu_work *launch = &record->work;
+    launch->first = launch->last = (struct gpu_launch){record->time_ns, thread->clock.paid};
+    launch->handle = call_argument(regs, call.handle);
+    launch->kernel = gpu_kernel_of(record->head.pid, launch->handle);
+    launch->stream = gpu_stream(regs, call);
+    launch->launches = 1;
+    launch->graph = launch->mixed = call.role == GPU_GRAPH;
+
+    struct gpu_work *work = bpf_map_lookup_elem(&gpu_devices, &record->head.pid);
+    if (work)
+        gpu_work_add(work, launch);
+    else
+        bpf_map_update_elem(&gpu_devices, &record->head.pid, launch, BPF_ANY);
+    bool unknown = !launch->graph && !bpf_map_lookup_elem(&gpu_kernel_tables, &launch->kernel);
+    if (unknown || gpu_report_launches)
+        emit(record, sizeof(*record), !gpu_report_launches);
+}
+
+/* What was launched during the wait starts when the awaited work ends. */
+static __always_inline void gpu_work_done(__u32 pid, const struct gpu_work *awaited, struct gpu_launch end)
+{
+    struct gpu_work *work = bpf_map_lookup_elem(&gpu_devices, &pid);
+    if (!work || !awaited->launches || work->first.at_ns != awaited->first.at_ns)
+        return;
+    work->launches = max_s64((__s64)work->launches - awaited->launches, 0);
+    work->first = work->last = end;
+}
+
+static __always_inline void gpu_sync_enter(const struct pt_regs *regs, union gpu_cookie call,
+                                           struct thread *thread, struct gpu_record *record)
+{
+    if (call.only_if && !(__u32)call_argument(regs, call.only_if))
+        return;
+    __u64 stream = gpu_stream(regs, call);
+    const struct gpu_work *work = bpf_map_lookup_elem(&gpu_devices, &record->head.pid);
+    if (work && work->launches && (stream < NULL_STREAMS || stream == work->stream || work->concurrent))
+        record->work = *work;
+
+    struct gpu_address site = {record->head.pid, record->head.other, record->site};
+    const __u32 *table = bpf_map_lookup_elem(&gpu_site_tables, &site);
+    if (!table) {
+        record->site_unknown = true;
+        emit(record, sizeof(*record), true);
+        gpu_work_done(site.pid, &record->work, (struct gpu_launch){record->time_ns, thread->clock.paid});
+        return;
+    }
+    if (!record->work.mixed)
+        table = bpf_map_lookup_elem(&gpu_kernel_tables, &record->work.kernel);
+
+    struct gpu_sync *sync = &thread->sync;
+    sync->work = record->work;
+    sync->table = table && thread->candidate ? *table : TABLE_NONE;
+    sync->row = call.row;
+    sync->base = thread->clock.paid;
+    sync->entry_ns = record->time_ns;
+    sync->ended_ns = 0;
+    sync->sp = REGS_SP(regs);
+    thread->clock.rate = 0;
+    if (gpu_speedup_pct(sync))
+        gpu_waiter_tid = record->head.tid;
+}
+
+static __always_inline void gpu_sync_return(const struct pt_regs *regs, struct thread *thread,
+                                            struct gpu_record *record)
+{
+    struct gpu_sync *sync = &thread->sync;
+    if (REGS_SP(regs) != sync->sp + RETURN_ADDRESS_SIZE)
+        return;
+    if (!sync->ended_ns)
+        gpu_wait_ends(thread, record->time_ns);
+    gpu_work_done(record->head.pid, &sync->work, (struct gpu_launch){record->time_ns, thread->clock.paid});
+    record->role = GPU_SYNC;
+    record->row = sync->row;
+    record->site = REGS_IP(regs);
+    record->entry_ns = sync->entry_ns;
+    record->work = sync->work;
+    emit(record, sizeof(*record), false);
+    sync->sp = 0;
+    segment_begin(thread, record->head.tid, REGS_IP(regs), REGS_SP(regs), record->time_ns);
+}
+
+/* Reports the name, and returns its key. By now the runtime has read it, so it is paged in. */
+static __always_inline __u64 gpu_name_report(const struct record *head, __u64 address)
+{
+    struct gpu_name_record *record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
+    if (!record)
+        return 0;
+    for (int i = 0; i < GPU_NAME_WORDS; i++)
+        ((volatile __u64 *)record->name)[i] = 0;
+    long length = bpf_probe_read_user_str(record->name, sizeof(record->name), (const void *)address);
+    __u64 key = 0;
+    for (int i = 0; i < GPU_NAME_WORDS; i++)
+        key = (key ^ key >> 29 ^ record->name[i]) * 0x9e3779b97f4a7c15ULL;
+    record->head = *head;
+    record->head.type = RECORD_GPU_NAME;
+    record->kernel = key;
+    if (length <= 1 || bpf_map_lookup_elem(&gpu_kernel_tables, &key))
+        bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
+    else
+        bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+    return length > 1 ? key : 0;
+}
+
+static __always_inline void gpu_name_return(const struct pt_regs *regs, struct gpu_naming *naming,
+                                            const struct record *head)
+{
+    union gpu_cookie call = naming->call;
+    naming->call.word = 0;
+    if (!call.word || (call.handle_is_out && (__u32)REGS_RESULT(regs)))
+        return;
+    struct gpu_address handle = {.pid = head->pid,
+                                 .address = call.handle ? naming->handle : REGS_RESULT(regs)};
+    if (call.handle_is_out)
+        handle.address = user_word(handle.address);
+    __u64 kernel = call.role == GPU_NAME ? gpu_name_report(head, naming->source)
+                                         : gpu_kernel_of(head->pid, naming->source);
+    bpf_map_update_elem(&gpu_kernels, &handle, &kernel, BPF_ANY);
+}
+
+SEC("uprobe")
+int on_gpu_call(struct pt_regs *regs)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = thread_of(task, THREAD_RUNNING);
+    const struct process_entry *process = process_of(task);
+    struct cpu_state *cpu = cpu_here();
+    /* What the runtime calls from within a sync is part of that. */
+    if (!thread || !process || !cpu || REGS_SP(regs) < thread->sync.sp)
+        return 0;
+
+    union gpu_cookie call = {.word = bpf_get_attach_cookie(regs)};
+    struct gpu_record record;
+    __builtin_memset(&record, 0, sizeof(record));
+    record.head = (struct record){RECORD_GPU_CALL, task->tgid, task->pid, process->space};
+    record.role = call.role;
+    record.row = call.row;
+    record.time_ns = record.entry_ns = now();
+    record.site = caller_address(regs);
+    gpu_note_host(thread);
+    thread_settle(thread, record.time_ns);
+
+    if (call.role == GPU_SYNC) {
+        gpu_sync_enter(regs, call, thread, &record);
+    } else if (call.role == GPU_SYNC_RETURNED) {
+        gpu_sync_return(regs, thread, &record);
+        brake_check(regs, cpu, thread, task);
+    } else if (call.role == GPU_NAME || call.role == GPU_ALIAS) {
+        thread->naming =
+            (struct gpu_naming){call, call_argument(regs, call.handle), call_argument(regs, call.source)};
+    } else if (call.role == GPU_NAME_RETURNED) {
+        gpu_name_return(regs, &thread->naming, &record.head);
+    } else if (call.role == GPU_LOAD) {
+        emit(&record, sizeof(record), false);
+    } else {
+        gpu_launch(regs, call, thread, &record);
+    }
+    return 0;
+}
