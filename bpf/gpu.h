@@ -158,11 +158,11 @@ static __always_inline void gpu_name_return(const struct pt_regs *regs, struct g
                                             const struct record *head)
 {
     union gpu_cookie call = naming->call;
+    volatile __u64 result = REGS_RESULT(regs); /* no one instruction may read both the context and a map */
     naming->call.word = 0;
-    if (!call.word || (call.handle_is_out && (__u32)REGS_RESULT(regs)))
+    if (!call.word || (call.handle_is_out && (__u32)result))
         return;
-    struct gpu_address handle = {.pid = head->pid,
-                                 .address = call.handle ? naming->handle : REGS_RESULT(regs)};
+    struct gpu_address handle = {.pid = head->pid, .address = call.handle ? naming->handle : result};
     if (call.handle_is_out)
         handle.address = user_word(handle.address);
     __u64 kernel = call.role == GPU_NAME ? gpu_name_report(head, naming->source)

@@ -11,19 +11,19 @@ start_daemon
 
 # follow OPTION...: streams the events of $pid into ./events.
 follow() {
-    causalctl gpu events --pid "$pid" "$@" >events 2>err &
+    causalctl gpu events --pid "$pid" "$@" >events 2>>daemon.log &
     follower=$!
 }
 seen() { jq -se "any($1)" events; }
 end_both() {
     finish "$pid"
-    wait "$follower"
+    wait "$follower" || fail "the stream ended with status $?"
 }
 
 step "HIP, loaded after the attach"
 background "$gpu/gpu-calls" hip
 follow --format json
-wait_until grep -q 'has not loaded' err
+wait_until grep -q 'has not loaded' daemon.log
 touch go
 wait_until seen '.kind == "runtime" and .runtime == "hip" and .state == "loaded"'
 wait_until seen ".call == \"hipLaunchKernel\" and .kernel == \"physics::advance\" and .stream == \"0x50\" and .thread == $pid"
