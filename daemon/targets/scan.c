@@ -6,20 +6,19 @@
 #include <string.h>
 #include <unistd.h>
 
+#define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
 #define ROLE_OUTSIDE (-1)
 #define MAX_ANCESTORS 4096
 
 /* Counted from the field after the name. */
 enum {
-    FIELD_STATE = 0,
     FIELD_PARENT = 1,
     FIELD_FLAGS = 6,
-    FIELD_THREADS = 17,
     FIELD_POLICY = 38
 };
 
-int task_stat_read(pid_t pid, pid_t tid, struct task_stat *stat)
+static int read_stat(pid_t pid, pid_t tid, struct task_stat *stat)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/stat", pid, tid);
     g_autofree char *text = NULL;
@@ -36,10 +35,25 @@ int task_stat_read(pid_t pid, pid_t tid, struct task_stat *stat)
         .pid = tid,
         .parent = (pid_t)strtol(fields[FIELD_PARENT], NULL, 10),
         .kernel_thread = strtoul(fields[FIELD_FLAGS], NULL, 10) & PF_KTHREAD,
-        .dead = strchr("ZX", fields[FIELD_STATE][0]) && strtol(fields[FIELD_THREADS], NULL, 10) <= 1,
+        .dead = strtoul(fields[FIELD_FLAGS], NULL, 10) & PF_EXITING,
         .policy = (int)strtol(fields[FIELD_POLICY], NULL, 10),
     };
     g_strlcpy(stat->name, open + 1, sizeof(stat->name));
+    return 0;
+}
+
+/* A process is dead once all its threads are exiting: its exit is reported then, and it may take long yet to
+ * free its memory. Were it admitted again meanwhile, no second report would end it. */
+int task_stat_read(pid_t pid, pid_t tid, struct task_stat *stat)
+{
+    int result = read_stat(pid, tid, stat);
+    if (result < 0 || tid != pid || !stat->dead)
+        return result;
+    g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GArray) tids = scan_ids(folder);
+    struct task_stat thread;
+    for (guint i = 0; i < tids->len; i++)
+        stat->dead &= read_stat(pid, g_array_index(tids, pid_t, i), &thread) < 0 || thread.dead;
     return 0;
 }
 
