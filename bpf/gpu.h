@@ -158,7 +158,7 @@ static __always_inline void gpu_name_return(const struct pt_regs *regs, struct g
                                             const struct record *head)
 {
     union gpu_cookie call = naming->call;
-    volatile __u64 result = REGS_RESULT(regs); /* no one instruction may read both the context and a map */
+    volatile __u64 result = REGS_RESULT(regs); /* no one instruction may read both the registers and a map */
     naming->call.word = 0;
     if (!call.word || (call.handle_is_out && (__u32)result))
         return;
@@ -171,9 +171,11 @@ static __always_inline void gpu_name_return(const struct pt_regs *regs, struct g
 }
 
 SEC("uprobe")
-int on_gpu_call(struct pt_regs *regs)
+int on_gpu_call(void *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
+    /* The same registers as the context, but the compiler may keep pointers to single ones. */
+    const struct pt_regs *regs = user_regs(task);
     struct thread *thread = thread_of(task, THREAD_RUNNING);
     const struct process_entry *process = process_of(task);
     struct cpu_state *cpu = cpu_here();
@@ -181,7 +183,7 @@ int on_gpu_call(struct pt_regs *regs)
     if (!thread || !process || !cpu || REGS_SP(regs) < thread->sync.sp)
         return 0;
 
-    union gpu_cookie call = {.word = bpf_get_attach_cookie(regs)};
+    union gpu_cookie call = {.word = bpf_get_attach_cookie(context)};
     struct gpu_record record;
     __builtin_memset(&record, 0, sizeof(record));
     record.head = (struct record){RECORD_GPU_CALL, task->tgid, task->pid, process->space};
@@ -191,12 +193,14 @@ int on_gpu_call(struct pt_regs *regs)
     record.site = caller_address(regs);
     gpu_note_host(thread);
     thread_settle(thread, record.time_ns);
+    if (call.role != GPU_SYNC_RETURNED)
+        thread_excuse(thread, control.probe_cost_ns);
 
     if (call.role == GPU_SYNC) {
         gpu_sync_enter(regs, call, thread, &record);
     } else if (call.role == GPU_SYNC_RETURNED) {
         gpu_sync_return(regs, thread, &record);
-        brake_check(regs, cpu, thread, task);
+        brake_check(context, cpu, thread, task);
     } else if (call.role == GPU_NAME || call.role == GPU_ALIAS) {
         thread->naming =
             (struct gpu_naming){call, call_argument(regs, call.handle), call_argument(regs, call.source)};

@@ -93,7 +93,7 @@ static __always_inline __u64 caller_address(const struct pt_regs *regs)
 /* Likewise. Counts from 1, in machine words; number 0 gives 0. */
 static __always_inline __u64 call_argument(const struct pt_regs *regs, __u32 number)
 {
-    /* Read first: the verifier refuses a context access at a computed offset. */
+    /* Read first: the verifier refuses an access at a computed offset. */
     volatile __u64 in_registers[] = {0, regs->di, regs->si, regs->dx, regs->cx, regs->r8, regs->r9};
     __u64 argument = 0;
     for (__u32 i = 1; i <= 6; i++)

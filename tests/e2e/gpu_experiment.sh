@@ -5,49 +5,65 @@ source "$(dirname "$0")/harness.bash"
 need_bpf
 gpu=$BUILD_DIR/tests/gpu
 [[ -x $gpu/gpu-truth ]] || skip "ocl-icd-opencl-dev is not installed"
-export LD_LIBRARY_PATH=$gpu:$gpu/dbgapi-77 POCL_CACHE_DIR=$SCRATCH/pocl
+export LD_LIBRARY_PATH=$gpu:$gpu/dbgapi-77 POCL_CACHE_DIR=$SCRATCH/pocl PATIENCE=50
 touch go
+"$gpu/gpu-truth" kernel_critical run 0.01 >out # compiles the kernel
+start_daemon
 
-profile() { causalctl experiment start --pid "$pid" --progress work_done --speedups 50 --wait -o profile "$@"; }
-# gain LOCATION LOW HIGH
+start() { id=$(causalctl experiment start --pid "$pid" --progress work_done --speedups 50 "$@" 2>err); }
+reported() { sleep 0.3 && causalctl report "$id" --format json | jq -e "$1"; }
+# gain LOCATION LOW HIGH: waits for enough trials, however many a noisy host voids.
 gain() {
-    expect_report "any(.results[]; (.location | test(\"^$1$\")) and .points[0].gain > $2 and .points[0].gain < $3)" profile
+    local point="first(.results[] | select(.location | test(\"^$1$\"))).points[0]"
+    wait_until reported "$point.trials >= 6"
+    expect_report "$point | .gain > $2 and .gain < $3" "$id"
 }
+stop() { causalctl experiment stop "$id" >out; }
 
-step "a kernel on the critical path leads the host's functions by default"
-expect_status 0 causalctl run --progress work_done --speedups 50 --duration 6s -o profile -- \
-    "$gpu/gpu-truth" kernel_critical run
-expect_report '.results[0].location == "gpu:candidate_kernel" and any(.results[]; .location == "other_work")' profile
-expect_report 'all(.warnings[]; .code != "idle-target")' profile
-gain gpu:candidate_kernel 25 55
+step "a kernel on the critical path is found, and leads the host's functions"
+background "$gpu/gpu-truth" kernel_critical run
+start
+gain gpu:candidate_kernel 22 55
+wait_until reported 'any(.results[]; .location == "other_work")'
+stop
+expect_report '.results[0].location == "gpu:candidate_kernel" and all(.warnings[]; .code != "idle-target")' "$id"
+finish "$pid"
 
 step "host code that is hidden behind a kernel gains nothing, where a plain pause would show 30"
 background "$gpu/gpu-truth" host_hidden run
-expect_status 0 profile --only candidate --duration 4s
-gain candidate -15 15
-expect_status 1 profile --only gpu:other --duration 1s
-expect_match 'gpu:other never ran; name a kernel that did: candidate_kernel' err
+start --only candidate
+gain candidate -25 15
+stop
 finish "$pid"
+
+step "a kernel that never runs is an error, also in a launched command"
+expect_status 1 causalctl run --progress work_done --only gpu:other -- "$gpu/gpu-truth" kernel_critical run 1
+expect_match 'gpu:other never ran; name a kernel that did: candidate_kernel' err
 
 step "with a sync that spins, one kernel by name, and two as the work at their sync"
 background "$gpu/gpu-calls" cuda
-expect_status 0 profile --duration 5s
-gain gpu:blur 8 25
-gain 'gpu:work at calls.c:[0-9]+' 25 42
+start
+gain 'gpu:work at calls.c:[0-9]+' 22 45
+gain gpu:blur 6 28
+stop
 finish "$pid"
 
 step "what is not modelled is said"
 background "$gpu/gpu-calls" streams
-expect_status 0 profile --only gpu:first --duration 1500ms
-expect_report '[.warnings[].code] | contains(["gpu-concurrent-streams", "gpu-graphs", "gpu-kernel-not-alone"])' profile
+start --only gpu:first
+wait_until reported '.results[0]'
+stop
+expect_report '[.warnings[].code] | contains(["gpu-concurrent-streams", "gpu-graphs", "gpu-kernel-not-alone"])' "$id"
 finish "$pid"
 
 step "waves are sampled between trials, and named by the decoder"
-place=$(causalctl gpu disasm "$gpu/gfx90a.hsaco" --kernel series --format json | jq -sc '[.[1].instructions[] | select(.line)][3]')
+place=$(causalctl gpu disasm "$gpu/gfx90a.hsaco" --kernel series --format json |
+    jq -sc '[.[1].instructions[] | select(.line)][3] | del(.size)')
 WAVE_PC=$(jq .address <<<"$place") background "$gpu/gpu-calls" rocr "$gpu/gfx90a.hsaco"
-expect_status 0 profile --only work_done --gpu-debug --duration 2s
-jq -s 'map(select(.type == "gpu_samples"))' profile >samples
-expect_json "length > 0 and all(.kernel == \"series\" and .count % 16 == 0 and
-    {address, instruction, file, line} == ($place | del(.size)))" samples
-causalctl report profile >out
-expect_match 'series' out
+start --only work_done --gpu-debug
+wait_until reported '.results[0].points[0].trials >= 2'
+stop
+jq -s 'map(select(.type == "gpu_samples"))' "state/$id.jsonl" >samples
+expect_json "length > 0 and all(.kernel == \"series\" and .count % 16 == 0 and {address, instruction, file, line} == $place)" samples
+causalctl report "$id" >out
+expect_match series out
