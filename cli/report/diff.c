@@ -1,6 +1,89 @@
+#include "cli/report/diff.h"
+
 #include "cli/report/files.h"
 
-int diff_verb(G_GNUC_UNUSED int argc, G_GNUC_UNUSED char **argv, G_GNUC_UNUSED report_fetch_fn *fetch)
+#include <math.h>
+
+struct request {
+    char *format, *output, *changed;
+    gboolean all;
+    char **inputs;
+};
+
+static void request_clear(struct request *request)
 {
-    return files_fail(EXIT_FAILURE, "diff is not implemented");
+    g_free(request->format);
+    g_free(request->output);
+    g_free(request->changed);
+    g_strfreev(request->inputs);
+}
+
+static bool parse(int argc, char **argv, struct request *request)
+{
+    const GOptionEntry entries[] = {
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &request->format, "text or json", "FORMAT"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request->output, "Write to this file", "FILE"},
+        {"changed", 0, 0, G_OPTION_ARG_FILENAME, &request->changed,
+         "What was made faster; by default the samples tell", "LOCATION"},
+        {"all", 0, 0, G_OPTION_ARG_NONE, &request->all, "List every location", NULL},
+        G_OPTION_ENTRY_NULL,
+    };
+    if (!files_parse(argc, argv, "BEFORE AFTER",
+                     "Says whether a prediction came true, and where the bottleneck is now.", entries,
+                     &request->inputs))
+        return false;
+    if (g_strv_length(request->inputs) != 2)
+        return files_fail(false, "diff needs two profiles: BEFORE AFTER");
+    if (request->format && !g_str_equal(request->format, "text") && !g_str_equal(request->format, "json"))
+        return files_fail(false, "diff has no format %s; choose text or json", request->format);
+    return true;
+}
+
+static int check_comparable(const struct request *request, const GPtrArray *comparisons, struct error *error)
+{
+    bool measured = false, found = !request->changed;
+    for (size_t i = 0; i < comparisons->len; i++) {
+        const struct comparison *comparison = comparisons->pdata[i];
+        measured |= !isnan(comparison->measured.gain);
+        found |= comparison->changed != NULL;
+    }
+    if (comparisons->len == 0)
+        return error_set(error, -EINVAL,
+                         "%s and %s share no progress point; profile both with the same --progress",
+                         request->inputs[0], request->inputs[1]);
+    if (!measured)
+        return error_set(error, -ENODATA, "%s or %s has no baseline with progress in it; its report says why",
+                         request->inputs[0], request->inputs[1]);
+    if (!found)
+        return error_set(error, -ENOENT,
+                         "%s has no result for %s; `causalctl report --all` lists those it has",
+                         request->inputs[0], request->changed);
+    return 0;
+}
+
+int diff_verb(int argc, char **argv, report_fetch_fn *fetch)
+{
+    __attribute__((cleanup(request_clear))) struct request request = {0};
+    struct error error;
+    if (!parse(argc, argv, &request))
+        return EXIT_USAGE;
+    if (files_check_output(request.output, request.inputs, &error) < 0)
+        return files_fail(EXIT_USAGE, "%s", error.text);
+
+    auto_profile before = profile_new();
+    auto_profile after = profile_new();
+    if (files_read(before, request.inputs[0], fetch, &error) < 0 ||
+        files_read(after, request.inputs[1], fetch, &error) < 0)
+        return files_fail(EXIT_FAILURE, "%s", error.text);
+    auto_analysis analysis_before = analysis_new(before);
+    auto_analysis analysis_after = analysis_new(after);
+    g_autoptr(GPtrArray) comparisons = comparisons_new(analysis_before, analysis_after, request.changed);
+
+    struct diff diff = {before, after, comparisons, request.all};
+    bool json = request.format ? g_str_equal(request.format, "json")
+                               : request.output && g_str_has_suffix(request.output, ".json");
+    if (check_comparable(&request, comparisons, &error) < 0 ||
+        files_write(request.output, json ? diff_json : diff_text, &diff, &error) < 0)
+        return files_fail(EXIT_FAILURE, "%s", error.text);
+    return EXIT_SUCCESS;
 }

@@ -14,9 +14,14 @@ json_t *render_number(double value)
     return isfinite(rounded) ? json_real(rounded + 0.0) : json_null();
 }
 
+int64_t render_whole(double value)
+{
+    return (int64_t)fmax(fmin(value, 0x1p62), -0x1p62);
+}
+
 static json_t *whole_number(double value)
 {
-    return json_integer((json_int_t)fmax(fmin(value, 0x1p62), -0x1p62));
+    return json_integer(render_whole(value));
 }
 
 static json_t *unless_zero(int64_t value)
@@ -55,12 +60,12 @@ static json_t *result_json(const void *row)
                                "line", unless_zero(location->line), "progress", result->point->name, "kind",
                                words_kind(result->point), "sample_share", render_number(result->sample_share),
                                "points", points);
-    json_object_update_new(object, json_pack("{ss ss? ss? so ss sb so so}", "location_kind", location->kind,
-                                             "function", location->function, "module", location->module,
-                                             "ranked_by", common, "verdict", verdict_name(result->verdict),
-                                             "hot_without_gain", words_is_hot_in_vain(result),
-                                             "levels_off_at", unless_zero(result->levels_off_at),
-                                             "phase_scale", render_number(result->phase_scale)));
+    json_object_update_new(
+        object, json_pack("{ss ss ss? ss? so ss sb so so}", "label", location->label, "location_kind",
+                          location->kind, "function", location->function, "module", location->module,
+                          "ranked_by", common, "verdict", verdict_name(result->verdict), "hot_without_gain",
+                          words_is_hot_in_vain(result), "levels_off_at", unless_zero(result->levels_off_at),
+                          "phase_scale", render_number(result->phase_scale)));
     return object;
 }
 
@@ -137,9 +142,10 @@ static json_t *progress_json(const struct analysis *analysis)
     for (size_t i = 0; i < points->len; i++) {
         const struct profile_point *point = points->pdata[i];
         g_autofree char *answer = words_answer(analysis, point);
-        json_array_append_new(
-            array, json_pack("{ss ss so ss}", "name", point->name, "kind", words_kind(point), "baseline_ns",
-                             render_number(baselines_cost_ns(analysis->baselines, point)), "answer", answer));
+        json_array_append_new(array, json_pack("{ss ss ss so ss}", "name", point->name, "label", point->label,
+                                               "kind", words_kind(point), "baseline_ns",
+                                               render_number(baselines_cost_ns(analysis->baselines, point)),
+                                               "answer", answer));
     }
     return array;
 }

@@ -15,6 +15,12 @@ typedef int render_fn(const struct analysis *analysis, const struct render_optio
 
 render_fn render_text, render_json, render_html, render_coz, render_pprof, render_folded;
 
+/* Fails for a profile without stacks. */
+int render_need_samples(const struct profile *profile, struct error *error);
+
+/* A sum as an integer, held within what one can store. */
+int64_t render_whole(double value);
+
 /* The JSON report (docs/reports.md), which the HTML page is drawn from too. */
 json_t *render_document(const struct analysis *analysis);
 json_t *render_warnings_json(const struct profile *profile);

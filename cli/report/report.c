@@ -2,14 +2,17 @@
 #include "cli/report/page.h"
 #include "cli/report/render.h"
 
+#include <unistd.h>
+
 static const struct format {
     const char *name;
     const char *suffix; /* of an output file that asks for this format */
     render_fn *render;
     bool holds_warnings;
 } formats[] = {
-    {"text", ".txt", render_text, true},
-    {"json", ".json", render_json, true},
+    {"text", ".txt", render_text, true},      {"json", ".json", render_json, true},
+    {"html", ".html", render_html, true},     {"coz", ".coz", render_coz, false},
+    {"pprof", ".pb.gz", render_pprof, false}, {"folded", ".folded", render_folded, false},
 };
 
 struct request {
@@ -92,6 +95,10 @@ int report_verb(int argc, char **argv, report_fetch_fn *fetch)
     if (!format)
         return files_fail(EXIT_USAGE, "there is no format %s; choose text, json, html, coz, pprof or folded",
                           request.format);
+    if (format->render == render_pprof && !request.output && isatty(STDOUT_FILENO))
+        return files_fail(EXIT_USAGE, "pprof's format is binary; name a file for it with -o");
+    if (request.source_dir && !g_file_test(request.source_dir, G_FILE_TEST_IS_DIR))
+        return files_fail(EXIT_USAGE, "--source-dir %s is not a folder", request.source_dir);
     struct error error;
     if (files_check_output(request.output, request.inputs, &error) < 0)
         return files_fail(EXIT_USAGE, "%s", error.text);
@@ -99,6 +106,7 @@ int report_verb(int argc, char **argv, report_fetch_fn *fetch)
     auto_profile profile = profile_new();
     if (read_all(&request, fetch, profile, &error) < 0)
         return files_fail(EXIT_FAILURE, "%s", error.text);
+    profile_complete_stacks(profile);
     auto_analysis analysis = analysis_new(profile);
     struct rendering rendering = {format, analysis, {request.all, request.source_dir}};
     if (files_write(request.output, render, &rendering, &error) < 0)

@@ -7,18 +7,11 @@
 #define CURVE_CELLS 10
 #define MAX_FINDINGS 5
 
-/* The gain at any speedup up to the last one tried, on straight lines from the origin. */
-static double curve_at(const GArray *curve, double speedup)
+/* The gain that a cell shows, or NAN past the speedups that were tried. */
+static double cell_gain(const struct result *result, unsigned cell)
 {
-    double from = 0, gain = 0;
-    for (size_t i = 0; i < curve->len; i++) {
-        const struct curve_point *point = &g_array_index(curve, struct curve_point, i);
-        if (speedup <= point->speedup)
-            return gain + (point->estimate.gain - gain) * (speedup - from) / (point->speedup - from);
-        from = point->speedup;
-        gain = point->estimate.gain;
-    }
-    return speedup < from + 100.0 / CURVE_CELLS ? gain : NAN;
+    unsigned step = 100 / CURVE_CELLS, last = result_last_speedup(result);
+    return (cell - 1) * step < last ? result_gain_at(result, MIN(cell * step, last)).gain : NAN;
 }
 
 /* The gain that a full cell stands for. All the curves of a table share it. */
@@ -28,17 +21,17 @@ static double curve_scale(const GPtrArray *results)
     for (size_t i = 0; i < results->len; i++) {
         const struct result *result = results->pdata[i];
         for (int cell = 1; cell <= CURVE_CELLS && result->verdict == VERDICT_GAIN; cell++)
-            scale = fmax(scale, curve_at(result->curve, 100.0 * cell / CURVE_CELLS));
+            scale = fmax(scale, cell_gain(result, cell));
     }
     return scale;
 }
 
-static char *draw_curve(const GArray *curve, double scale)
+static char *draw_curve(const struct result *result, double scale)
 {
     static const char *const bars[] = {"_", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     GString *drawing = g_string_new(NULL);
     for (int cell = 1; cell <= CURVE_CELLS; cell++) {
-        double height = round(8 * curve_at(curve, 100.0 * cell / CURVE_CELLS) / scale);
+        double height = round(8 * cell_gain(result, cell) / scale);
         if (isnan(height))
             break;
         g_string_append(drawing, height < 0 ? "▾" : bars[(int)fmin(height, 8)]);
@@ -58,14 +51,14 @@ static void write_row(struct page *page, const struct result *result, size_t ran
         [VERDICT_WORSE] = {STYLE_BAD, "worse"},
     };
     enum style style = verdicts[result->verdict].style;
-    g_autofree char *curve = draw_curve(result->curve, scale);
+    g_autofree char *curve = draw_curve(result, scale);
     page_cell(page, STYLE_DIM, 3, "%zu", rank % 1000);
-    page_cell(page, STYLE_PLAIN, -23, "%s", words_location(result->location));
+    page_cell(page, STYLE_PLAIN, -23, "%s", result->location->label);
     if (g_str_equal(result->location->kind, "gpu") && result->sample_share == 0)
         page_cell(page, STYLE_PLAIN, 7, "GPU");
     else
         page_cell(page, STYLE_PLAIN, 7, "%.1f%%", result->sample_share);
-    page_cell(page, style, 7, "%s%s", result->interpolated ? "~" : "", words_gain(result->common.gain).text);
+    page_cell(page, style, 7, "%s%s", result->interpolated ? "≈" : "", words_gain(result->common.gain).text);
     page_cell(page, STYLE_PLAIN, 14, "%s", words_interval(result->common).text);
     page_cell(page, style, -CURVE_CELLS, "%s", curve);
     if (result->levels_off_at)
@@ -92,17 +85,19 @@ static void write_table(struct page *page, const GPtrArray *results, size_t max_
 static void write_caption(struct page *page, const struct analysis *analysis, const struct result *leader)
 {
     const struct profile_point *point = leader->point;
-    double cost_ns = baselines_cost_ns(analysis->baselines, point);
+    double cost_ns = baselines_cost_ns(analysis->baselines, point), gain = leader->common.gain;
+    g_autoptr(GString) text = g_string_new("Gain is how much ");
     if (point->latency)
-        page_paragraph(page, STYLE_PLAIN, "",
-                       "Gain is how much the mean latency of %s (now %s) would fall if the location took "
-                       "%u%% less time.",
-                       words_point(point), words_duration(cost_ns).text, leader->common_speedup);
+        g_string_append_printf(text, "the mean latency of %s (now %s) would fall", point->label,
+                               words_duration(cost_ns).text);
     else
-        page_paragraph(page, STYLE_PLAIN, "",
-                       "Gain is how much less time each %s (now %s a second) would take if the location "
-                       "took %u%% less time.",
-                       words_point(point), words_count(NS_PER_S / cost_ns).text, leader->common_speedup);
+        g_string_append_printf(text, "less time each %s (now %s a second) would take", point->label,
+                               words_count(NS_PER_S / cost_ns).text);
+    g_string_append_printf(text, " if the location took %u%% less time.", leader->common_speedup);
+    if (!point->latency && leader->verdict == VERDICT_GAIN && gain < 99)
+        g_string_append_printf(text, " A gain of %.1f%% is %.1f%% more throughput.", gain,
+                               words_throughput(gain));
+    page_paragraph(page, STYLE_PLAIN, "", "%s", text->str);
 }
 
 static void write_legend(struct page *page, const GPtrArray *results, size_t max_rows)
@@ -112,14 +107,14 @@ static void write_legend(struct page *page, const GPtrArray *results, size_t max
         interpolated |= ((const struct result *)results->pdata[i])->interpolated;
     page_paragraph(page, STYLE_DIM, "    ",
                    "Curve: the gain at 10%%, 20%% ... faster, as far as tried; ▾ is a loss.%s",
-                   interpolated ? " A gain with ~ draws on trials at other speedups." : "");
+                   interpolated ? " A gain with ≈ draws on trials at other speedups." : "");
 }
 
 static void write_plateau(struct page *page, const struct result *result)
 {
     page_paragraph(page, STYLE_PLAIN, "  ",
                    "%s gains %.1f%% when %u%% faster. Beyond that, something else is the limit.",
-                   words_location(result->location), curve_at(result->curve, result->levels_off_at),
+                   result->location->label, result_gain_at(result, result->levels_off_at).gain,
                    result->levels_off_at);
 }
 
@@ -127,7 +122,7 @@ static void write_hot(struct page *page, const struct result *result)
 {
     page_paragraph(page, STYLE_PLAIN, "  ",
                    "%s has %.0f%% of the samples, but making it %u%% faster gains %.1f%% at most.",
-                   words_location(result->location), result->sample_share, result->common_speedup,
+                   result->location->label, result->sample_share, result->common_speedup,
                    fmax(result->common.high, 0));
 }
 
@@ -136,7 +131,7 @@ static void write_worse(struct page *page, const struct result *result)
     page_paragraph(page, STYLE_PLAIN, "  ",
                    "Making %s %u%% faster would cost %.1f%% more time. It probably contends with other "
                    "threads for a lock or a CPU.",
-                   words_location(result->location), result->common_speedup, -result->common.gain);
+                   result->location->label, result->common_speedup, -result->common.gain);
 }
 
 static bool levels_off(const struct result *result)

@@ -59,23 +59,6 @@ struct phrase words_interval(struct estimate estimate)
     return phrase("%s to %s", tenths(estimate.low).text, tenths(estimate.high).text);
 }
 
-static const char *without_folders(const char *name)
-{
-    const char *colon = strrchr(name, ':'), *slash = strrchr(name, '/');
-    bool is_line = colon && colon[1] && strspn(colon + 1, "0123456789") == strlen(colon + 1);
-    return is_line && slash && slash < colon && !strchr(name, ',') ? slash + 1 : name;
-}
-
-const char *words_location(const struct profile_location *location)
-{
-    return without_folders(location->name);
-}
-
-const char *words_point(const struct profile_point *point)
-{
-    return without_folders(point->name);
-}
-
 const char *words_kind(const struct profile_point *point)
 {
     return point->latency ? "latency" : "throughput";
@@ -100,27 +83,33 @@ static struct phrase amount(double value, double low, double high)
                   figure(high, decimals).text);
 }
 
-static char *promise(const struct result *result)
+char *words_promise(const struct result *result)
 {
-    struct estimate gain = result->common;
-    bool latency = result->point->latency || gain.low >= 100;
-    struct phrase by = latency ? amount(gain.gain, gain.low, gain.high)
+    /* Ranking may go beyond the speedups that were tried, but a promise should not. */
+    unsigned speedup = MIN(result->common_speedup, result_last_speedup(result));
+    struct estimate gain = result_gain_at(result, speedup);
+    if (speedup == result->common_speedup || !(gain.low > 0)) {
+        speedup = result->common_speedup;
+        gain = result->common;
+    }
+    bool as_time = result->point->latency || gain.low >= 100;
+    struct phrase by = as_time ? amount(gain.gain, gain.low, gain.high)
                                : amount(words_throughput(gain.gain), words_throughput(gain.low),
                                         words_throughput(gain.high));
     const char *effect = result->point->latency ? "cut latency"
-                         : latency              ? "cut the time"
+                         : as_time              ? "cut the time"
                                                 : "raise throughput";
-    return g_strdup_printf("Making %s %u%% faster would %s by %s.", words_location(result->location),
-                           result->common_speedup, effect, by.text);
+    return g_strdup_printf("Making %s %u%% faster would %s by %s.", result->location->label, speedup, effect,
+                           by.text);
 }
 
 char *words_answer(const struct analysis *analysis, const struct profile_point *point)
 {
     const struct result *leader = analysis_leader(analysis, point), *hopeful = NULL;
     if (!leader)
-        return g_strdup_printf("There is no result for %s.", words_point(point));
+        return g_strdup_printf("There is no result for %s.", point->label);
     if (leader->verdict == VERDICT_GAIN)
-        return promise(leader);
+        return words_promise(leader);
 
     for (size_t i = 0; i < analysis->results->len && !hopeful; i++) {
         const struct result *result = analysis->results->pdata[i];
@@ -129,7 +118,7 @@ char *words_answer(const struct analysis *analysis, const struct profile_point *
     }
     if (hopeful)
         return g_strdup_printf("No gain in %s is certain yet. The likeliest is in %s.", words_kind(point),
-                               words_location(hopeful->location));
+                               hopeful->location->label);
     return g_strdup_printf("None of the code that was tried shows a gain in %s when made %u%% faster.",
                            words_kind(point), leader->common_speedup);
 }

@@ -6,9 +6,9 @@
 /* The answer for one progress point, in a sentence. */
 char *words_answer(const struct analysis *analysis, const struct profile_point *point);
 
-/* A location's name without the folders of its file. */
-const char *words_location(const struct profile_location *location);
-const char *words_point(const struct profile_point *point);
+/* What a result with a certain gain would bring, in a sentence. */
+char *words_promise(const struct result *result);
+
 const char *words_kind(const struct profile_point *point);
 
 /* Whether an ordinary profiler would point here, although nothing is to be gained. */

@@ -55,6 +55,11 @@ void analysis_cleanup(struct analysis **analysis);
 /* The best result for a progress point, or NULL. */
 const struct result *analysis_leader(const struct analysis *analysis, const struct profile_point *point);
 
+/* The curve at any speedup, on straight lines between its points. Past the last one it goes on as
+ * it came from the origin, unless it has levelled off. */
+struct estimate result_gain_at(const struct result *result, double speedup);
+unsigned result_last_speedup(const struct result *result);
+
 /* Adds the warnings that follow from the results. */
 void analysis_warn(const struct analysis *analysis);
 

@@ -108,7 +108,7 @@ static int compare_entries(const void *a, const void *b)
 /* Trials that share a baseline are not independent, so each block makes one pair. */
 static struct estimate gain_by_block(const struct entry *entries, size_t count)
 {
-    g_autofree struct estimate_pair *pairs = g_new0(struct estimate_pair, count);
+    struct estimate_pair *pairs = g_new0(struct estimate_pair, count);
     size_t blocks = 0;
     for (const struct entry *entry = entries; entry < entries + count; entry++) {
         const struct baseline *baseline = entry->baseline;
@@ -120,12 +120,14 @@ static struct estimate gain_by_block(const struct entry *entries, size_t count)
         pair->base_time += share * baseline->sum.time;
         pair->base_count += share * baseline->sum.count * baseline->unit;
     }
-    return estimate_gain(pairs, blocks);
+    struct estimate estimate = estimate_gain(pairs, blocks);
+    g_free(pairs);
+    return estimate;
 }
 
 static struct estimate gain_unpaired(const struct entry *entries, size_t count)
 {
-    g_autofree struct estimate_trial *trials = g_new(struct estimate_trial, count);
+    struct estimate_trial *trials = g_new(struct estimate_trial, count);
     g_autoptr(GArray) bases = g_array_new(FALSE, FALSE, sizeof(struct estimate_trial));
     for (size_t i = 0; i < count; i++) {
         const struct entry *entry = &entries[i];
@@ -140,7 +142,10 @@ static struct estimate gain_unpaired(const struct entry *entries, size_t count)
             g_array_append_val(bases, base);
         }
     }
-    return estimate_gain_unpaired(trials, count, (struct estimate_trial *)bases->data, bases->len);
+    struct estimate estimate =
+        estimate_gain_unpaired(trials, count, (struct estimate_trial *)bases->data, bases->len);
+    g_free(trials);
+    return estimate;
 }
 
 static double mean_speedup(const struct entry *entries, size_t count)
@@ -155,7 +160,8 @@ static double mean_speedup(const struct entry *entries, size_t count)
 
 struct estimate baselines_gain(const struct baselines *baselines, struct trial_span span, unsigned speedup)
 {
-    g_autofree struct entry *entries = g_new(struct entry, span.count);
+    g_autoptr(GArray) store = g_array_new(FALSE, FALSE, sizeof(struct entry));
+    struct entry *entries = (struct entry *)g_array_set_size(store, span.count)->data;
     struct estimate (*gain_of)(const struct entry *, size_t) = gain_by_block;
     size_t count = 0;
     bool elsewhere = false;

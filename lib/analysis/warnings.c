@@ -77,7 +77,7 @@ static void warn_of_point(const struct analysis *analysis, const struct profile_
         profile_warn(analysis->profile, "no-results",
                      "%s has no result: too few trials saw it. Profile for longer, or choose a progress "
                      "point that is passed more often.",
-                     point->name);
+                     point->label);
         return;
     }
     const struct result *judged = leader->verdict == VERDICT_GAIN ? leader : hopeful;
@@ -89,19 +89,19 @@ static void warn_of_point(const struct analysis *analysis, const struct profile_
             analysis->profile, "noisy",
             "There are too few trials to be sure of any gain in %s. Give a longer --duration, or try "
             "fewer locations with --only.",
-            point->name);
+            point->label);
     else if (reach > fmax(NOISY_REACH, fabs(judged->common.gain) / 2))
         profile_warn(analysis->profile, "noisy",
                      "Trials of %s vary so much that gains are known only to about %.0f points. Four times "
                      "the --duration halves that; so may a steadier load, a quieter host, or --only.",
-                     point->name, reach);
+                     point->label, reach);
 }
 
 static void warn_of_points(const struct analysis *analysis)
 {
     const GPtrArray *points = analysis->profile->points.rows;
-    g_autofree const struct result **leaders = g_new0(const struct result *, points->len);
-    g_autofree const struct result **hopefuls = g_new0(const struct result *, points->len);
+    const struct result **leaders = g_new0(const struct result *, points->len);
+    const struct result **hopefuls = g_new0(const struct result *, points->len);
     for (size_t i = analysis->results->len; i-- > 0;) {
         const struct result *result = analysis->results->pdata[i];
         leaders[result->point->index] = result;
@@ -110,6 +110,8 @@ static void warn_of_points(const struct analysis *analysis)
     }
     for (size_t i = 0; i < points->len; i++)
         warn_of_point(analysis, points->pdata[i], leaders[i], hopefuls[i]);
+    g_free(leaders);
+    g_free(hopefuls);
 }
 
 static void warn_of_phases(const struct analysis *analysis)
@@ -120,7 +122,7 @@ static void warn_of_phases(const struct analysis *analysis)
             profile_warn(analysis->profile, "phase",
                          "%s ran %.1f times as much in its trials as over the whole run, so its gains are "
                          "divided by that. To study its phase, profile that phase alone.",
-                         result->location->name, 1 / result->phase_scale);
+                         result->location->label, 1 / result->phase_scale);
     }
 }
 

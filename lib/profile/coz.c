@@ -21,7 +21,8 @@ static struct profile_location *location_named(struct coz *coz, const char *name
     const char *colon = strrchr(name, ':');
     g_autofree char *file = NULL;
     if (colon && g_ascii_string_to_signed(colon + 1, 10, 0, INT32_MAX, &like.line, NULL)) {
-        like.file = file = g_strndup(name, colon - name);
+        file = g_strndup(name, colon - name);
+        like.file = file;
         like.kind = "line";
     }
     return profile_location(coz->profile, &like);
@@ -87,8 +88,11 @@ static void read_samples(struct coz *coz, struct fields *fields)
 {
     const char *name = field_text(fields, "location");
     size_t count = (size_t)field_amount(fields, "count");
-    if (!fields->damaged)
-        g_hash_table_insert(coz->samples, location_named(coz, name), GSIZE_TO_POINTER(count));
+    if (fields->damaged)
+        return;
+    struct profile_location *location = location_named(coz, name);
+    if (count > GPOINTER_TO_SIZE(g_hash_table_lookup(coz->samples, location)))
+        g_hash_table_insert(coz->samples, location, GSIZE_TO_POINTER(count));
 }
 
 static void bank_samples(struct coz *coz)
@@ -143,6 +147,12 @@ static read_fn *reader_of(const json_t *record)
 bool coz_is_record(const json_t *record)
 {
     return reader_of(record) != NULL;
+}
+
+bool coz_is_measurement(const json_t *record)
+{
+    read_fn *read = reader_of(record);
+    return read != read_samples && read != read_time;
 }
 
 static json_t *parse_value(const char *key, const char *text)

@@ -15,6 +15,16 @@ static int too_large(const struct lines *lines, struct error *error)
                      PROFILE_MAX_BYTES >> 20);
 }
 
+/* Inflating alone is many times faster than parsing up to the limit. */
+static bool inflates_past_limit(gzFile file)
+{
+    if (gzdirect(file))
+        return false;
+    bool past = gzseek(file, PROFILE_MAX_BYTES, SEEK_SET) >= 0 && gzgetc(file) >= 0;
+    gzrewind(file);
+    return past;
+}
+
 int lines_open(struct lines *lines, int fd, const char *source, struct error *error)
 {
     *lines = (struct lines){.source = source};
@@ -22,14 +32,14 @@ int lines_open(struct lines *lines, int fd, const char *source, struct error *er
     if (fstat(fd, &status) == 0 && status.st_size > PROFILE_MAX_BYTES)
         return too_large(lines, error);
 
-    lseek(fd, 0, SEEK_SET); /* fails for a pipe, which is at its start anyway */
+    bool seekable = lseek(fd, 0, SEEK_SET) == 0;
     int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     if (copy < 0)
         return error_set(error, -errno, "cannot read %s: %s", source, g_strerror(errno));
     lines->file = gzdopen(copy, "rb");
     gzbuffer(lines->file, CHUNK_BYTES);
     lines->buffer = g_malloc(PROFILE_MAX_LINE_BYTES + CHUNK_BYTES + 1);
-    return 0;
+    return seekable && inflates_past_limit(lines->file) ? too_large(lines, error) : 0;
 }
 
 void lines_close(struct lines *lines)

@@ -200,21 +200,23 @@ static void read_stack(struct native *native, struct fields *fields)
     double period_ns = field_optional_amount(fields, "period_ns");
     const json_t *ids = json_object_get(fields->record, "frames");
     size_t depth = json_array_size(ids);
-    g_autofree const struct profile_frame **frames = g_new(const struct profile_frame *, depth + 1);
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
     g_autoptr(GString) key = g_string_new(NULL);
     for (size_t i = 0; i < depth; i++) {
-        frames[i] = look_up(native, FRAMES, json_array_get(ids, i), &fields->damaged);
-        g_string_append_printf(key, " %x", frames[i] ? frames[i]->index : 0);
+        struct profile_frame *frame = look_up(native, FRAMES, json_array_get(ids, i), &fields->damaged);
+        g_ptr_array_add(frames, frame);
+        g_string_append_printf(key, " %x", frame ? frame->index : 0);
     }
     if (fields->damaged)
         return;
     struct profile_stack *stack = profile_row(
-        &native->profile->stacks, sizeof(*stack) + depth * sizeof(*frames), "%p%s", thread, key->str);
+        &native->profile->stacks, sizeof(*stack) + depth * sizeof(*stack->frames), "%p%s", thread, key->str);
     stack->thread = thread;
     stack->count += count;
     stack->cpu_ns += count * period_ns;
     stack->depth = depth;
-    memcpy(stack->frames, frames, depth * sizeof(*frames));
+    for (size_t i = 0; i < depth; i++)
+        stack->frames[i] = frames->pdata[i];
 }
 
 static void read_wait(struct native *native, struct fields *fields)

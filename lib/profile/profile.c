@@ -85,12 +85,19 @@ struct profile_run *profile_add_run(struct profile *profile, const char *source)
     return run;
 }
 
+static const char *label_of(const char *name)
+{
+    const char *colon = strrchr(name, ':'), *slash = strrchr(name, '/');
+    bool is_line = colon && colon[1] && strspn(colon + 1, "0123456789") == strlen(colon + 1);
+    return is_line && slash && slash < colon && !strchr(name, ',') ? slash + 1 : name;
+}
+
 struct profile_point *profile_point(struct profile *profile, const char *name, bool latency)
 {
     name = profile_string(profile, name);
     struct profile_point *point = profile_row(&profile->points, sizeof(*point), "%p %d", name, latency);
     if (!point->name)
-        *point = (struct profile_point){profile->points.rows->len - 1, name, latency};
+        *point = (struct profile_point){profile->points.rows->len - 1, name, label_of(name), latency};
     return point;
 }
 
@@ -106,6 +113,7 @@ struct profile_location *profile_location(struct profile *profile, const struct 
         *location = (struct profile_location){
             .index = profile->locations.rows->len - 1,
             .name = name,
+            .label = label_of(name),
             .kind = profile_string(profile, like->kind),
             .function = profile_string(profile, like->function),
             .file = file,
@@ -120,6 +128,23 @@ void profile_add_void(struct profile *profile, const char *reason)
     struct profile_void *row = profile_row(&profile->voids, sizeof(*row), "%s", reason);
     row->reason = profile_string(profile, reason);
     row->trials++;
+}
+
+void profile_complete_stacks(struct profile *profile)
+{
+    if (profile->stacks.rows->len)
+        return;
+    for (unsigned i = 0; i < profile->locations.rows->len; i++) {
+        const struct profile_location *at = profile->locations.rows->pdata[i];
+        if (at->samples == 0)
+            continue;
+        struct profile_frame *frame = profile_row(&profile->frames, sizeof(*frame), "%u", i);
+        *frame = (struct profile_frame){
+            profile->frames.rows->len - 1, at->name, at->file, at->module, at->line, 0};
+        struct profile_stack *stack = profile_row(&profile->stacks, sizeof(*stack) + sizeof(frame), "%u", i);
+        *stack = (struct profile_stack){.count = at->samples, .depth = 1};
+        stack->frames[0] = frame;
+    }
 }
 
 void profile_warn(struct profile *profile, const char *code, const char *format, ...)

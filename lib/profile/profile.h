@@ -20,12 +20,13 @@ struct profile_run {
 struct profile_point {
     unsigned index;
     const char *name;
+    const char *label; /* the name, without the folders of a FILE:LINE */
     bool latency;
 };
 
 struct profile_location {
     unsigned index;
-    const char *name, *kind;
+    const char *name, *label, *kind;
     const char *function, *file, *module; /* may be NULL */
     int64_t line;                         /* 0 if unknown */
     double samples;
@@ -49,7 +50,7 @@ struct profile_frame {
 };
 
 struct profile_stack {
-    const char *thread;
+    const char *thread; /* may be NULL */
     double count, cpu_ns;
     size_t depth;
     const struct profile_frame *frames[]; /* innermost first */
@@ -102,6 +103,9 @@ int profile_read(struct profile *profile, int fd, const char *source, struct err
 
 /* Fails if two runs have different builds of a binary, or no binary in common. */
 int profile_check_builds(const struct profile *profile, struct error *error);
+
+/* Gives a profile that has no stacks, as Coz's have not, one of a single frame for each location. */
+void profile_complete_stacks(struct profile *profile);
 
 /* Adds a warning, unless the profile already has it. */
 void profile_warn(struct profile *profile, const char *code, const char *format, ...) G_GNUC_PRINTF(3, 4);

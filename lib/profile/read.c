@@ -89,7 +89,8 @@ static int read_line(struct reading *reading, const char *line, struct error *er
         return status;
 
     /* A number in the text format may have lost digits with its line end, and still look whole. */
-    bool suspect = line[0] != '{' && (reading->lines.unterminated || reading->format != &coz_format);
+    bool maybe_torn = reading->lines.unterminated && coz_is_measurement(record);
+    bool suspect = line[0] != '{' && (maybe_torn || reading->format != &coz_format);
     bool whole = reading->format->record(reading->state, suspect ? NULL : record);
     return whole ? 0 : note_damage(reading, error);
 }

@@ -25,6 +25,7 @@ struct profile_format {
 extern const struct profile_format native_format, coz_format;
 
 bool coz_is_record(const json_t *record);
+bool coz_is_measurement(const json_t *record); /* false for the records that close a run */
 
 /* A line of Coz's text format as the record that its JSON Lines format would hold, or NULL. */
 json_t *coz_parse_line(const char *line);

@@ -1,0 +1,73 @@
+#include "cli/report/diff.h"
+#include "cli/report/render.h"
+#include "cli/report/words.h"
+
+#define DIFF_VERSION 1
+
+static json_t *gain_json(struct estimate estimate)
+{
+    return json_pack("{so so so}", "gain", render_number(estimate.gain), "low", render_number(estimate.low),
+                     "high", render_number(estimate.high));
+}
+
+static json_t *ranked_by(const struct result *result)
+{
+    return result ? render_estimate_json(result->common_speedup, result->common) : json_null();
+}
+
+static json_t *changes_json(const GArray *changes)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < changes->len; i++) {
+        const struct change *change = &g_array_index(changes, struct change, i);
+        json_array_append_new(array,
+                              json_pack("{ss so so so so so}", "location", change->location->name, "speedup",
+                                        render_number(change->speedup), "sample_share_before",
+                                        render_number(change->share_before), "sample_share_after",
+                                        render_number(change->share_after), "before",
+                                        ranked_by(change->before), "after", ranked_by(change->after)));
+    }
+    return array;
+}
+
+static json_t *prediction_json(const struct comparison *comparison)
+{
+    const struct change *changed = comparison->changed;
+    if (!changed)
+        return json_null();
+    json_t *object = json_pack("{ss so sb ss}", "location", changed->location->name, "speedup",
+                               render_number(changed->speedup), "extrapolated", comparison->extrapolated,
+                               "outcome", outcome_name(comparison->outcome));
+    json_object_update_new(object, gain_json(comparison->predicted));
+    return object;
+}
+
+static const char *name_of(const struct result *result)
+{
+    return result ? result->location->name : NULL;
+}
+
+static json_t *comparison_json(const struct comparison *comparison)
+{
+    json_t *bottleneck =
+        json_pack("{ss? ss? sb}", "before", name_of(comparison->bottleneck_before), "after",
+                  name_of(comparison->bottleneck_after), "moved", comparison->bottleneck_moved);
+    return json_pack("{ss ss so so so so so so}", "progress", comparison->point->name, "kind",
+                     words_kind(comparison->point), "before_ns", render_number(comparison->before_ns),
+                     "after_ns", render_number(comparison->after_ns), "measured",
+                     gain_json(comparison->measured), "prediction", prediction_json(comparison), "bottleneck",
+                     bottleneck, "locations", changes_json(comparison->changes));
+}
+
+int diff_json(void *data, FILE *out, G_GNUC_UNUSED struct error *error)
+{
+    const struct diff *diff = data;
+    json_t *comparisons = json_array();
+    for (size_t i = 0; i < diff->comparisons->len; i++)
+        json_array_append_new(comparisons, comparison_json(diff->comparisons->pdata[i]));
+    json_auto_t *document =
+        json_pack("{si so s{so so}}", "version", DIFF_VERSION, "comparisons", comparisons, "warnings",
+                  "before", render_warnings_json(diff->before), "after", render_warnings_json(diff->after));
+    render_dump(document, out);
+    return 0;
+}

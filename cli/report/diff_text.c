@@ -1,0 +1,142 @@
+#include "cli/report/diff.h"
+#include "cli/report/page.h"
+#include "cli/report/words.h"
+
+#include <math.h>
+
+#define LEADING_CHANGES 12
+
+static void write_measured(struct page *page, const struct comparison *comparison)
+{
+    const struct profile_point *point = comparison->point;
+    struct estimate gain = comparison->measured;
+    double change = point->latency ? -gain.gain : words_throughput(gain.gain);
+    const char *doubt = gain.low > 0 || gain.high < 0 ? "" : ", which may be chance";
+    if (point->latency)
+        page_paragraph(page, STYLE_BOLD, "", "Latency of %s went from %s to %s: %s%s.", point->label,
+                       words_duration(comparison->before_ns).text, words_duration(comparison->after_ns).text,
+                       words_gain(change).text, doubt);
+    else
+        page_paragraph(page, STYLE_BOLD, "", "Throughput of %s went from %s to %s a second: %s%s.",
+                       point->label, words_count(NS_PER_S / comparison->before_ns).text,
+                       words_count(NS_PER_S / comparison->after_ns).text, words_gain(change).text, doubt);
+    page_paragraph(page, STYLE_PLAIN, "", "As a gain, the time saved on each, that is %s (%s).",
+                   words_gain(gain.gain).text, words_interval(gain).text);
+}
+
+static void write_prediction(struct page *page, const struct comparison *comparison)
+{
+    static const struct {
+        enum style style;
+        const char *text;
+    } outcomes[] = {
+        [OUTCOME_UNKNOWN] = {STYLE_PLAIN, "There are too few trials to judge the prediction."},
+        [OUTCOME_CAME_TRUE] = {STYLE_GOOD, "The prediction came true."},
+        [OUTCOME_FELL_SHORT] = {STYLE_BAD, "The change fell short of the prediction."},
+        [OUTCOME_EXCEEDED] = {STYLE_NOTICE, "The change brought more than was predicted."},
+    };
+    const struct change *changed = comparison->changed;
+    if (!changed) {
+        page_paragraph(page, STYLE_PLAIN, "",
+                       "No location that was tried has become clearly faster, so there is no prediction to "
+                       "judge. Name one with --changed.");
+    } else if (isnan(comparison->predicted.gain)) {
+        page_paragraph(page, STYLE_PLAIN, "", "The samples do not show that %s has become faster.",
+                       changed->location->label);
+    } else {
+        page_paragraph(page, outcomes[comparison->outcome].style, "",
+                       "%s %s became %.0f%% faster, for which a gain of %s (%s) was predicted%s.",
+                       outcomes[comparison->outcome].text, changed->location->label, changed->speedup,
+                       words_gain(comparison->predicted.gain).text,
+                       words_interval(comparison->predicted).text,
+                       comparison->extrapolated ? ", going by smaller speedups" : "");
+    }
+}
+
+static void write_bottleneck(struct page *page, const struct comparison *comparison)
+{
+    const struct result *before = comparison->bottleneck_before, *after = comparison->bottleneck_after;
+    if (!after) {
+        page_paragraph(page, STYLE_PLAIN, "", "No location shows a certain gain now.");
+        return;
+    }
+    g_autofree char *place = comparison->bottleneck_moved
+                                 ? g_strdup_printf("has moved from %s to", before->location->label)
+                                 : g_strdup(before ? "is still" : "is now");
+    g_autofree char *promise = words_promise(after);
+    page_paragraph(page, STYLE_PLAIN, "", "The bottleneck %s %s. %s", place, after->location->label, promise);
+}
+
+static void write_gain(struct page *page, const struct result *result)
+{
+    if (result)
+        page_cell(page, result->verdict == VERDICT_GAIN ? STYLE_GOOD : STYLE_PLAIN, 13, "%s at %u",
+                  words_gain(result->common.gain).text, result->common_speedup);
+    else
+        page_cell(page, STYLE_DIM, 13, "not tried");
+}
+
+static void write_changes(struct page *page, const struct comparison *comparison, bool all)
+{
+    static const struct page_column columns[] = {
+        {"Location", -25},   {"Samples", 7},   {"now", 7}, {"Own time", 9},
+        {"Gain before", 13}, {"Gain now", 13}, {0},
+    };
+    const GArray *changes = comparison->changes;
+    size_t hidden = 0;
+    page_titles(page, columns);
+    for (size_t i = 0; i < changes->len; i++) {
+        const struct change *change = &g_array_index(changes, struct change, i);
+        bool notable =
+            change == comparison->changed || (change->after && change->after->verdict == VERDICT_GAIN);
+        if (!all && !notable && i >= LEADING_CHANGES) {
+            hidden++;
+            continue;
+        }
+        page_cell(page, STYLE_PLAIN, columns[0].width, "%s", change->location->label);
+        page_cell(page, STYLE_PLAIN, columns[1].width, "%.1f%%", change->share_before);
+        page_cell(page, STYLE_PLAIN, columns[2].width, "%.1f%%", change->share_after);
+        page_cell(page, STYLE_PLAIN, columns[3].width, "%s",
+                  isnan(change->speedup) ? "-" : words_gain(-change->speedup).text);
+        write_gain(page, change->before);
+        write_gain(page, change->after);
+        page_end_line(page);
+    }
+    if (hidden)
+        page_paragraph(page, STYLE_DIM, "", "and %zu more; --all lists them", hidden);
+    page_paragraph(page, STYLE_DIM, "",
+                   "Own time: the change in its CPU time for a unit of progress. \"at 50\": the gain if it "
+                   "were 50%% faster.");
+}
+
+static void write_warnings(struct page *page, const char *title, const struct profile *profile)
+{
+    if (profile->warnings.rows->len)
+        page_heading(page, title);
+    page_warnings(page, profile);
+}
+
+int diff_text(void *data, FILE *out, G_GNUC_UNUSED struct error *error)
+{
+    const struct diff *diff = data;
+    struct page page = page_on(out);
+    for (size_t i = 0; i < diff->comparisons->len; i++) {
+        const struct comparison *comparison = diff->comparisons->pdata[i];
+        if (i > 0)
+            page_end_line(&page);
+        if (isnan(comparison->measured.gain)) {
+            page_paragraph(&page, STYLE_BOLD, "", "%s was not passed in both.", comparison->point->label);
+            continue;
+        }
+        write_measured(&page, comparison);
+        page_end_line(&page);
+        write_prediction(&page, comparison);
+        page_end_line(&page);
+        write_bottleneck(&page, comparison);
+        page_end_line(&page);
+        write_changes(&page, comparison, diff->all);
+    }
+    write_warnings(&page, "Warnings before", diff->before);
+    write_warnings(&page, "Warnings after", diff->after);
+    return 0;
+}

@@ -1,0 +1,55 @@
+// One location: its curve, its measurements and its source.
+
+function detailNote(result) {
+  const at = result.ranked_by;
+  return [
+    `If ${at.speedup}% faster: ${signed(at.gain)} (${interval(at)}), from ${at.trials} trials`,
+    at.interpolated ? " at this and other speedups." : ".",
+    " The band is the 95% interval.",
+    result.points.some((point) => point.low === null) ? " A hollow dot has too few trials for one." : "",
+    result.levels_off_at ? ` Beyond ${result.levels_off_at}%, something else is the limit.` : "",
+    result.phase_scale < 1 ? ` It was tried while unusually busy, so its gains are scaled by ${result.phase_scale}.` : "",
+  ].join("");
+}
+
+// The unbroken stretch of lines around the result, with the gain of each line that was tried.
+function sourceRows(result, results, sources) {
+  const lines = Object.hasOwn(sources, result.file) ? sources[result.file] : {};
+  if (!(result.line in lines)) return [];
+  const tried = new Map(results.filter((other) => other.file === result.file).reverse().map((other) => [other.line, other]));
+  tried.set(result.line, result);
+  const [before, after] = result.location_kind === "line" ? [8, 8] : [2, 20];
+  let first = result.line;
+  while (first > result.line - before && first - 1 in lines) first--;
+
+  const rows = [];
+  for (let number = first; number <= result.line + after && number in lines; number++) {
+    const here = tried.get(number);
+    const text = element("td");
+    text.textContent = lines[number];
+    rows.push(element("tr", here ? `${here.verdict} ${here === result ? "chosen" : ""}` : "",
+      element("td", "number", number), element("td", "number toned", here ? signed(here.ranked_by.gain) : ""), text));
+  }
+  return rows;
+}
+
+function showDetail(result, results, range, sources) {
+  fill(byId("detail-title"), result.label);
+  const place = result.file && (result.line ? `${result.file}:${result.line}` : result.file);
+  const inside = result.location_kind === "line" && result.function;
+  fill(byId("detail-place"), [inside, place ?? result.module].filter(Boolean).join(" · "));
+  drawCurve(result, range);
+  fill(byId("detail-note"), detailNote(result));
+  fill(byId("measurements"), table([
+    ["Faster by", "number", (at) => `${at.speedup}%`],
+    ["Gain", "number", (at) => signed(at.gain)],
+    ["95% interval", "number", interval],
+    ["Trials", "number", (at) => at.trials],
+  ], result.points));
+
+  const rows = sourceRows(result, results, sources);
+  byId("source").hidden = !result.file;
+  fill(byId("source"), rows.length
+    ? element("table", "", element("tbody", "", ...rows))
+    : element("p", "note", "The source was not at hand. Give its folder with --source-dir."));
+}

@@ -1,0 +1,242 @@
+#include "lib/analysis/comparison.h"
+
+#include "lib/analysis/baselines.h"
+
+#include <math.h>
+
+#define LEAST_SHARE 1.0    /* below it, a change in the samples is mostly chance */
+#define LEAST_SPEEDUP 10.0 /* two runs of one build may differ by this much */
+#define TOLERANCE 2.0      /* in points of gain: the error of a prediction beyond its interval */
+
+/* One profile, as one progress point saw it. */
+struct side {
+    const struct analysis *analysis;
+    const struct profile_point *point;
+    GArray *baselines;   /* of struct estimate_trial */
+    GHashTable *samples; /* a location's key -> its samples */
+    double samples_per_unit;
+};
+
+/* The same in two builds, wherever they were made. */
+static char *key_of(const struct profile_location *location)
+{
+    const char *slash = location->file ? strrchr(location->file, '/') : NULL;
+    return g_strjoin("\n", location->label, slash ? slash + 1 : location->file, NULL);
+}
+
+static double sample_period_ns(const struct profile *profile)
+{
+    double count = 0, cpu_ns = 0;
+    for (size_t i = 0; i < profile->stacks.rows->len; i++) {
+        const struct profile_stack *stack = profile->stacks.rows->pdata[i];
+        count += stack->count;
+        cpu_ns += stack->cpu_ns;
+    }
+    return cpu_ns > 0 ? cpu_ns / count : NAN;
+}
+
+static struct side side_open(const struct analysis *analysis, const struct profile_point *point)
+{
+    const struct profile *profile = analysis->profile;
+    struct side side = {analysis, point, g_array_new(FALSE, FALSE, sizeof(struct estimate_trial)),
+                        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), NAN};
+    double samples = 0, count = 0;
+    for (size_t i = 0; i < profile->trials->len; i++) {
+        const struct profile_trial *trial = &g_array_index(profile->trials, struct profile_trial, i);
+        if (trial->location || trial->point != point->index)
+            continue;
+        struct estimate_trial value = {trial->virtual_ns, trial->count};
+        g_array_append_val(side.baselines, value);
+        samples += trial->samples;
+        count += trial->count;
+    }
+    if (samples > 0 && count > 0)
+        side.samples_per_unit = samples / count;
+    for (size_t i = 0; i < profile->locations.rows->len; i++) {
+        struct profile_location *location = profile->locations.rows->pdata[i];
+        g_hash_table_insert(side.samples, key_of(location), &location->samples);
+    }
+    return side;
+}
+
+static void side_close(struct side *side)
+{
+    g_array_unref(side->baselines);
+    g_hash_table_unref(side->samples);
+}
+
+static double share_of(const struct side *side, const char *key)
+{
+    const double *samples = g_hash_table_lookup(side->samples, key);
+    double total = side->analysis->profile->samples;
+    return samples && total > 0 ? 100 * *samples / total : 0;
+}
+
+/* The whole target's CPU time for a unit of progress, after over before; NAN for Coz's profiles. */
+static double cpu_ratio(const struct side *before, const struct side *after)
+{
+    double periods = sample_period_ns(after->analysis->profile) / sample_period_ns(before->analysis->profile);
+    return after->samples_per_unit / before->samples_per_unit * (isnan(periods) ? 1 : periods);
+}
+
+static double speedup_of(const struct change *change, double cpu)
+{
+    if (isnan(cpu)) /* Take all other code to cost what it did. */
+        cpu = (100 - change->share_before) / (100 - change->share_after);
+    double speedup = 100 * (1 - cpu * change->share_after / change->share_before);
+    return change->share_before >= LEAST_SHARE && isfinite(speedup) ? speedup : NAN;
+}
+
+static GArray *list_changes(const struct side *before, const struct side *after)
+{
+    GArray *changes = g_array_new(FALSE, FALSE, sizeof(struct change));
+    g_autoptr(GHashTable) rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    double cpu = cpu_ratio(before, after);
+    const struct side *sides[] = {before, after};
+    for (size_t which = 0; which < G_N_ELEMENTS(sides); which++) {
+        const GPtrArray *results = sides[which]->analysis->results;
+        for (size_t i = 0; i < results->len; i++) {
+            const struct result *result = results->pdata[i];
+            if (result->point != sides[which]->point)
+                continue;
+            g_autofree char *key = key_of(result->location);
+            if (!g_hash_table_contains(rows, key)) {
+                struct change change = {.location = result->location,
+                                        .share_before = share_of(before, key),
+                                        .share_after = share_of(after, key)};
+                change.speedup = after->analysis->profile->samples > 0 ? speedup_of(&change, cpu) : NAN;
+                g_hash_table_insert(rows, g_strdup(key), GUINT_TO_POINTER(changes->len));
+                g_array_append_val(changes, change);
+            }
+            struct change *row =
+                &g_array_index(changes, struct change, GPOINTER_TO_UINT(g_hash_table_lookup(rows, key)));
+            const struct result **slot = which == 0 ? &row->before : &row->after;
+            *slot = *slot ? *slot : result;
+        }
+    }
+    return changes;
+}
+
+/* Of the locations that sped up most, the one that promised most. */
+static const struct change *guess_changed(const GArray *changes, bool allow_vanished)
+{
+    const struct change *all = (const struct change *)changes->data, *best = NULL;
+    double least = LEAST_SPEEDUP;
+    for (size_t i = 0; i < changes->len; i++)
+        if (all[i].before && (allow_vanished || all[i].share_after > 0))
+            least = fmax(least, all[i].speedup / 2);
+    for (size_t i = 0; i < changes->len; i++)
+        if (all[i].before && (allow_vanished || all[i].share_after > 0) && all[i].speedup >= least &&
+            (!best || result_gain_at(all[i].before, all[i].speedup).gain >
+                          result_gain_at(best->before, best->speedup).gain))
+            best = &all[i];
+    return best;
+}
+
+static const struct change *find_changed(const GArray *changes, const char *name)
+{
+    if (!name) {
+        /* Code that has vanished may only have been renamed, moved or inlined. */
+        const struct change *remaining = guess_changed(changes, false);
+        return remaining ? remaining : guess_changed(changes, true);
+    }
+    for (size_t i = 0; i < changes->len; i++) {
+        const struct change *change = &g_array_index(changes, struct change, i);
+        if (change->before &&
+            (g_str_equal(name, change->location->name) || g_str_equal(name, change->location->label)))
+            return change;
+    }
+    return NULL;
+}
+
+static void judge_prediction(struct comparison *comparison)
+{
+    const struct change *changed = comparison->changed;
+    comparison->predicted = (struct estimate){NAN, NAN, NAN, 0};
+    if (!changed || !(changed->speedup > 0))
+        return;
+    struct estimate predicted = result_gain_at(changed->before, changed->speedup);
+    struct estimate measured = comparison->measured;
+    comparison->predicted = predicted;
+    comparison->extrapolated = changed->speedup > result_last_speedup(changed->before) + LEAST_SPEEDUP / 2;
+    if (isnan(predicted.low) || isnan(measured.low))
+        comparison->outcome = OUTCOME_UNKNOWN;
+    else if (measured.high < predicted.low - TOLERANCE)
+        comparison->outcome = OUTCOME_FELL_SHORT;
+    else if (measured.low > predicted.high + TOLERANCE)
+        comparison->outcome = OUTCOME_EXCEEDED;
+    else
+        comparison->outcome = OUTCOME_CAME_TRUE;
+}
+
+static const struct result *bottleneck(const struct side *side)
+{
+    const struct result *leader = analysis_leader(side->analysis, side->point);
+    return leader && leader->verdict == VERDICT_GAIN ? leader : NULL;
+}
+
+static struct comparison *compare(const struct side *before, const struct side *after, const char *changed)
+{
+    struct comparison *comparison = g_new(struct comparison, 1);
+    *comparison = (struct comparison){
+        .point = before->point,
+        .before_ns = baselines_cost_ns(before->analysis->baselines, before->point),
+        .after_ns = baselines_cost_ns(after->analysis->baselines, after->point),
+        .measured =
+            estimate_gain_unpaired((struct estimate_trial *)after->baselines->data, after->baselines->len,
+                                   (struct estimate_trial *)before->baselines->data, before->baselines->len),
+        .changes = list_changes(before, after),
+        .bottleneck_before = bottleneck(before),
+        .bottleneck_after = bottleneck(after),
+    };
+    comparison->changed = find_changed(comparison->changes, changed);
+    judge_prediction(comparison);
+    if (comparison->bottleneck_before && comparison->bottleneck_after)
+        comparison->bottleneck_moved =
+            g_array_index(comparison->changes, struct change, 0).after != comparison->bottleneck_after;
+    return comparison;
+}
+
+static void comparison_free(void *data)
+{
+    struct comparison *comparison = data;
+    g_array_unref(comparison->changes);
+    g_free(comparison);
+}
+
+/* A lone FILE:LINE matches any other, because an edit moves it. */
+static bool points_match(const GPtrArray *before, size_t i, const GPtrArray *after, size_t j)
+{
+    const struct profile_point *a = before->pdata[i], *b = after->pdata[j];
+    bool lone_lines = before->len == 1 && after->len == 1 && strchr(a->label, ':') && strchr(b->label, ':');
+    return a->latency == b->latency && (lone_lines || g_str_equal(a->label, b->label));
+}
+
+GPtrArray *comparisons_new(const struct analysis *before, const struct analysis *after, const char *changed)
+{
+    GPtrArray *comparisons = g_ptr_array_new_with_free_func(comparison_free);
+    const GPtrArray *old_points = before->profile->points.rows, *new_points = after->profile->points.rows;
+    for (size_t i = 0; i < old_points->len; i++)
+        for (size_t j = 0; j < new_points->len; j++) {
+            if (!points_match(old_points, i, new_points, j))
+                continue;
+            struct side old_side = side_open(before, old_points->pdata[i]);
+            struct side new_side = side_open(after, new_points->pdata[j]);
+            g_ptr_array_add(comparisons, compare(&old_side, &new_side, changed));
+            side_close(&old_side);
+            side_close(&new_side);
+            break;
+        }
+    return comparisons;
+}
+
+const char *outcome_name(enum outcome outcome)
+{
+    static const char *const names[] = {
+        [OUTCOME_UNKNOWN] = "unknown",
+        [OUTCOME_CAME_TRUE] = "came-true",
+        [OUTCOME_FELL_SHORT] = "fell-short",
+        [OUTCOME_EXCEEDED] = "exceeded",
+    };
+    return names[outcome];
+}

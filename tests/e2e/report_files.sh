@@ -1,0 +1,73 @@
+#!/usr/bin/env bash
+# report and diff on saved files: pooling, gzip, limits, terminals and exit statuses. Needs no root.
+# shellcheck source=harness.bash
+source "$(dirname "$0")/harness.bash"
+need_command script
+FIXTURES=$SOURCE_DIR/tests/fixtures
+cp "$FIXTURES/every-record.jsonl" a
+parse='.results[] | select(.location == "parse" and .kind == "throughput") | .points[1]'
+
+step "the profile of each format version opens"
+expect_report '.results[0].verdict == "gain" and (.waits | length > 0) and .runs[0].state == "finished"
+    and all(.warnings[]; .code != "damaged-lines")' "$FIXTURES/profile-v1.jsonl.gz"
+
+step "gzip, pipes and pooling"
+gzip <a >a.gz
+expect_report "$parse | .gain == 25 and .trials == 3" a.gz
+gzip <a | expect_report "$parse | .trials == 3" -
+head -c -20 a.gz >cut.gz
+expect_report "($parse | .trials == 3) and any(.warnings[]; .code == \"truncated\")" cut.gz
+expect_report "$parse | .gain == 25 and .trials == 6" a a.gz
+sed 's/"aa11"/"bb22"/' a >rebuilt
+expect_error 1 'a and rebuilt are of different builds .*--mix-builds' causalctl report a rebuilt
+expect_report "($parse | .trials == 6) and any(.warnings[]; .code == \"mixed-builds\")" --mix-builds a rebuilt
+sed 's|/opt/server|/opt/other|' rebuilt >other
+expect_error 1 'different programs' causalctl report a other
+
+step "limits"
+truncate --size 1025M huge
+expect_error 1 'huge holds more than 1024 MiB' causalctl report huge
+head -c 16M /dev/zero | gzip >zeros.gz
+for _ in {1..65}; do cat zeros.gz; done | cat a.gz - >bomb.gz
+expect_error 1 'bomb.gz holds more than 1024 MiB' causalctl report bomb.gz
+expect_error 1 'line 1 is over the limit' causalctl report /dev/zero
+
+step "wrong usage loses nothing"
+expect_error 2 'needs ID' causalctl report
+expect_error 2 'no format pdf' causalctl report a --format pdf
+expect_error 2 'would overwrite' causalctl report a -o ./a
+expect_error 2 'two profiles' causalctl diff a
+expect_error 1 'cannot open missing.jsonl' causalctl report missing.jsonl
+expect_error 1 'cannot read .*directory' causalctl report "$SCRATCH"
+expect_error 1 'is not a profile' causalctl report "$SOURCE_DIR/LICENSE" -o rebuilt
+expect_error 1 'cannot write /dev/full' causalctl report a -o /dev/full
+cmp a "$FIXTURES/every-record.jsonl"
+expect_match bb22 rebuilt
+
+step "colour is for terminals that want it"
+on_terminal() { TERM=xterm script --quiet --return --command "$1" /dev/null </dev/null; }
+NO_COLOR='' on_terminal 'causalctl report a' >coloured
+NO_COLOR=1 on_terminal 'causalctl report a' >plain
+causalctl report a >piped
+expect_match $'\e\\[32m\\+25.0%' coloured
+if grep -q $'\e' plain piped; then fail "an escape without a terminal that wants it"; fi
+expect_status 2 on_terminal 'causalctl report a --format pprof'
+
+step "an export warns on standard error"
+expect_status 0 causalctl report "$FIXTURES/coz-old.coz" -o again.coz
+expect_match wrapped-duration err
+expect_report '.results[0].points[0].gain == 25' again.coz
+
+step "pprof"
+causalctl report a -o a.pb.gz 2>/dev/null
+python3 "$SOURCE_DIR/tests/report/read_pprof.py" a.pb.gz >samples.json
+expect_json '.types == [["samples", "count"], ["cpu", "nanoseconds"]] and (.samples | length == 3) and .samples[0] == {
+    values: [120, 120000000], labels: {thread: "worker"},
+    stack: [["parse", "src/server.c", 4], ["main", "src/server.c", 20]]}' samples.json
+
+step "diff"
+expect_status 0 causalctl diff a rebuilt
+expect_match 'bottleneck is still parse' out
+causalctl diff a rebuilt --format json | expect_json '.comparisons | length == 2 and all(.measured.gain == 0)'
+expect_error 1 'share no progress point' causalctl diff a again.coz
+expect_error 1 'no result for nothing' causalctl diff a rebuilt --changed nothing

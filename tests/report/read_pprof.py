@@ -1,0 +1,46 @@
+"""Prints the samples of a pprof file as JSON, by the field numbers of pprof's profile.proto."""
+import collections
+import gzip
+import json
+import sys
+
+
+def varint(stream):
+    value = 0
+    for shift, byte in enumerate(stream):
+        value |= (byte & 0x7F) << 7 * shift
+        if byte < 0x80:
+            return value
+    return None
+
+
+def message(data):
+    fields, stream = collections.defaultdict(list), iter(data)
+    while (tag := varint(stream)) is not None:
+        value = varint(stream)
+        fields[tag >> 3].append(bytes(next(stream) for _ in range(value)) if tag & 7 == 2 else value)
+    return fields
+
+
+with gzip.open(sys.argv[1]) as file:
+    profile = message(file.read())
+strings = [text.decode() for text in profile[6]]
+assert strings[0] == ""
+locations, functions = ({entry[1][0]: entry for entry in map(message, profile[field])} for field in (4, 5))
+
+
+def texts(entry, *fields):
+    return [strings[entry[field][0]] for field in fields]
+
+
+def frame(location):
+    line = message(locations[location][4][0])
+    return texts(functions[line[1][0]], 2, 4) + line[2]
+
+
+json.dump({
+    "types": [texts(message(entry), 1, 2) for entry in profile[1]],
+    "samples": [{"stack": [frame(location) for location in sample[1]], "values": sample[2],
+                 "labels": dict(texts(message(label), 1, 2) for label in sample[3])}
+                for sample in map(message, profile[2])],
+}, sys.stdout)
