@@ -7,6 +7,7 @@
 #define SEARCH_SPEEDUP_PCT 50
 #define TRIALS_FOR_INTERVAL 3
 #define TRIALS_TO_BE_SURE 8
+#define HOT_BUSY 0.2
 #define LEADERS 3
 #define NEGLIGIBLE_GAIN_PCT 0.5
 #define MIN_TRIAL_NS (80 * NS_PER_MS)
@@ -20,6 +21,7 @@ struct candidate {
     uint32_t location;
     double busy;
     unsigned planned[OPTIONS_MAX_SPEEDUPS]; /* trials handed out */
+    unsigned blocks, last_block;            /* those that tried it at the search's speedup */
     GArray *pairs;                          /* struct estimate_pair, at the search's speedup */
     double gain, square_error;              /* the mean, and the sum of squares about it */
 };
@@ -31,6 +33,7 @@ struct planner {
     unsigned speedups[OPTIONS_MAX_SPEEDUPS];
     size_t speedup_count, search; /* search: the speedup at which candidates are compared */
     bool named;
+    unsigned block; /* the number of the one being planned */
     int64_t duration_ns;
     double noise_pct; /* of one trial, pooled over all candidates */
 };
@@ -121,12 +124,14 @@ static struct candidate *best_by(const struct planner *planner, score_fn *score,
     return best;
 }
 
-/* Everything that could matter gets an interval, the hottest first. */
+/* Everything that could matter gets an interval, the hottest first, and hot code one narrow enough to
+ * rule it out. Trials count by their blocks, since those of one block share a baseline's noise. */
 static double cover_score(const struct planner *planner, const struct candidate *candidate)
 {
-    unsigned planned = candidate->planned[planner->search];
+    unsigned wanted = candidate->busy >= HOT_BUSY ? TRIALS_TO_BE_SURE : TRIALS_FOR_INTERVAL;
     double ceiling = ceiling_pct(planner, candidate);
-    return planned < TRIALS_FOR_INTERVAL && ceiling >= NEGLIGIBLE_GAIN_PCT ? ceiling / (1 + 2 * planned) : 0;
+    bool due = candidate->blocks < wanted && candidate->last_block != planner->block;
+    return due && ceiling >= NEGLIGIBLE_GAIN_PCT ? ceiling / (1 + 2 * candidate->blocks) : 0;
 }
 
 /* Trials fall to each in proportion to the square of what it may yet bring. */
@@ -159,6 +164,10 @@ static void plan(const struct planner *planner, struct plan_block *block, struct
                  size_t speedup)
 {
     candidate->planned[speedup]++;
+    if (speedup == planner->search && candidate->last_block != planner->block) {
+        candidate->last_block = planner->block;
+        candidate->blocks++;
+    }
     block->trials[block->count++] =
         (struct plan_trial){.location = candidate->location, .speedup_pct = planner->speedups[speedup]};
 }
@@ -225,6 +234,7 @@ static void plan_named(const struct planner *planner, struct plan_block *block)
 bool planner_next(struct planner *planner, struct plan_block *block)
 {
     block->count = 0;
+    planner->block++;
     (planner->named ? plan_named : plan_search)(planner, block);
     if (!block->count)
         return false;
