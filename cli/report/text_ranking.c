@@ -120,10 +120,10 @@ static void write_plateau(struct page *page, const struct result *result)
 
 static void write_hot(struct page *page, const struct result *result)
 {
-    page_paragraph(page, STYLE_PLAIN, "  ",
-                   "%s has %.0f%% of the samples, but making it %u%% faster gains %.1f%% at most.",
-                   result->location->label, result->sample_share, result->common_speedup,
-                   fmax(result->common.high, 0));
+    double most = result->common.high;
+    g_autofree char *gain = most < 0.05 ? g_strdup("nothing") : g_strdup_printf("%.1f%% at most", most);
+    page_paragraph(page, STYLE_PLAIN, "  ", "%s has %.0f%% of the samples, but making it %u%% faster gains %s.",
+                   result->location->label, result->sample_share, result->common_speedup, gain);
 }
 
 static void write_worse(struct page *page, const struct result *result)

@@ -105,24 +105,59 @@ static int compare_entries(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-/* Trials that share a baseline are not independent, so each block makes one pair. */
-static struct estimate gain_by_block(const struct entry *entries, size_t count)
+static bool starts_block(const struct entry *entries, size_t index)
+{
+    return index == 0 || entries[index].baseline != entries[index - 1].baseline;
+}
+
+/* With a pair for each block, or else for each trial. */
+static struct estimate gain_of_pairs(const struct entry *entries, size_t count, bool by_block)
 {
     struct estimate_pair *pairs = g_new0(struct estimate_pair, count);
-    size_t blocks = 0;
-    for (const struct entry *entry = entries; entry < entries + count; entry++) {
+    size_t made = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct entry *entry = &entries[i];
         const struct baseline *baseline = entry->baseline;
-        blocks += entry == entries || baseline != entry[-1].baseline;
         double share = entry->weight / (double)baseline->span.count;
-        struct estimate_pair *pair = &pairs[blocks - 1];
+        made += !by_block || starts_block(entries, i);
+        struct estimate_pair *pair = &pairs[made - 1];
         pair->time += entry->weight * entry->value.time;
         pair->count += entry->weight * entry->value.count;
         pair->base_time += share * baseline->sum.time;
         pair->base_count += share * baseline->sum.count * baseline->unit;
     }
-    struct estimate estimate = estimate_gain(pairs, blocks);
+    struct estimate estimate = estimate_gain(pairs, made);
     g_free(pairs);
     return estimate;
+}
+
+/* How much too narrow an interval is that takes the trials of one or two blocks as independent, if
+ * a baseline is as noisy as a trial. Variances are in units of one trial's. */
+static double shared_baseline_factor(const struct entry *entries, size_t count)
+{
+    double n = (double)count, blocks = 0, variance = 1 / n, expected_squares = n - 1;
+    for (size_t first = 0, end = 1; first < count; first = end++) {
+        while (end < count && !starts_block(entries, end))
+            end++;
+        double part = (double)(end - first) / n, baselines = (double)entries[first].baseline->span.count;
+        variance += part * part / baselines;
+        expected_squares += n * part * (1 - part) / baselines;
+        blocks++;
+    }
+    double within = n - blocks, between = expected_squares - within;
+    double freedom = pow(expected_squares, 2) / (within + between * between); /* Satterthwaite */
+    return sqrt(n * (n - 1) * variance / expected_squares) * estimate_t95(freedom) / estimate_t95(n - 1);
+}
+
+/* Trials that share a baseline are not independent, so the interval comes from how blocks differ,
+ * unless there are too few of them. */
+static struct estimate gain_by_block(const struct entry *entries, size_t count)
+{
+    struct estimate estimate = gain_of_pairs(entries, count, true);
+    if (estimate.trials >= ESTIMATE_MIN_TRIALS || count < ESTIMATE_MIN_TRIALS)
+        return estimate;
+    estimate = gain_of_pairs(entries, count, false);
+    return estimate_within(estimate, (estimate.gain - estimate.low) * shared_baseline_factor(entries, count));
 }
 
 static struct estimate gain_unpaired(const struct entry *entries, size_t count)

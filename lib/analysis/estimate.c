@@ -36,14 +36,18 @@ static struct estimate without_interval(struct estimate_trial sum, struct estima
     return (struct estimate){known ? gain : NAN, NAN, NAN, trials};
 }
 
-static struct estimate with_interval(struct estimate estimate, double variance, double degrees_of_freedom)
+struct estimate estimate_within(struct estimate estimate, double reach)
 {
-    double reach = 100 * estimate_t95(degrees_of_freedom) * sqrt(variance);
     if (isfinite(reach)) {
         estimate.low = estimate.gain - reach;
         estimate.high = fmin(estimate.gain + reach, fmax(estimate.gain, 100));
     }
     return estimate;
+}
+
+static struct estimate with_interval(struct estimate estimate, double variance, double degrees_of_freedom)
+{
+    return estimate_within(estimate, 100 * estimate_t95(degrees_of_freedom) * sqrt(variance));
 }
 
 struct estimate estimate_gain(const struct estimate_pair *pairs, size_t count)

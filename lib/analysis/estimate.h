@@ -29,5 +29,8 @@ struct estimate_trial {
 struct estimate estimate_gain_unpaired(const struct estimate_trial *trials, size_t count,
                                        const struct estimate_trial *baselines, size_t baseline_count);
 
+/* The same gain, with an interval that reaches so far to each side, but not past 100. */
+struct estimate estimate_within(struct estimate estimate, double reach);
+
 /* How many standard errors a two-sided 95% interval reaches, by Student's t. */
 double estimate_t95(double degrees_of_freedom);

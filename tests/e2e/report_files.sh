@@ -8,7 +8,8 @@ cp "$FIXTURES/every-record.jsonl" a
 parse='.results[] | select(.location == "parse" and .kind == "throughput") | .points[1]'
 
 step "the profile of each format version opens"
-expect_report '.results[0].verdict == "gain" and (.waits | length > 0) and .runs[0].state == "finished"
+expect_report '(.results[0] | .location == "parse_markdown" and (.points[3].gain * 10 | round) == 257)
+    and .results[2].hot_without_gain and .waits[0].object == "page_done"
     and all(.warnings[]; .code != "damaged-lines")' "$FIXTURES/profile-v1.jsonl.gz"
 
 step "gzip, pipes and pooling"

@@ -79,6 +79,10 @@ Test(coverage, with_shared_baselines)
     struct sim sim = {
         .blocks = 5, .noise = 0.05, .drift = 0.2, .locations = {{"f", -0.2, .speedups = {50, 50, 50, 50}}}};
     expect_coverage("shared baselines", coverage(sim, 1000, -10));
+    sim.blocks = 2;
+    expect_coverage("in two blocks", coverage(sim, 1000, -10));
+    sim.blocks = 1;
+    expect_coverage("in one block", coverage(sim, 1000, -10));
 }
 
 Test(coverage, without_blocks)
