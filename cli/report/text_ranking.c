@@ -122,7 +122,8 @@ static void write_hot(struct page *page, const struct result *result)
 {
     double most = result->common.high;
     g_autofree char *gain = most < 0.05 ? g_strdup("nothing") : g_strdup_printf("%.1f%% at most", most);
-    page_paragraph(page, STYLE_PLAIN, "  ", "%s has %.0f%% of the samples, but making it %u%% faster gains %s.",
+    page_paragraph(page, STYLE_PLAIN, "  ",
+                   "%s has %.0f%% of the samples, but making it %u%% faster gains %s.",
                    result->location->label, result->sample_share, result->common_speedup, gain);
 }
 
