@@ -21,7 +21,8 @@ static void request_clear(struct request *request)
 static bool parse(int argc, char **argv, struct request *request)
 {
     const GOptionEntry entries[] = {
-        {"format", 0, 0, G_OPTION_ARG_FILENAME, &request->format, "text or json", "FORMAT"},
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &request->format, "By default as -o ends, or text",
+         "text|json"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request->output, "Write to this file", "FILE"},
         {"changed", 0, 0, G_OPTION_ARG_FILENAME, &request->changed,
          "What was made faster; by default the samples tell", "LOCATION"},

@@ -87,7 +87,8 @@ static void write_changes(struct page *page, const struct comparison *comparison
     page_titles(page, columns);
     for (size_t i = 0; i < changes->len; i++) {
         const struct change *change = &g_array_index(changes, struct change, i);
-        bool notable = (change->after && change->after->verdict == VERDICT_GAIN) || change == comparison->changed;
+        bool notable =
+            (change->after && change->after->verdict == VERDICT_GAIN) || change == comparison->changed;
         if (!all && !notable && i >= LEADING_CHANGES) {
             hidden++;
             continue;

@@ -38,8 +38,8 @@ static void request_clear(struct request *request)
 static bool parse(int argc, char **argv, struct request *request)
 {
     const GOptionEntry entries[] = {
-        {"format", 0, 0, G_OPTION_ARG_FILENAME, &request->format,
-         "text, json, html, coz, pprof or folded; by default as -o ends, or text", "FORMAT"},
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &request->format, "By default as -o ends, or text",
+         "text|json|html|coz|pprof|folded"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request->output, "Write to this file", "FILE"},
         {"all", 0, 0, G_OPTION_ARG_NONE, &request->all, "List every row in the text report", NULL},
         {"mix-builds", 0, 0, G_OPTION_ARG_NONE, &request->mix_builds, "Pool profiles of different builds",

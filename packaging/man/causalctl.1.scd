@@ -34,8 +34,15 @@ slower during an experiment. Each verb takes *--help*, and each listing
 *experiment list*, *status*, *stop*, *remove*
 	Manage the experiments that the daemon keeps.
 
-*report*, *diff*
-	Rank the locations of one or more profiles, or compare two.
+*report*
+	Rank the locations of one or more profiles, causald's or Coz's. _FORMAT_ is
+	text, json, html, coz, pprof or folded. *--all* lists every row,
+	*--mix-builds* pools different builds, and *--source-dir* _DIR_ says where
+	the HTML report finds the source.
+
+*diff*
+	Say whether a prediction came true, and where the bottleneck is now.
+	*--changed* _LOCATION_ names what was made faster.
 
 *top*
 	Survey the host or a target without holding it, and suggest an experiment.

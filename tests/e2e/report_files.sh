@@ -22,7 +22,7 @@ expect_report "$parse | .gain == 25 and .trials == 6" a a.gz
 sed 's/"aa11"/"bb22"/' a >rebuilt
 expect_error 1 'a and rebuilt are of different builds .*--mix-builds' causalctl report a rebuilt
 expect_report "($parse | .trials == 6) and any(.warnings[]; .code == \"mixed-builds\")" --mix-builds a rebuilt
-sed 's|","build_id|-2sed 's|/opt/server|/opt/other|' rebuilt|' rebuilt >other
+sed 's/","build_id/-2&/' rebuilt >other
 expect_error 1 'different programs' causalctl report a other
 
 step "limits"
