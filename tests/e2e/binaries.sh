@@ -17,6 +17,7 @@ gcc "${c[@]}" -flto -o lto
 gcc "${c[@]}" -static -DSTATIC -o static
 gcc "${c[@]}" -shared -fPIC -o plugin.so
 clang "${c[@]}" -fuse-ld=lld -o clang
+g++ -fpermissive "${c[@]}" -o c++
 musl-gcc "${c[@]}" -o musl
 cp dwarf5 jemalloc
 objcopy --only-keep-debug lto separate.debug
@@ -28,11 +29,11 @@ GOCACHE=$BUILD_DIR/go-cache go build -o go "$sources/hotspot.go"
 step "lines, with libc's time given to its caller"
 # shellcheck disable=SC2016
 expect_status 0 causalctl run --mode line --progress work_done -o profile -- bash -c '
-    for name in dwarf5 compressed lto static clang musl separate stripped rust go; do "./$name" 3 & done
+    for name in dwarf5 compressed lto static clang c++ musl separate stripped rust go; do "./$name" 3 & done
     LD_PRELOAD=$0 ./jemalloc 3; wait' "$jemalloc"
 shares profile >out
-for name in dwarf5 compressed lto clang separate jemalloc; do
-    expect_json ".$name | .[\"$hot\"] > 30 and .[\"$memset\"] > 3" out
+for name in dwarf5 compressed lto clang c++ separate jemalloc; do
+    expect_json ".[\"$name\"] | .[\"$hot\"] > 30 and .[\"$memset\"] > 3" out
 done
 expect_json ".static[\"$hot\"] > 30 and .musl[\"$hot\"] > 30" out
 expect_json ".rust[\"hotspot.rs:$(line_of hotspot.rs hot)\"] > 80" out

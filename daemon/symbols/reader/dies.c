@@ -100,24 +100,37 @@ static Dwarf_Die declaration_of(Dwarf_Die die)
     return die;
 }
 
-/* Entries lie in the order of the tree, so the way down leads through the last child at or before it. */
-static bool step_towards(Dwarf_Die *die, const Dwarf_Die *target)
+static GArray *children_of(struct units *units, Dwarf_Die *die)
 {
-    Dwarf_Die next;
-    if (dwarf_child(die, die) != 0)
-        return false;
-    while (dwarf_siblingof(die, &next) == 0 && next.addr <= target->addr)
-        *die = next;
-    return die->addr < target->addr;
+    GArray *children = g_hash_table_lookup(units->children, die->addr);
+    if (children)
+        return children;
+    children = array_new(Dwarf_Die);
+    Dwarf_Die child;
+    for (int r = dwarf_child(die, &child); r == 0; r = dwarf_siblingof(&child, &child))
+        g_array_append_val(children, child);
+    g_hash_table_insert(units->children, die->addr, children);
+    return children;
+}
+
+/* Entries lie in the order of the tree, so the way down leads through the last child at or before it. */
+static bool step_towards(struct units *units, Dwarf_Die *die, const Dwarf_Die *target)
+{
+    G_STATIC_ASSERT(offsetof(Dwarf_Die, addr) == 0);
+    GArray *children = children_of(units, die);
+    guint count = addresses_count_upto(children, (uintptr_t)target->addr);
+    if (count)
+        *die = g_array_index(children, Dwarf_Die, count - 1);
+    return count && die->addr < target->addr;
 }
 
 /* GCC gives no linkage name to C++ functions that are local to their unit. */
-static const char *qualified_name(Dwarf_Die *declaration, const char *name)
+static const char *qualified_name(struct units *units, Dwarf_Die *declaration, const char *name)
 {
     g_autoptr(GString) result = g_string_new(NULL);
     Dwarf_Die outer;
     for (bool inside = dwarf_diecu(declaration, &outer, NULL, NULL);
-         inside && step_towards(&outer, declaration);) {
+         inside && step_towards(units, &outer, declaration);) {
         int tag = dwarf_tag(&outer);
         const char *part = dwarf_diename(&outer);
         if (tag != DW_TAG_lexical_block)
@@ -137,12 +150,13 @@ static bool is_c_plus_plus(Dwarf_Die *die)
            language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
 }
 
-static const char *name_from_entry(Dwarf_Die *die, Dwarf_Die *declaration, const char *linkage_name)
+static const char *name_from_entry(struct units *units, Dwarf_Die *die, Dwarf_Die *declaration,
+                                   const char *linkage_name)
 {
     if (linkage_name && g_str_has_prefix(linkage_name, "_") && strchr("ZR", linkage_name[1]))
         return names_of_symbol(linkage_name);
     const char *name = dies_string(die, DW_AT_name);
-    return name && is_c_plus_plus(die) ? qualified_name(declaration, name) : names_intern(name);
+    return name && is_c_plus_plus(die) ? qualified_name(units, declaration, name) : names_intern(name);
 }
 
 const char *dies_function_name(struct binary *binary, Dwarf_Die *die, struct symbol *symbol)
@@ -154,7 +168,7 @@ const char *dies_function_name(struct binary *binary, Dwarf_Die *die, struct sym
     const void *key = linkage_name ? (const void *)linkage_name : declaration.addr;
     const char *name = g_hash_table_lookup(binary->units->names, key);
     if (!name) {
-        name = name_from_entry(die, &declaration, linkage_name);
+        name = name_from_entry(binary->units, die, &declaration, linkage_name);
         g_hash_table_insert(binary->units->names, (void *)key, (void *)name);
     }
     return name || !symbol ? name : symtab_name(binary, symbol);

@@ -7,7 +7,8 @@ struct loader {
     struct binary *binary;
     struct unit *unit;
     GArray *functions;
-    GArray *layers; /* struct span: all the code of each scope, outer ones first */
+    GArray *layers;      /* struct span: all the code of each scope, outer ones first */
+    GHashTable *origins; /* an inlinable function's entry -> the first struct scope made from it */
 };
 
 static void load_dwarf_lines(struct binary *binary, struct unit *unit)
@@ -69,8 +70,32 @@ static void add_symbols(struct loader *loader)
     }
 }
 
-static void describe_call(struct binary *binary, Dwarf_Die *die, struct scope *scope, uint64_t low)
+static void describe_function(struct binary *binary, Dwarf_Die *die, struct symbol *symbol,
+                              struct scope *scope)
 {
+    scope->name = dies_function_name(binary, die, symbol);
+    scope->decl_file = dies_file(binary, die, DW_AT_decl_file);
+    scope->decl_line = dies_number(die, DW_AT_decl_line);
+}
+
+static void describe_inlined(struct loader *loader, Dwarf_Die *die, struct scope *scope, uint64_t low)
+{
+    struct binary *binary = loader->binary;
+    Dwarf_Attribute reference;
+    Dwarf_Die origin = *die;
+    dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &reference), &origin);
+    const struct scope *twin = g_hash_table_lookup(loader->origins, origin.addr);
+    if (twin) {
+        *scope = (struct scope){.parent = scope->parent,
+                                .name = twin->name,
+                                .decl_file = twin->decl_file,
+                                .decl_line = twin->decl_line};
+    } else {
+        describe_function(binary, die, NULL, scope);
+        g_hash_table_insert(loader->origins, origin.addr, scope);
+    }
+    if (!scope->name)
+        scope->name = scope->parent->name;
     scope->call_file = dies_file(binary, die, DW_AT_call_file);
     scope->call_line = dies_number(die, DW_AT_call_line);
     if (dwarf_entrypc(die, &scope->entry) != 0)
@@ -91,13 +116,10 @@ static void *add_function(Dwarf_Die *die, void *parent, void *context)
     if (parent ? !scope->parent->name : units_at(binary, low) != loader->unit)
         return scope;
 
-    scope->name = dies_function_name(binary, die, parent ? NULL : ranges_find(loader->functions, low));
-    if (!scope->name && parent)
-        scope->name = scope->parent->name;
-    scope->decl_file = dies_file(binary, die, DW_AT_decl_file);
-    scope->decl_line = dies_number(die, DW_AT_decl_line);
     if (parent)
-        describe_call(binary, die, scope, low);
+        describe_inlined(loader, die, scope, low);
+    else
+        describe_function(binary, die, ranges_find(loader->functions, low), scope);
     array_foreach(struct range, range, code)
         if (scope->name)
             g_array_append_vals(loader->layers, &(struct span){*range, scope}, 1);
@@ -146,11 +168,13 @@ void unit_load(struct binary *binary, struct unit *unit)
     unit->spans = array_new(struct span);
     unit->lines = array_new(struct line);
     g_autoptr(GArray) layers = array_new(struct span);
-    struct loader loader = {binary, unit, symtab_get(binary, true)->functions, layers};
+    g_autoptr(GHashTable) origins = g_hash_table_new(NULL, NULL);
+    struct loader loader = {binary, unit, symtab_get(binary, true)->functions, layers, origins};
     add_symbols(&loader);
     if (binary->dwarf) {
         load_dwarf_lines(binary, unit);
         dies_walk((Dwarf_Die[]){dies_root(&unit->die)}, add_function, &loader);
+        g_hash_table_remove_all(binary->units->children);
     } else {
         load_go_lines(binary, unit);
     }

@@ -55,7 +55,8 @@ struct units *units_get(struct binary *binary)
     debugfile_load(binary);
     binary->units = g_new(struct units, 1);
     *binary->units = (struct units){g_ptr_array_new(), array_new(struct unit_range),
-                                    g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+                                    g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
+                                    g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
     if (binary->dwarf)
         index_dwarf(binary);
     else if (binary->has_go_table)

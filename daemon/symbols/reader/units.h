@@ -35,6 +35,7 @@ struct units {
     GPtrArray *all;
     GArray *by_address;
     GHashTable *files, *names; /* what has been interned, by libdw's pointers */
+    GHashTable *children;      /* an entry's array of Dwarf_Die, while one unit loads */
 };
 
 struct units *units_get(struct binary *binary);
