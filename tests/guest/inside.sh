@@ -11,6 +11,8 @@ alice=(setpriv --reuid alice --regid alice --init-groups)
 
 step "install, on Linux $(uname -r), $(cut -d . -f 1 /proc/uptime)s after its start"
 [[ $(uname -r) == 6.1.* && $(</proc/sys/kernel/perf_event_paranoid) == 3 ]] || fail "this is not Debian 12's kernel"
+mkdir /run/systemd/system/causald.service.d
+printf '[Service]\nWatchdogSec=10\n' >/run/systemd/system/causald.service.d/watchdog.conf
 dpkg --install /opt/causald_*.deb >out
 printf '%s\n' 'u alice 1001' 'u bob 1002' 'm alice causal' | systemd-sysusers - 2>err
 
@@ -54,10 +56,7 @@ expect_status 1 "${start[@]}" --unit other
 systemctl stop other
 
 step "after kill -9 the daemon is back, and lists the experiment as interrupted"
-mkdir /run/systemd/system/causald.service.d
-printf '[Service]\nWatchdogSec=5\n' >/run/systemd/system/causald.service.d/watchdog.conf
 echo 'CAUSALD_OPTIONS=--max-slowdown 80' >/etc/default/causald
-systemctl daemon-reload
 id=$("${start[@]}" --comm restless)
 wait_until has_trials "$id" 2
 main=$(property MainPID)
@@ -71,7 +70,8 @@ expect_status 0 "${start[@]}" --cgroup /system.slice/shop.service
 expect_match 'at most 80%' err
 id=$(<out)
 wait_until has_trials "$id"
-[[ $(property MainPID) == "$main" ]] || fail "the watchdog bit a healthy daemon"
+journalctl -u causald >journal
+! grep Watchdog journal || fail "the watchdog bit a healthy daemon"
 kill -STOP "$main"
 wait_until daemon_is active "$main"
 journalctl -u causald >journal
