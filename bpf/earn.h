@@ -76,13 +76,15 @@ static __always_inline void thread_excuse(struct thread *thread, __s64 cost_ns)
     global_raise(thread->clock.paid, excused);
 }
 
-/* A place is an instruction and a stack depth. Threads' stacks differ by whole pages. */
+/* A place is an instruction and a stack depth. Threads' stacks differ by whole pages.
+ * With `now_ns` 0, the segment begins when the thread next runs. */
 static __always_inline void segment_begin(struct thread *thread, __u32 tid, __u64 ip, __u64 sp, __s64 now_ns)
 {
     thread->common_tag = mix(ip, sp % 4096);
     thread->own_tag = mix(thread->common_tag + sp, tid);
     thread->segment_ns = now_ns;
-    rate_refresh(thread);
+    if (now_ns)
+        rate_refresh(thread);
 }
 
 /* At the system call or fault by which the task entered the kernel. */

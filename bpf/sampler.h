@@ -7,24 +7,19 @@
 #include "bpf/selection.h"
 #include "bpf/unwind.h"
 
-/* The time since this CPU's last sample, less brake time. A long gap means an idle or stolen CPU. */
-static __always_inline __u64 sample_weight(struct cpu_state *cpu, __s64 now_ns)
+/* The time since this CPU's last sample, less brake time. The clock also ticks on an idle CPU, so a longer
+ * gap is time in which the hypervisor ran something else. */
+static __always_inline __u64 sample_weight(struct cpu_state *cpu, const struct task_struct *task,
+                                           __s64 now_ns)
 {
     __s64 unbraked_ns = now_ns - brake_clock_read(cpu->brake_clock, now_ns);
-    __u64 weight_ns = unbraked_ns - cpu->sampled_ns;
-    cpu->sampled_ns = unbraked_ns;
-    return weight_ns > 2 * control.period_ns ? control.period_ns : weight_ns;
-}
-
-/* The sampling clock also ticks on an idle CPU, so a gap is time in which the hypervisor ran something else.
- */
-static __always_inline void notice_theft(struct cpu_state *cpu, const struct task_struct *task, __s64 now_ns)
-{
-    __s64 late_ns = now_ns - cpu->ticked_ns - (__s64)control.period_ns;
+    __u64 weight_ns = max_s64(unbraked_ns - cpu->sampled_ns, 0), period_ns = control.period_ns;
     bool in_use = may_be_member(task) || cpu->ticked_ns - cpu->left_ns < control.lately_ns;
-    if (cpu->ticked_ns && in_use && late_ns > (__s64)(control.period_ns / 4))
-        cpu->counts.stolen_ns += late_ns;
+    if (cpu->ticked_ns && in_use && weight_ns > period_ns + period_ns / 4)
+        cpu->counts.stolen_ns += weight_ns - period_ns;
     cpu->ticked_ns = now_ns;
+    cpu->sampled_ns = unbraked_ns;
+    return weight_ns > 2 * period_ns ? period_ns : weight_ns;
 }
 
 static __always_inline void sample_emit(struct walk *walk, const struct task_struct *task, bool in_kernel)
@@ -68,10 +63,11 @@ int on_sample(struct bpf_perf_event_data *context)
     if (!cpu || !walk)
         return 0;
     __s64 now_ns = now();
-    notice_theft(cpu, task, now_ns);
-    if (task->pid && (__u32)task->pid == cpu->brake_tid)
+    if (task->pid && (__u32)task->pid == cpu->brake_tid) {
+        cpu->ticked_ns = 0; /* the gap that this leaves is no theft */
         return 0;
-    __u64 weight_ns = sample_weight(cpu, now_ns);
+    }
+    __u64 weight_ns = sample_weight(cpu, task, now_ns);
     struct thread *thread = thread_of(task, THREAD_RUNNING);
     struct process_entry *process = thread ? process_of(task) : NULL;
     if (!process)

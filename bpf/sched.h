@@ -123,9 +123,11 @@ static __always_inline void thread_arrives(struct cpu_state *cpu, struct thread 
     }
     thread->state = THREAD_RUNNING;
     thread->clock.since_ns = now_ns;
-    if (!thread->segment_ns)
-        thread->segment_ns = now_ns;
     selection_by_name(thread, task);
+    if (!thread->segment_ns) {
+        thread->segment_ns = now_ns;
+        rate_refresh(thread);
+    }
     thread_settle(thread, now_ns);
 }
 

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #define STACK_BYTES (128 * 1024)
@@ -15,6 +16,7 @@ struct brake {
     struct brakes *brakes;
     struct cpu_state *cpu;
     size_t doorbell;
+    int clock_fd;
     pthread_t thread;
     struct stall_cap cap;
 };
@@ -38,14 +40,20 @@ static bool debt_remains(const struct brake *brake, int64_t now)
 static void stall(struct brake *brake)
 {
     int64_t start_ns = now_ns(), now = start_ns;
+    /* The debt as of the request: the brake's coming has served some of it. */
+    bool pauses = debt_remains(brake, FRESH(brake->cpu->stall_since_ns) + BRAKE_PAUSES_SAMPLING_NS);
+    if (pauses)
+        ioctl(brake->clock_fd, PERF_EVENT_IOC_DISABLE, 0);
     while (now - start_ns < BRAKE_MAX_STALL_NS && start_ns >= brake->cpu->capped_until_ns &&
            debt_remains(brake, now)) {
         __builtin_ia32_pause();
         now = now_ns();
     }
+    if (pauses)
+        ioctl(brake->clock_fd, PERF_EVENT_IOC_ENABLE, 0);
     /* Its coming counts too, or many tiny stalls could fill the CPU. */
     brake->cpu->capped_until_ns =
-        stall_cap_spend(&brake->cap, MIN(start_ns, FRESH(brake->cpu->stall_since_ns)), now);
+        stall_cap_spend(&brake->cap, MIN(start_ns, FRESH(brake->cpu->stall_since_ns)), now_ns());
 }
 
 static void *brake_main(void *argument)
@@ -82,7 +90,10 @@ static bool took_effect(pthread_t thread, const cpu_set_t *pinned)
 static int brake_start(struct brakes *brakes, int cpu, struct error *error)
 {
     struct brake *brake = &brakes->brake[brakes->count];
-    *brake = (struct brake){.brakes = brakes, .cpu = &brakes->tracer->cpus[cpu], .doorbell = brakes->count};
+    *brake = (struct brake){.brakes = brakes,
+                            .cpu = &brakes->tracer->cpus[cpu],
+                            .doorbell = brakes->count,
+                            .clock_fd = brakes->tracer->clock_fds[cpu]};
     cpu_set_t pinned;
     CPU_ZERO(&pinned);
     CPU_SET(cpu, &pinned);

@@ -81,6 +81,7 @@ static int load(struct tracer *tracer, enum tracer_use use, struct error *error)
     if (!g_getenv("CAUSALD_DEBUG_BPF"))
         libbpf_set_print(NULL);
     tracer->cpu_count = libbpf_num_possible_cpus();
+    tracer->clock_fds = g_new(int, tracer->cpu_count);
     tracer->multi_links = multi_link_works();
     tracer->bpf = causald_bpf__open();
     if (!tracer->bpf)
@@ -114,6 +115,7 @@ static int start_sampler(struct tracer *tracer, const struct bpf_program *progra
                                     .size = sizeof(clock),
                                     .config = PERF_COUNT_SW_CPU_CLOCK,
                                     .sample_period = TRACER_PERIOD_NS};
+    tracer->clock_fds[cpu] = -1;
     int fd = (int)syscall(SYS_perf_event_open, &clock, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0) /* ENODEV: the CPU is offline */
         return errno == ENODEV ? 0 : explain(-errno, "open a sampling clock", error);
@@ -124,7 +126,7 @@ static int start_sampler(struct tracer *tracer, const struct bpf_program *progra
         return explain(code, "attach the sampler", error);
     }
     g_ptr_array_add(tracer->samplers, link);
-    g_array_append_val(tracer->clock_fds, fd);
+    tracer->clock_fds[cpu] = fd;
     return 0;
 }
 
@@ -135,7 +137,6 @@ int tracer_new(enum tracer_use use, record_fn *on_record, void *owner, struct tr
     made->on_record = on_record;
     made->owner = owner;
     made->samplers = g_ptr_array_new();
-    made->clock_fds = g_array_new(false, false, sizeof(int));
     int result = load(made, use, error);
     for (int cpu = 0; result == 0 && cpu < made->cpu_count; cpu++)
         result = start_sampler(
@@ -155,7 +156,7 @@ void tracer_free(struct tracer *tracer)
     for (guint i = 0; i < tracer->samplers->len; i++)
         bpf_link__destroy(tracer->samplers->pdata[i]);
     g_ptr_array_unref(tracer->samplers);
-    g_array_unref(tracer->clock_fds);
+    g_free(tracer->clock_fds);
     ring_buffer__free(tracer->ring);
     if (tracer->cpus)
         munmap(tracer->cpus, cpus_bytes(tracer));
@@ -175,8 +176,8 @@ int tracer_attach(struct bpf_program *program, struct bpf_link **link, struct er
 void tracer_set_period(struct tracer *tracer, int64_t period_ns)
 {
     tracer->control->period_ns = period_ns;
-    for (guint i = 0; i < tracer->clock_fds->len; i++)
-        ioctl(g_array_index(tracer->clock_fds, int, i), PERF_EVENT_IOC_PERIOD, &period_ns);
+    for (int cpu = 0; cpu < tracer->cpu_count; cpu++)
+        ioctl(tracer->clock_fds[cpu], PERF_EVENT_IOC_PERIOD, &period_ns);
 }
 
 void tracer_drain(struct tracer *tracer)

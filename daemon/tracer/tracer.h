@@ -26,7 +26,7 @@ struct tracer {
     bool multi_links; /* the kernel has uprobe_multi, with a working pid filter */
 
     GPtrArray *samplers; /* struct bpf_link */
-    GArray *clock_fds;   /* the samplers' perf events, which they own */
+    int *clock_fds;      /* by CPU: the samplers' perf events, which they own, or -1 */
     struct ring_buffer *ring;
     record_fn *on_record;
     void *owner;

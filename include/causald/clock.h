@@ -6,6 +6,9 @@
 
 #define BRAKE_MIN_DEBT_NS 20000      /* a smaller debt waits */
 #define BASELINE_MIN_DEBT_NS 1000000 /* in a baseline, all debt comes from the profiler's own costs */
+/* A stall of this length stops its CPU's sampling clock. Otherwise samples would cause stalls that shift
+ * where the next samples fall, and could lock onto the target's rounds. */
+#define BRAKE_PAUSES_SAMPLING_NS 50000
 #define BRAKE_MAX_STALL_NS 2000000
 #define BRAKE_ARRIVAL_NS 100000 /* a brake that comes this soon counts from the request */
 #define SURPLUS_NS 100000       /* how far `paid` may overshoot without raising `global` */

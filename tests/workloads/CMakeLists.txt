@@ -1,7 +1,9 @@
 # Each file here is a program for the tests to profile, built as a user would build it.
 # A line "/* flags: ... */" in the file adds to the compiler's and the linker's flags.
 file(GLOB sources CONFIGURE_DEPENDS *.c *.cc habits/*.c habits/*.cc)
-foreach(source IN LISTS sources ITEMS ${PROJECT_SOURCE_DIR}/tests/truth/truth.c)
+file(GLOB scenarios CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/truth/*.c)
+list(FILTER scenarios EXCLUDE REGEX "/added_work\\.c$")
+foreach(source IN LISTS sources scenarios)
     get_filename_component(name ${source} NAME_WE)
     file(STRINGS ${source} flags REGEX "^/\\* flags: .* \\*/$")
     string(REGEX REPLACE "^/\\* flags: (.*) \\*/$" "\\1" flags "${flags}")

@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Predictions on the real BPF path. The bounds only tell a working edge from a broken one, so that a busy
+# host cannot fail them; tests/bench holds the figures against measurements.
+# shellcheck source=harness.bash
+. "$(dirname "$0")/harness.bash"
+need_bpf
+
+# predict PROGRAM SCENARIO LOW HIGH [OPTION...]: the interval of the gain at 50% reaches into LOW to HIGH.
+predict() {
+    step "$2"
+    background "$WORKLOADS/$1" "$2" run 30
+    expect_status 0 causalctl experiment start --pid "$pid" --speedups 50 --duration 2500ms --wait -o profile "${@:5}"
+    finish "$pid"
+    expect_report "first(.results[] | select(.location == \"candidate\")).points[0] | (.high // .gain) >= $3 and (.low // .gain) <= $4" profile
+}
+
+named=(--progress work_done --only candidate)
+predict truth critical 15 35 "${named[@]}"
+expect_json '.waits | any(.call == "pthread_barrier_wait" and .site == "barrier_other" and .object == "barrier")' report.json
+predict truth off-path -10 10 "${named[@]}"
+predict truth spinlock 40 60 "${named[@]}"
+predict truth two-processes 18 40 "${named[@]}"
+predict truth crowded 2 18 "${named[@]}"
+predict latency across-threads 18 40 --latency request_begin,request_end --only candidate
+expect_json '.results[0] | .kind == "latency" and .progress == "request_begin,request_end"' report.json
+
+predict callee memset 23 43 --progress work_done
+expect_json 'first(.results[] | select(.location == "candidate")).sample_share | . > 55 and . < 78' report.json
+
+for links in multi single; do
+    step "every call of the credit table, with $links links"
+    background "$WORKLOADS/every_call"
+    [[ $links == multi ]] || export CAUSALD_NO_MULTI_LINK=1
+    expect_status 0 causalctl experiment start --pid "$pid" "${named[@]}" --speedups 50 --duration 3s --wait -o profile
+    finish "$pid"
+    expect_report '[.waits[] | select(.site == "waits").call] | unique | length == 30' profile
+    expect_json '[.waits[] | select(.site == "times_out" and .call == "sigtimedwait").credit_ns] == [0]' report.json
+    expect_json '[.waits[] | select(.site == "waits").credit_ns] | add > 0' report.json
+    expect_json '.warnings | all(.code != "ledger-mismatch")' report.json
+done

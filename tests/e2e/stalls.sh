@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# The rules that keep a stall from hurting the host, and the budget for harm.
+# shellcheck source=harness.bash
+. "$(dirname "$0")/harness.bash"
+need_bpf
+(($(nproc) >= 2)) || skip "this needs two CPUs"
+
+profile() { causalctl experiment start --pid "$target" --progress work_done --only candidate --wait -o profile "$@"; }
+trials() { jq -s '[.[] | select(.type == "trial")]' profile; }
+
+background "$WORKLOADS/truth" pipeline run 100
+target=$pid
+
+step "a speedup that would stall a CPU for good meets the cap, and the target goes on"
+profile --speedups 100 --duration 3s >out 2>err || true
+trials | expect_json 'any(.void == "stall-cap") and all(.points[0].count > 0)'
+
+step "outsiders that queue behind a brake get their CPUs"
+hogs=()
+for _ in $(seq $((4 * $(nproc)))); do
+    background timeout 20 sh -c 'while :; do :; done'
+    hogs+=("$pid")
+done
+profile --speedups 75 --duration 3s >out 2>err || true
+for hog in "${hogs[@]}"; do finish "$hog"; done
+trials | expect_json 'any(.void == "outsiders-waiting")'
+
+step "--max-slowdown spaces the trials"
+expect_status 0 profile --speedups 50 --duration 3s --max-slowdown 3
+trials | expect_json 'map(select(.speedup > 0).delay_ns) | add > 0 and add <= 0.03 * 10e9'
+expect_match 'slowed the target by' <(tr -s '\n ' ' ' <out)
+
+step "brakes that cannot be real-time are refused"
+expect_status 1 setpriv --bounding-set=-sys_nice prlimit --rtprio=0 causalctl experiment start --pid "$target" --progress work_done --wait
+expect_match 'real-time thread.*CAP_SYS_NICE' err
+
+step "a thread on isolated CPUs is refused"
+cp /sys/devices/system/cpu/online isolated
+expect_status 1 unshare --mount sh -c 'mount --bind isolated /sys/devices/system/cpu/isolated && exec "$@"' - \
+    causalctl experiment start --pid "$target" --progress work_done --wait
+expect_match 'isolated CPUs' err
+
+step "a real-time thread is refused"
+background chrt --fifo 1 sleep 20
+wait_until grep -q sleep "/proc/$pid/comm"
+expect_status 1 causalctl experiment start --pid "$pid" --progress syscall:write --wait
+expect_match 'is real-time.*--exclude-thread' err
+
+step "a trial in which the target's cgroup was throttled is void"
+if [[ -d /sys/fs/cgroup/cpu ]]; then
+    group=/sys/fs/cgroup/cpu/causald-test-$$ quota=cpu.cfs_quota_us
+else
+    group=/sys/fs/cgroup/causald-test-$$ quota=cpu.max
+fi
+mkdir "$group"
+status=0
+{ echo 50000 >"$group/$quota" && echo "$target" >"$group/cgroup.procs" && profile --speedups 20 --duration 2s >out 2>err; } || status=$?
+finish "$target"
+rmdir "$group"
+trials | expect_json 'any(.void == "throttled")'
+expect_match 'CPU quota' err
+((status <= 1))
