@@ -8,11 +8,11 @@ need_bpf
 profile() { causalctl experiment start --pid "$target" --progress work_done --only candidate --wait -o profile "$@"; }
 trials() { jq -s '[.[] | select(.type == "trial")]' profile; }
 
-background "$WORKLOADS/truth" pipeline run 100
+background "$WORKLOADS/overhead" two-loops run 100
 target=$pid
 
 step "a speedup that would stall a CPU for good meets the cap, and the target goes on"
-profile --speedups 100 --duration 3s >out 2>err || true
+profile --speedups 100 --duration 4s >out 2>err || true
 trials | expect_json 'any(.void == "stall-cap") and all(.points[0].count > 0)'
 
 step "outsiders that queue behind a brake get their CPUs"

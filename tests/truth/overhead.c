@@ -44,8 +44,25 @@ static void switches(void)
     spawn(hand_back, 1);
 }
 
+/* One thread is always in candidate(), and the other always has to pay for it. */
+static void *loop(void *is_candidate)
+{
+    for (;;) {
+        (is_candidate ? candidate : other_work)(2000);
+        if (is_candidate)
+            work_done();
+    }
+    return NULL;
+}
+
+static void two_loops(void)
+{
+    spawn(loop, 0);
+    spawn(loop, 1);
+}
+
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {{"locks", locks}, {"switches", switches}};
+    static const struct scenario scenarios[] = {{"locks", locks}, {"switches", switches}, {"two-loops", two_loops}};
     return harness_main(argc, argv, scenarios, COUNT(scenarios));
 }
