@@ -50,25 +50,27 @@ static __always_inline __u64 *brake_objection(struct cpu_state *cpu, const struc
     return outsiders_need_cpu(cpu, now_ns) ? &cpu->counts.refused_outsider : NULL;
 }
 
-static __always_inline void brake_check(void *context, struct cpu_state *cpu, struct thread *thread,
+/* Returns whether it asked. */
+static __always_inline bool brake_check(void *context, struct cpu_state *cpu, struct thread *thread,
                                         const struct task_struct *task)
 {
     __s64 debt = global_paid() - thread->clock.paid;
     union trial_word trial = trial_now();
     if (debt < (trial.speedup_pct ? BRAKE_MIN_DEBT_NS : BASELINE_MIN_DEBT_NS) || !trial.braking ||
         !thread_sampled(thread) || thread_waits(thread))
-        return;
+        return false;
     __s64 now_ns = now();
     __u64 *objection = brake_objection(cpu, task, now_ns);
     if (objection) {
         *objection += debt > DEBT_TOLERATED_NS;
-        return;
+        return false;
     }
     if (cpu->asked_ns && now_ns - cpu->asked_ns < BRAKE_MAX_STALL_NS)
-        return;
+        return false;
     __u32 ring = 1;
     cpu->asked_ns = now_ns;
     bpf_perf_event_output(context, &doorbells, BPF_F_CURRENT_CPU, &ring, sizeof(ring));
+    return true;
 }
 
 /* When the brake's time begins: summoning it is the profiler's doing too. */
@@ -77,7 +79,7 @@ static __always_inline __s64 brake_start_ns(const struct cpu_state *cpu, const s
 {
     if (!debtor || now_ns - cpu->asked_ns > BRAKE_ARRIVAL_NS)
         return now_ns;
-    return max_s64(cpu->asked_ns, debtor->clock.since_ns);
+    return min_s64(max_s64(cpu->asked_ns, debtor->clock.since_ns), now_ns);
 }
 
 /* `debtor` is the thread that it preempted, if any. */

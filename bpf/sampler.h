@@ -99,7 +99,9 @@ int on_sample(struct bpf_perf_event_data *context)
     if (!thread_waits(thread))
         thread_excuse(thread, control.sample_cost_ns + now() - now_ns);
     gpu_advance(now_ns);
-    brake_check(context, cpu, thread, task);
+    /* The rest of this interrupt has just been excused, and must not count for the brake as well. */
+    if (brake_check(context, cpu, thread, task))
+        cpu->asked_ns += control.sample_exit_ns;
     return 0;
 }
 

@@ -55,26 +55,26 @@ static int64_t time_probe(void)
     return (now_ns() - start_ns) / PROBE_HITS;
 }
 
-/* Watches the clock, and returns the gap in which this CPU took a sample, or 0. */
-static int64_t time_sample(const struct tracer *tracer)
+/* Watches the clock for the gap in which this CPU takes a sample. */
+static void time_sample(struct costs *costs)
 {
+    const struct tracer *tracer = costs->tracer;
     const volatile __s64 *ticked_ns = &tracer->cpus[sched_getcpu()].ticked_ns;
     int64_t before_ns = now_ns(), limit_ns = before_ns + 2 * (int64_t)tracer->control->period_ns;
     for (int64_t after_ns; (after_ns = now_ns()) < limit_ns; before_ns = after_ns) {
         int64_t tick_ns = *ticked_ns;
-        if (tick_ns >= before_ns && tick_ns <= after_ns)
-            return after_ns - before_ns;
+        if (tick_ns < before_ns || tick_ns > after_ns)
+            continue;
+        tracer->control->sample_cost_ns = cost_add(&costs->sample, after_ns - before_ns);
+        tracer->control->sample_exit_ns = cost_add(&costs->sample_exit, after_ns - tick_ns);
+        return;
     }
-    return 0;
 }
 
 void costs_update(struct costs *costs)
 {
-    struct control *control = costs->tracer->control;
-    control->probe_cost_ns = cost_add(&costs->probe, time_probe());
-    int64_t sample_ns = time_sample(costs->tracer);
-    if (sample_ns)
-        control->sample_cost_ns = cost_add(&costs->sample, sample_ns);
+    costs->tracer->control->probe_cost_ns = cost_add(&costs->probe, time_probe());
+    time_sample(costs);
 }
 
 int costs_init(struct costs *costs, struct tracer *tracer, struct prober *prober, struct error *error)

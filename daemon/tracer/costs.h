@@ -15,7 +15,7 @@ struct cost {
 struct costs {
     struct tracer *tracer;
     struct probe_set *own_probe;
-    struct cost sample, probe;
+    struct cost sample, sample_exit, probe;
 };
 
 /* Takes a few sample periods. */

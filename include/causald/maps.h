@@ -25,6 +25,7 @@ struct control {
     __s64 lately_ns; /* how long a thread is no bystander after it dealt with another */
     __u64 period_ns;
     __s64 sample_cost_ns, probe_cost_ns; /* what each holds a thread for */
+    __s64 sample_exit_ns;                /* the part of a sample's cost that comes after the program */
     __u32 worker_pid;
     bool whole_host;    /* sample every process */
     bool recheck_exec;  /* a process leaves the target at exec, until the worker admits it again */

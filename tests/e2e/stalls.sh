@@ -12,17 +12,17 @@ background "$WORKLOADS/overhead" two-loops run 100
 target=$pid
 
 step "a speedup that would stall a CPU for good meets the cap, and the target goes on"
-profile --speedups 100 --duration 4s >out 2>err || true
+profile --speedups 100 --duration 3s >out 2>err || true
 trials | expect_json 'any(.void == "stall-cap") and all(.points[0].count > 0)'
 
 step "outsiders that queue behind a brake get their CPUs"
-hogs=()
-for _ in $(seq $((4 * $(nproc)))); do
-    background timeout 20 sh -c 'while :; do :; done'
-    hogs+=("$pid")
-done
-profile --speedups 75 --duration 3s >out 2>err || true
-for hog in "${hogs[@]}"; do finish "$hog"; done
+mapfile -t threads < <(ps -L -o tid= -p "$target" | sort -n)
+mapfile -t cpus < <(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0)), sep="\n")')
+taskset -pc "${cpus[0]}" $((threads[1])) >/dev/null
+taskset -pc "${cpus[1]}" $((threads[2])) >/dev/null
+background taskset -c "${cpus[0]}" timeout 20 sh -c 'while :; do :; done'
+profile --speedups 75 --duration 2s >out 2>err || true
+finish "$pid"
 trials | expect_json 'any(.void == "outsiders-waiting")'
 
 step "--max-slowdown spaces the trials"
