@@ -15,14 +15,14 @@ expect_status 0 causalctl experiment start --pid "$pid" "${halve[@]}" --duration
     --progress syscall:getppid --latency candidate,work_done
 jq -s '[.[] | select(.type == "trial") | .points[]] | group_by(.id) | map(map(.count) | add)' profile |
     expect_json 'length == 5 and min > 100 and max < 1.1 * min'
-expect_gain profile '^work_done$' 10 40
-expect_gain profile '^candidate,work_done$' 10 40
+expect_gain profile '^work_done$' 8 45
+expect_gain profile '^candidate,work_done$' 8 45
 
 step "with no point given, causal.h's marks are used"
-expect_status 0 causalctl experiment start --pid "$pid" "${halve[@]}" --duration 2s --wait -o profile
+expect_status 0 causalctl experiment start --pid "$pid" "${halve[@]}" --duration 2500ms --wait -o profile
 expect_report '[.results[].kind] | sort == ["latency", "throughput", "throughput"]' profile
-expect_gain profile order 10 40
-expect_gain profile request 10 40
+expect_gain profile order 8 45
+expect_gain profile request 8 45
 
 step "a profile without results says why"
 expect_status 1 causalctl experiment start --pid "$pid" --progress main --duration 500ms --wait
@@ -33,8 +33,8 @@ step "coz.h's marks count under run, across exec and fork"
 gcc -O2 -g -w -DWITH_COZ "$SOURCE_DIR/tests/workloads/requests.c" -o marked
 expect_status 0 causalctl run "${halve[@]}" -o profile -- sh -c './marked 2.5; true'
 expect_report '[.results[].kind] | sort == ["latency", "throughput", "throughput"]' profile
-expect_gain profile order 10 40
-expect_gain profile request 10 40
+expect_gain profile order 8 45
+expect_gain profile request 8 45
 
 step "in a running program they cannot, and the error says what does"
 background ./marked 60

@@ -23,12 +23,12 @@ static volatile long served;
 
 KEEP void candidate(void)
 {
-    SPIN_US(1000);
+    SPIN_US(730);
 }
 
 KEEP void other_work(void)
 {
-    SPIN_US(1000);
+    SPIN_US(730);
 }
 
 KEEP void work_done(void)
