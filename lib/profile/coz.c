@@ -184,7 +184,7 @@ json_t *coz_parse_line(const char *line)
     return json_incref(record);
 }
 
-static bool coz_record(void *state, json_t *record)
+static enum record_fate coz_record(void *state, json_t *record)
 {
     struct coz *coz = state;
     struct fields fields = {record, false};
@@ -194,7 +194,9 @@ static bool coz_record(void *state, json_t *record)
         read(coz, &fields);
     else /* It may have been an experiment, whose points must not go to the one before. */
         coz->in_trial = false;
-    return !fields.damaged;
+    if (fields.damaged)
+        return RECORD_DAMAGED;
+    return read ? RECORD_READ : RECORD_UNKNOWN;
 }
 
 static void *coz_begin(struct profile *profile, const char *source)

@@ -77,13 +77,24 @@ static void skip_blanks(struct lines *lines)
         lines->number += lines->buffer[lines->start] == '\n';
 }
 
+/* The last byte of the first line's end, which is LF, CR LF or CR; NULL if the buffer does not hold it. */
+static const char *find_line_end(const struct lines *lines)
+{
+    const char *start = lines->buffer + lines->start, *limit = lines->buffer + lines->end;
+    const char *feed = memchr(start, '\n', limit - start);
+    const char *carriage = memchr(start, '\r', (feed ? feed : limit) - start);
+    if (!carriage || carriage + 1 == feed)
+        return feed;
+    return carriage + 1 < limit || lines->at_end ? carriage : NULL;
+}
+
 int lines_next(struct lines *lines, char **line, struct error *error)
 {
     for (;;) {
         skip_blanks(lines);
         char *start = lines->buffer + lines->start;
         size_t held = lines->end - lines->start;
-        const char *newline = memchr(start, '\n', held);
+        const char *newline = find_line_end(lines);
         size_t length = newline ? (size_t)(newline - start) : held;
 
         if (length > PROFILE_MAX_LINE_BYTES)

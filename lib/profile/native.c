@@ -280,16 +280,16 @@ static const struct {
     {"warning", read_warning}, {"location", read_location}, {"end", read_end},
 };
 
-static bool native_record(void *state, json_t *record)
+static enum record_fate native_record(void *state, json_t *record)
 {
     struct fields fields = {record, false};
     const char *type = field_text(&fields, "type");
     for (size_t i = 0; i < G_N_ELEMENTS(records); i++)
         if (g_str_equal(type, records[i].type)) {
             records[i].read(state, &fields);
-            break;
+            return fields.damaged ? RECORD_DAMAGED : RECORD_READ;
         }
-    return !fields.damaged;
+    return fields.damaged ? RECORD_DAMAGED : RECORD_UNKNOWN;
 }
 
 static void *native_begin(struct profile *profile, const char *source)

@@ -8,6 +8,8 @@
 #define PROFILE_VERSION 1
 #define PROFILE_MAX_LINE_BYTES (1 << 20)
 #define PROFILE_MAX_BYTES (1 << 30) /* of one file, after decompression */
+#define PROFILE_MAX_RUNS 4096
+#define PROFILE_MAX_POINTS 1024
 
 struct profile_run {
     const char *source; /* the file or id that it was read from */

@@ -10,6 +10,7 @@ struct reading {
     const struct profile_format *format;
     void *state;
     size_t damaged, first_damaged;
+    size_t unknown, first_unknown;
 };
 
 static json_t *parse_json(const char *line)
@@ -79,6 +80,15 @@ static int note_damage(struct reading *reading, struct error *error)
     return 0;
 }
 
+static int check_counts(const struct reading *reading, struct error *error)
+{
+    if (reading->profile->runs->len > PROFILE_MAX_RUNS ||
+        reading->profile->points.rows->len > PROFILE_MAX_POINTS)
+        return error_set(error, -E2BIG, "%s takes the report past its limit of %d runs or %d progress points",
+                         reading->lines.source, PROFILE_MAX_RUNS, PROFILE_MAX_POINTS);
+    return 0;
+}
+
 static int read_line(struct reading *reading, const char *line, struct error *error)
 {
     json_auto_t *record = line[0] == '{' ? parse_json(line) : coz_parse_line(line);
@@ -91,8 +101,10 @@ static int read_line(struct reading *reading, const char *line, struct error *er
     /* A number in the text format may have lost digits with its line end, and still look whole. */
     bool maybe_torn = reading->lines.unterminated && coz_is_measurement(record);
     bool suspect = line[0] != '{' && (maybe_torn || reading->format != &coz_format);
-    bool whole = reading->format->record(reading->state, suspect ? NULL : record);
-    return whole ? 0 : note_damage(reading, error);
+    enum record_fate fate = reading->format->record(reading->state, suspect ? NULL : record);
+    if (fate == RECORD_UNKNOWN && reading->unknown++ == 0)
+        reading->first_unknown = reading->lines.number;
+    return fate == RECORD_DAMAGED ? note_damage(reading, error) : check_counts(reading, error);
 }
 
 static void warn_of_losses(const struct reading *reading)
@@ -102,6 +114,11 @@ static void warn_of_losses(const struct reading *reading)
         profile_warn(reading->profile, "damaged-lines", "Left out %zu damaged %s of %s, from line %zu on.",
                      reading->damaged, reading->damaged == 1 ? "line" : "lines", source,
                      reading->first_damaged);
+    if (reading->unknown)
+        profile_warn(
+            reading->profile, "unknown-records",
+            "Skipped %zu %s of %s of an unknown type, from line %zu on. A later causalctl may know it.",
+            reading->unknown, reading->unknown == 1 ? "record" : "records", source, reading->first_unknown);
     if (reading->lines.cut_short)
         profile_warn(reading->profile, "truncated",
                      "The compressed data in %s breaks off; what came before was read. Copy it again.",

@@ -14,11 +14,16 @@ struct profile_point *profile_point(struct profile *profile, const char *name, b
 struct profile_location *profile_location(struct profile *profile, const struct profile_location *like);
 void profile_add_void(struct profile *profile, const char *reason);
 
-/* A format's `record` returns false for a damaged record, which must then have changed nothing.
- * It is called with NULL for a line that is no record at all. */
+enum record_fate {
+    RECORD_READ,
+    RECORD_DAMAGED, /* and has changed nothing */
+    RECORD_UNKNOWN,
+};
+
+/* `record` is called with NULL for a line that is no record at all. */
 struct profile_format {
     void *(*begin)(struct profile *profile, const char *source);
-    bool (*record)(void *state, json_t *record);
+    enum record_fate (*record)(void *state, json_t *record);
     void (*end)(void *state);
 };
 

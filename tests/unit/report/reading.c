@@ -62,9 +62,11 @@ Test(reading, files_as_editors_save_them)
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *clean = fixture(names[i]);
         g_autofree char *crlf = replaced(clean, "\n", " \r\n\r\n");
+        g_autofree char *cr = replaced(clean, "\n", "\r");
         g_autofree char *marked = g_strconcat("\xef\xbb\xbf", clean, NULL);
         g_autofree char *unterminated = g_strndup(clean, strlen(clean) - 1);
         expect_same_results(clean, crlf, NULL);
+        expect_same_results(clean, cr, NULL);
         expect_same_results(clean, marked, NULL);
         expect_same_results(clean, unterminated, NULL);
     }
@@ -74,7 +76,7 @@ Test(reading, damage_costs_only_its_own_record)
 {
     const char *const cases[][3] = {
         {"every-record.jsonl", "{\"type\":\"trial\",\"blo", "torn-line"},
-        {"every-record.jsonl", "{\"type\":\"future\",\"id\":[]}\n", NULL},
+        {"every-record.jsonl", "{\"type\":\"future\",\"id\":[]}\n", "unknown-records"},
         {"every-record.jsonl", "rubbish\n[1]\n", "damaged-lines"},
         {"every-record.jsonl", "{'type':'trial','block':0,'location':9,'speedup':50,'points':[]}\n",
          "damaged-lines"},
@@ -125,6 +127,10 @@ Test(reading, refusals_name_the_file_and_the_cause)
     g_autoptr(GString) rubbish = g_string_new("startup\ttime=1\n");
     for (int i = 0; i < 20000; i++)
         g_string_append(rubbish, "?\n");
+    g_autoptr(GString) runs = g_string_new(NULL);
+    for (int i = 0; i <= PROFILE_MAX_RUNS; i++)
+        g_string_append(runs, "{\"type\":\"header\",\"format\":\"causald-profile\",\"version\":1}\n");
+    expect_refusal(runs->str, "limit of 4096 runs");
     expect_refusal("\n\n", "empty");
     expect_refusal("name,count\nf,1\n", "not a profile");
     expect_refusal("{\"version\": 1, \"results\": []}\n", "not a profile");
