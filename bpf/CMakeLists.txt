@@ -14,8 +14,10 @@ add_custom_command(
             -c ${CMAKE_CURRENT_SOURCE_DIR}/causald.bpf.c -o causald.full.o
     COMMAND ${BPFTOOL} gen object causald.bpf.o causald.full.o
     COMMAND ${BPFTOOL} gen skeleton causald.bpf.o name causald_bpf > causald.skel.h
+    COMMAND sed -i -e "1i // NOLINTBEGIN" -e "$a // NOLINTEND" causald.skel.h
     DEPENDS causald.bpf.c
     DEPFILE causald.d
+    VERBATIM
     COMMENT "Building the BPF skeleton")
 add_custom_target(skeleton_header DEPENDS causald.skel.h)
 

@@ -18,15 +18,14 @@ struct {
 static __always_inline void outsider_queues(struct cpu_state *cpu)
 {
     if (cpu->outsiders++ == 0)
-        cpu->outsider_mark =
-            cpu->brake_clock & 1 ? brake_clock_read(cpu->brake_clock, now()) : cpu->brake_clock >> 1;
+        cpu->outsider_mark = stopwatch_read(cpu->brake_clock, stopwatch_runs(cpu->brake_clock) ? now() : 0);
 }
 
 /* The count misses migrations, so it starts afresh with each back-off and whenever the CPU idles. */
 static __always_inline bool outsiders_need_cpu(struct cpu_state *cpu, __s64 now_ns)
 {
     if (cpu->outsiders &&
-        brake_clock_read(cpu->brake_clock, now_ns) - cpu->outsider_mark >= OUTSIDER_PATIENCE_NS) {
+        stopwatch_read(cpu->brake_clock, now_ns) - cpu->outsider_mark >= OUTSIDER_PATIENCE_NS) {
         cpu->outsiders = 0;
         cpu->backoff_until_ns = now_ns + OUTSIDER_BACKOFF_NS;
     }
@@ -91,13 +90,13 @@ static __always_inline void brake_arrives(struct cpu_state *cpu, const struct th
         cpu->debtor_clock = start_ns - debtor->clock.paid;
     cpu->asked_ns = 0;
     cpu->stall_since_ns = start_ns;
-    cpu->brake_clock = brake_clock_start(cpu->brake_clock, start_ns);
+    cpu->brake_clock = stopwatch_start(cpu->brake_clock, start_ns);
     cpu->counts.brakes++;
 }
 
 static __always_inline void brake_leaves(struct cpu_state *cpu, __s64 now_ns)
 {
-    cpu->brake_clock = brake_clock_stop(cpu->brake_clock, now_ns);
+    cpu->brake_clock = stopwatch_stop(cpu->brake_clock, now_ns);
     cpu->paid = min_s64(cpu->paid + now_ns - cpu->stall_since_ns, global_paid());
     cpu->left_ns = now_ns;
     cpu->debtor_tid = 0;

@@ -7,6 +7,7 @@
 
 #include <bpf/bpf_helpers.h>
 
+#define CPUS_MAX 8192
 #define TASK_DEAD 0x80
 #define PF_KTHREAD 0x00200000
 #define SCHED_FIFO 1
@@ -41,12 +42,15 @@ struct mm_struct {
     unsigned long exec_vm;
 };
 
+struct cpumask;
+
 struct task_struct {
     struct thread_info thread_info;
     unsigned int flags, policy;
     int pid, tgid;
     char comm[16];
     __u64 start_time, default_timer_slack_ns;
+    const struct cpumask *cpus_ptr;
     struct mm_struct *mm;
     struct signal_struct *signal;
     struct thread_struct thread;
@@ -74,6 +78,13 @@ static __always_inline bool address_in_kernel(__u64 address)
 static __always_inline struct pt_regs *user_regs(struct task_struct *task)
 {
     return (struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+static __always_inline bool task_may_use(const struct task_struct *task, __u32 cpu)
+{
+    __u64 word;
+    bpf_probe_read_kernel(&word, sizeof(word), (const __u64 *)task->cpus_ptr + cpu / 64);
+    return word >> cpu % 64 & 1;
 }
 
 /* 0 if the page is absent. */

@@ -59,10 +59,15 @@ int on_first_wakeup(const __u64 *arguments)
     __u32 index = task->thread_info.cpu;
     struct cpu_state *cpu = cpu_at(index);
     struct thread *thread = thread_of(task, THREAD_ASLEEP);
-    if (cpu && thread)
-        thread_queues(thread, index, cpu, now());
-    else if (cpu)
+    if (cpu && !thread)
         outsider_queues(cpu);
+    if (!cpu || !thread)
+        return 0;
+    __s64 now_ns = now();
+    thread_queues(thread, index, cpu, now_ns);
+    struct thread *creator = thread_of(bpf_get_current_task_btf(), THREAD_RUNNING);
+    if (creator && index == bpf_get_smp_processor_id())
+        placement_begin(creator, thread, task, now_ns);
     return 0;
 }
 

@@ -12,7 +12,7 @@
 static __always_inline __u64 sample_weight(struct cpu_state *cpu, const struct task_struct *task,
                                            __s64 now_ns)
 {
-    __s64 unbraked_ns = now_ns - brake_clock_read(cpu->brake_clock, now_ns);
+    __s64 unbraked_ns = now_ns - stopwatch_read(cpu->brake_clock, now_ns);
     __u64 weight_ns = max_s64(unbraked_ns - cpu->sampled_ns, 0), period_ns = control.period_ns;
     bool in_use = may_be_member(task) || cpu->ticked_ns - cpu->left_ns < control.lately_ns;
     if (cpu->ticked_ns && in_use && weight_ns > period_ns + period_ns / 4)

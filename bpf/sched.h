@@ -5,6 +5,7 @@
 #include "bpf/earn.h"
 #include "bpf/gpu_sync.h"
 #include "bpf/interrupts.h"
+#include "bpf/placement.h"
 #include "bpf/selection.h"
 
 static __always_inline void thread_queues(struct thread *thread, __u32 index, const struct cpu_state *cpu,
@@ -13,7 +14,7 @@ static __always_inline void thread_queues(struct thread *thread, __u32 index, co
     thread->state = THREAD_READY;
     thread->clock.since_ns = now_ns;
     thread->ready_cpu = index;
-    thread->ready_brake_ns = brake_clock_read(cpu->brake_clock, now_ns);
+    thread->ready_brake_ns = stopwatch_read(cpu->brake_clock, now_ns);
 }
 
 /* Runs in the waker, perhaps before the other has left its CPU, so it only leaves a note. */
@@ -107,6 +108,7 @@ static __always_inline void thread_leaves(struct cpu_state *cpu, struct thread *
     thread->call.record.facts.slept = true;
     thread->state = THREAD_ASLEEP;
     segment_begin_in_kernel(thread, task, 0);
+    placement_creator_sleeps(thread, now_ns);
     cpu->counts.segments++;
 }
 
@@ -116,7 +118,8 @@ static __always_inline void thread_arrives(struct cpu_state *cpu, struct thread 
     struct dispatch dispatch = {.cpu_paid = cpu->paid, .cpu_left_ns = cpu->left_ns, .from_idle = from_idle};
     struct cpu_state *queue = cpu_at(thread->ready_cpu);
     if (queue && thread->state == THREAD_READY) {
-        dispatch.held_ns = brake_clock_read(queue->brake_clock, now_ns) - thread->ready_brake_ns;
+        dispatch.held_ns = stopwatch_read(queue->brake_clock, now_ns) - thread->ready_brake_ns;
+        dispatch.held_ns = max_s64(dispatch.held_ns, placement_take(cpu, thread, now_ns));
         if (queue->debtor_tid == (__u32)task->pid)
             queue->debtor_tid = 0; /* it has moved away from under the brake */
         clock_dispatch(&thread->clock, &dispatch, now_ns);
@@ -151,6 +154,8 @@ int on_switch(__u64 *arguments)
         return 0;
     cpu->interrupt = 0;
     cpu->loopback = false;
+    if (!from_tid || !to_tid)
+        idle_switch(cpu, !to_tid);
 
     struct thread *leaving = thread_of(from, THREAD_RUNNING), *arriving = thread_of(to, THREAD_RUNNING);
     bool from_brake = from_tid && from_tid == cpu->brake_tid, to_brake = to_tid && to_tid == cpu->brake_tid;

@@ -39,6 +39,13 @@ struct gpu_naming {
     __u64 handle, source;
 };
 
+struct placement {
+    bool open; /* it is waiting behind its creator */
+    __u32 spare_cpu;
+    __s64 idle_ns; /* that CPU's idle time at the birth */
+    __s64 excused_ns;
+};
+
 struct thread {
     struct clock clock;
     __u8 state;
@@ -54,6 +61,9 @@ struct thread {
     __s64 ready_brake_ns; /* that CPU's brake time when it queued */
     __s64 linked_ns;      /* when it last woke, or was woken by, the target, or made progress */
     __s64 progress_ns, woken_ns;
+
+    struct placement placement;
+    __u32 newborn_tid; /* its last child with an open placement */
 
     __u32 own_tag, common_tag; /* where its segment began: in this thread, and in any */
     __s64 segment_ns;

@@ -4,6 +4,8 @@
 #define IDLE_OUTSIDE_SHARE 0.5
 #define OUTSIDE_SHARE 0.1
 #define HOT_PROBE_SHARE 0.05
+#define MISPLACED_SHARE 0.05
+#define SHORT_SEGMENT_NS (150 * NS_PER_US) /* a few wake-ups of an idle virtual CPU */
 #define MIN_SAMPLED_NS (200 * NS_PER_MS)
 #define MIN_STOLEN_TRIALS 8
 #define BRIEF_LIVES 20
@@ -72,6 +74,27 @@ static void diagnose_load(struct experiment *experiment)
                     100 * outside);
 }
 
+/* Where the scheduler's own doings are a large part of the time, a real speedup changes them too. */
+static void diagnose_scheduling(struct experiment *experiment)
+{
+    const struct trial_totals *baseline = &experiment->baseline;
+    if (baseline->counts.sampled_ns < MIN_SAMPLED_NS)
+        return;
+    double misplaced = (double)baseline->counts.misplaced_ns / (double)baseline->real_ns;
+    if (misplaced > MISPLACED_SHARE)
+        writer_warn(&experiment->writer, "threads-misplaced",
+                    "new threads wait behind their creator while a CPU is idle, for %.0f%% of the time; the "
+                    "gains leave that out and can be off by as much; a pool of threads avoids it",
+                    100 * misplaced);
+    uint64_t segment_ns = baseline->counts.sampled_ns / MAX(baseline->counts.segments, 1);
+    if (segment_ns < SHORT_SEGMENT_NS)
+        writer_warn(
+            &experiment->writer, "short-rounds",
+            "threads run for only %.0f us between waits, so a real speedup also changes what waking "
+            "up costs, and the gains can be off by several points; check a change with `causalctl diff`",
+            (double)segment_ns / NS_PER_US);
+}
+
 static void diagnose_points(struct experiment *experiment, const struct cpu_counts *counts)
 {
     struct writer *writer = &experiment->writer;
@@ -103,6 +126,7 @@ void diagnose(struct experiment *experiment)
 {
     struct cpu_counts counts = tracer_counts(experiment->session.tracer);
     diagnose_load(experiment);
+    diagnose_scheduling(experiment);
     diagnose_points(experiment, &counts);
     if (counts.lost_records)
         writer_warn(

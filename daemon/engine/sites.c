@@ -83,6 +83,7 @@ static void describe(struct sites *sites, const struct module *module, struct mo
      */
     struct symbols *symbols = sites->session->symbols;
     bool detailed = state->in_scope && sites->session->use == TRACER_FULL;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not know g_autofree */
     bool described = symbols_describe(symbols, module, addresses, count, detailed, places) == 0 ||
                      (detailed && symbols_describe(symbols, module, addresses, count, false, places) == 0);
     for (guint i = 0; described && i < count; i++) {

@@ -139,6 +139,7 @@ int space_load(struct space *space, struct tracer *tracer, struct symbols *symbo
     }
     space->tracer = tracer;
     space->id = id;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not know g_autofree */
     return bpf_map_update_elem(bpf_map__fd(tracer->bpf->maps.spaces), &id, entry, BPF_ANY);
 }
 

@@ -43,7 +43,7 @@ static int64_t cost_add(struct cost *cost, int64_t measured_ns)
     int64_t sum_ns = 0, kept = (int64_t)(known - (known + 2) / 4);
     for (int64_t i = 0; i < kept; i++)
         sum_ns += sorted[i];
-    return sum_ns / kept;
+    return sum_ns / MAX(kept, 1);
 }
 
 static int64_t time_probe(void)

@@ -69,7 +69,7 @@ static int attach_multi(struct probe_set *set, const struct bpf_program *program
         cookies[request.count++] = probe->cookie;
     }
     if (!request.count)
-        return 0;
+        return 0; /* NOLINT(clang-analyzer-unix.Malloc): it does not know g_autofree */
     set->multi_fds[at_return] = multi_link_create(&request);
     return MIN(set->multi_fds[at_return], 0);
 }

@@ -56,7 +56,7 @@ SHARED void clock_wake(struct clock *clock, __s64 source, __s64 waking_ns, __s64
 
 /* What a ready thread finds when it gets a CPU. */
 struct dispatch {
-    __s64 held_ns;     /* brake time on the CPU where it queued */
+    __s64 held_ns;     /* brake time on the CPU where it queued, or a wait that is excused */
     __s64 cpu_paid;    /* of the last target thread or brake here */
     __s64 cpu_left_ns; /* when that one left */
     bool from_idle;
@@ -77,19 +77,24 @@ SHARED void clock_dispatch(struct clock *clock, const struct dispatch *cpu, __s6
     clock->unslept = false;
 }
 
-/* A CPU's total brake time in one word, which other CPUs can read whole: twice the total, and while a
- * brake runs, one more and less twice its start. */
-SHARED __s64 brake_clock_read(__s64 word, __s64 now_ns)
+/* A stopwatch in one word, which other CPUs can read whole: twice the total, and while it runs, one more
+ * and less twice its start. */
+SHARED bool stopwatch_runs(__s64 word)
 {
-    return (word >> 1) + (word & 1 ? now_ns : 0);
+    return word & 1;
 }
 
-SHARED __s64 brake_clock_start(__s64 word, __s64 now_ns)
+SHARED __s64 stopwatch_read(__s64 word, __s64 now_ns)
 {
-    return (brake_clock_read(word, now_ns) - now_ns) * 2 + 1;
+    return (word >> 1) + (stopwatch_runs(word) ? now_ns : 0);
 }
 
-SHARED __s64 brake_clock_stop(__s64 word, __s64 now_ns)
+SHARED __s64 stopwatch_start(__s64 word, __s64 now_ns)
 {
-    return brake_clock_read(word, now_ns) * 2;
+    return (stopwatch_read(word, now_ns) - now_ns) * 2 + 1;
+}
+
+SHARED __s64 stopwatch_stop(__s64 word, __s64 now_ns)
+{
+    return stopwatch_read(word, now_ns) * 2;
 }

@@ -52,14 +52,15 @@ struct cpu_counts {
     __u64 outside_wait_ns;    /* threads that make progress, asleep until an outsider or a device woke them */
     __u64 progress_thread_ns; /* the same threads' whole time */
     __u64 segments;           /* how often a thread went to sleep */
+    __u64 misplaced_ns;       /* see bpf/placement.h */
     __u64 stolen_ns;          /* samples came this late on CPUs that the target uses */
 };
 
 struct cpu_state {
     __s64 paid, left_ns;
-    __s64 brake_clock; /* see brake_clock_read() */
-    __s64 ticked_ns;   /* the last sample's time */
-    __s64 sampled_ns;  /* the last sample's time, less brake time */
+    __s64 brake_clock, idle_clock; /* stopwatches */
+    __s64 ticked_ns;               /* the last sample's time */
+    __s64 sampled_ns;              /* the last sample's time, less brake time */
 
     /* The brake's mailbox. */
     __s64 asked_ns;     /* 0 unless a request is outstanding */

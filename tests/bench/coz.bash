@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Debian's Coz on the same workloads.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2034,SC2154
 
 # coz_build NAME: tests/truth/NAME.c as ./NAME-coz, with the marks and the debug format that Coz needs.
 coz_build() {

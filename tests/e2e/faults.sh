@@ -26,7 +26,7 @@ for mode in crash fork exec; do
     [[ $mode:$status == @(crash:137|fork:0|exec:0) ]] || fail "$mode ended with status $status"
 done
 
-background "$restless" steady 120 >bursts
+background "$restless" slow 120 >bursts
 target=$pid
 start=(causalctl experiment start --pid "$target" "${QUICK[@]}")
 

@@ -11,7 +11,7 @@ start_daemon
 
 # follow OPTION...: streams the events of $pid into ./events.
 follow() {
-    causalctl gpu events --pid "$pid" "$@" >events 2>>daemon.log &
+    causalctl gpu events --pid "$pid" "$@" >./events 2>>daemon.log &
     follower=$!
 }
 seen() { jq -se "any($1)" events; }

@@ -1,6 +1,7 @@
 /* restless MODE SECONDS: two threads in rounds, of which candidate() sets the pace and work_done() ends each.
  *
  *   steady     only that
+ *   slow       in rounds so long that probing their calls costs next to nothing
  *   clock      prints the monotonic time of each round's end, in nanoseconds
  *   fork       also forks and reaps children without pause
  *   exec       executes itself again after every few rounds
@@ -23,6 +24,7 @@
 #define CALLS_PER_BURST 60000
 
 static pthread_barrier_t round_end;
+static uint64_t round_length = 1;
 static volatile sig_atomic_t burst_wanted;
 
 static void want_burst(int number)
@@ -57,7 +59,7 @@ __attribute__((always_inline)) static inline void compute(uint64_t steps)
 
 __attribute__((noipa)) static void candidate(void)
 {
-    compute(1500000);
+    compute(1500000 * round_length);
 }
 
 __attribute__((noipa)) static void work_done(void)
@@ -106,6 +108,8 @@ int main(int argc, char **argv)
     if (strcmp(mode, "daemonize") == 0 && daemon(1, 1) < 0)
         return 1;
 
+    if (strcmp(mode, "slow") == 0)
+        round_length = 10;
     signal(SIGUSR1, want_burst);
     pthread_t thread;
     pthread_barrier_init(&round_end, NULL, 2);

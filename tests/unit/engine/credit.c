@@ -87,17 +87,17 @@ Test(credit, the_profilers_own_time_is_paid_exactly_once)
     cr_assert_eq(clock.paid, 20000);
 }
 
-Test(credit, a_brake_clock_sums_its_stalls)
+Test(credit, a_stopwatch_sums_its_spells)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(5);
     __s64 word = 0, now = 1000000000000, total = 0;
     for (int i = 0; i < CASES; i++) {
         now += some(random);
-        cr_assert_eq(brake_clock_read(word, now), total);
-        word = brake_clock_start(word, now);
+        cr_assert_eq(stopwatch_read(word, now), total);
+        word = stopwatch_start(word, now);
         __s64 stall = some(random);
-        cr_assert_eq(brake_clock_read(word, now + stall / 2), total + stall / 2);
-        word = brake_clock_stop(word, now += stall);
+        cr_assert_eq(stopwatch_read(word, now + stall / 2), total + stall / 2);
+        word = stopwatch_stop(word, now += stall);
         total += stall;
     }
 }
