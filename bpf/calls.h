@@ -60,7 +60,7 @@ static __always_inline void call_enter(struct pt_regs *regs, struct cpu_state *c
     const struct call_rule *rule = &call_rules[row];
     cpu->call_hits[row]++;
     /* The outermost call wins, over those it calls, jumps to or loops back into. */
-    if (REGS_SP(regs) <= thread->call.sp)
+    if (REGS_SP(regs) <= thread->call.sp && !call_dropped(thread->call.record.call))
         return;
     __s64 now_ns = now();
     __u64 object = rule->credit == CREDIT_ON_SIGNAL ? SIGNAL_OBJECT : REGS_ARG1(regs);

@@ -7,7 +7,8 @@
 #include "bpf/brake.h"
 #include "bpf/gpu_sync.h"
 
-#define NULL_STREAMS 2 /* 0 and 1 both name the stream that waits for all others */
+#define NULL_STREAMS 2  /* 0 and 1 both name the stream that waits for all others */
+#define THREAD_STREAM 2 /* names another stream in each thread, so the thread's id stands for it */
 
 MAP(gpu_devices, BPF_MAP_TYPE_LRU_HASH, 1024, __u32, struct gpu_work, 0);
 MAP(gpu_kernels, BPF_MAP_TYPE_LRU_HASH, 8192, struct gpu_address, __u64, 0);
@@ -22,7 +23,9 @@ bool gpu_report_launches;
 static __always_inline __u64 gpu_stream(const struct pt_regs *regs, union gpu_cookie call)
 {
     __u64 argument = call_argument(regs, call.stream);
-    return call.stream_offset ? user_word(argument + call.stream_offset) : argument;
+    __u64 stream = call.stream_offset ? user_word(argument + call.stream_offset) : argument;
+    bool own = stream == THREAD_STREAM || (call.per_thread && !stream);
+    return own ? (__u32)bpf_get_current_pid_tgid() : stream;
 }
 
 static __always_inline __u64 gpu_kernel_of(__u32 pid, __u64 handle)

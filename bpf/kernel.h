@@ -5,6 +5,7 @@
 #include <linux/types.h>
 #include <stdbool.h>
 
+#include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
 #define CPUS_MAX 8192
@@ -47,6 +48,7 @@ struct cpumask;
 struct task_struct {
     struct thread_info thread_info;
     unsigned int flags, policy;
+    unsigned in_execve : 1;
     int pid, tgid;
     char comm[16];
     __u64 start_time, default_timer_slack_ns;
@@ -78,6 +80,11 @@ static __always_inline bool address_in_kernel(__u64 address)
 static __always_inline struct pt_regs *user_regs(struct task_struct *task)
 {
     return (struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+static __always_inline bool task_in_exec(const struct task_struct *task)
+{
+    return BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
 
 static __always_inline bool task_may_use(const struct task_struct *task, __u32 cpu)

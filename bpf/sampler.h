@@ -41,7 +41,7 @@ static __always_inline void call_heal(struct thread *thread, const struct walk *
         return;
     bool elsewhere = walk_find_mapping(REGS_IP(regs)) && walk->mapping.module &&
                      (thread->call.ip < walk->mapping.start || thread->call.ip >= walk->mapping.end);
-    if (elsewhere || REGS_SP(regs) > thread->call.sp + RETURN_ADDRESS_SIZE)
+    if (elsewhere || REGS_SP(regs) > thread->call.sp)
         thread->call.sp = 0;
 }
 
@@ -70,7 +70,8 @@ int on_sample(struct bpf_perf_event_data *context)
     __u64 weight_ns = sample_weight(cpu, task, now_ns);
     struct thread *thread = thread_of(task, THREAD_RUNNING);
     struct process_entry *process = thread ? process_of(task) : NULL;
-    if (!process)
+    /* Part of the way through an exec, it shows the new program, to which the client may have no right. */
+    if (!process || (control.recheck_exec && task_in_exec(task)))
         return 0;
 
     __u32 space = process->space;
@@ -88,6 +89,8 @@ int on_sample(struct bpf_perf_event_data *context)
         walk_stack(walk, regs, space, trial);
         sample_emit(walk, task, address_in_kernel(SAMPLE_IP(context)));
         cpu->counts.samples++;
+        cpu->counts.cut_stacks +=
+            walk->sample.depth == SAMPLE_MAX_FRAMES && trial.table != TABLE_NONE && !walk->attributed;
         cpu->counts.sampled_ns += weight_ns;
     }
     cpu->counts.hits += walk->hit;

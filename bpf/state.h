@@ -199,8 +199,13 @@ static __always_inline bool thread_sampled(const struct thread *thread)
     return !thread->unsampled && !thread->excluded && !thread->device;
 }
 
+static __always_inline bool call_dropped(__u32 row)
+{
+    return control.dropped_calls >> row % CALLS_MAX & 1;
+}
+
 /* Inside a probed wait, a thread earns nothing by samples and is not braked. */
 static __always_inline bool thread_waits(const struct thread *thread)
 {
-    return thread->call.sp || thread->sync.sp;
+    return (thread->call.sp && !call_dropped(thread->call.record.call)) || thread->sync.sp;
 }

@@ -40,6 +40,11 @@ static void write_prediction(struct page *page, const struct comparison *compari
         page_paragraph(page, STYLE_PLAIN, "",
                        "No location that was tried has become clearly faster, so there is no prediction to "
                        "judge. Name one with --changed.");
+    } else if (g_str_equal(changed->location->kind, "gpu")) {
+        page_paragraph(
+            page, STYLE_PLAIN, "",
+            "Samples cannot tell how much faster %s has become; compare the gain above with its curve.",
+            changed->location->label);
     } else if (isnan(comparison->predicted.gain)) {
         page_paragraph(page, STYLE_PLAIN, "", "The samples do not show that %s has become faster.",
                        changed->location->label);

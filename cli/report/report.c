@@ -69,6 +69,8 @@ static int read_all(const struct request *request, report_fetch_fn *fetch, struc
         if (status < 0)
             return status;
     }
+    if (profile_check_repeats(profile, error) < 0)
+        return -EINVAL;
     struct error difference;
     if (profile_check_builds(profile, &difference) == 0)
         return 0;

@@ -18,6 +18,8 @@ struct run {
     struct watch *watch;
     struct launch *launch;
     bool repeats;
+    bool bounded;       /* the user asked for the command to end with the experiment */
+    bool finished;      /* the experiment was not stopped from outside */
     bool ended_command; /* so that its death by a signal is no failure */
 };
 
@@ -56,6 +58,7 @@ static int follow_experiment(struct run *run, struct error *error)
     for (;;) {
         auto_json message = NULL;
         int r = stream_next(run->stream, &message, error);
+        run->finished = r == 0 && g_str_equal(json_member_text(message, "state"), "finished");
         if (r <= 0)
             return r;
         if (json_has_type(message, "signal"))
@@ -94,10 +97,11 @@ static int profile(struct run *run, json_t *request, struct fds *fds)
         error_set(&error, r,
                   "the command ended before profiling began; give it more work, or use --end-to-end");
 
-    /* A command outlives a failed experiment, and a repeated one completes its last run. */
+    /* A command outlives an experiment that fails or is stopped, and a repeated one completes its last run.
+     */
     if (run->repeats)
         launch_signal(run->launch, SIGUSR1);
-    else if (r == 0 && !run->ended_command && !launch_has_ended(run->launch))
+    else if (run->bounded && run->finished && !run->ended_command && !launch_has_ended(run->launch))
         end_command(run);
 
     int status = watch_conclude(run->watch, run->stream->profile_fd, r < 0 ? &error : NULL, stderr);
@@ -131,7 +135,9 @@ static int launch_and_profile(const struct settings *settings, json_t *options, 
     auto_stream stream;
     stream_init(&stream, &client);
     raise(SIGCHLD); /* in case the command ended before that */
-    return profile(&(struct run){&stream, &watch, &launch, .repeats = repeats}, request, &fds);
+    bool bounded = settings->until_sure || settings->options.duration_ns < OPTIONS_MAX_DURATION_NS;
+    return profile(&(struct run){&stream, &watch, &launch, .repeats = repeats, .bounded = bounded}, request,
+                   &fds);
 }
 
 int run_verb(int argc, char **argv)

@@ -22,6 +22,7 @@ struct manager {
     bool owns_socket;   /* and removes it in the end */
     GQueue connections; /* struct connection */
     GQueue tasks;       /* struct task, in the order of their coming */
+    int64_t rested_ns;  /* under a ceiling, when the last experiment's slowdown no longer counts */
     bool stopping;
 };
 

@@ -152,6 +152,9 @@ int order_make(const struct order_request *request, struct order *order, struct 
     int r = options_from_json(json_object_get(request->parameters, "options"), &options, error);
     if (r < 0)
         return r;
+    /* amd-dbgapi reads what the target controls, and cannot be sandboxed. */
+    if (request->peer.uid != 0 && (options.gpu_debug || json_member_true(request->parameters, "gpu_debug")))
+        return error_set(error, -EPERM, "--gpu-debug is for root only; use sudo");
     options.max_slowdown_pct = MIN(options.max_slowdown_pct, request->slowdown_ceiling_pct);
 
     auto_order made = {

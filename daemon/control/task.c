@@ -2,13 +2,14 @@
 
 #include "daemon/control/connection.h"
 #include "daemon/control/worker.h"
+#include "daemon/planner/pacer.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #define GRACE_NS (20 * NS_PER_S)          /* before Linux 6.6, taking the probes down takes seconds */
 #define GRACE_UNSTARTED_NS (3 * NS_PER_S) /* with no trial yet, there is nothing to lose */
-#define OVERRUN_NS (600 * NS_PER_S)       /* beyond its duration, for symbols that are slow to come */
+#define OVERRUN_NS (600 * NS_PER_S)       /* beyond its duration, for its turn and for slow symbols */
 #define RECORD_TEXT_BYTES 400
 
 struct task *task_find(const struct manager *manager, const char *id)
@@ -147,6 +148,8 @@ static void end(struct task *task, const char *state, const char *failure)
     if (task->is_experiment)
         manager_log(manager, "experiment %s %s%s%s", task->id, state, reason ? ": " : "",
                     reason ? reason : "");
+    if (task->is_experiment && task->has_started && manager->config.slowdown_ceiling_pct < 100)
+        manager->rested_ns = now_ns() + PACER_WINDOW_NS;
     g_queue_remove(&manager->tasks, task);
     task_free(task);
     manager_advance(manager);
@@ -217,6 +220,7 @@ void task_launch(struct task *task)
     struct error error;
     task->deadline_ns = now_ns() + task->order.duration_ns + OVERRUN_NS;
     note(task, "state", "running");
+    json_object_set_new(task->order.message, "not_before_ns", json_integer(task->manager->rested_ns));
     if (worker_start(task->manager->event, &task->order, &events, task, &task->worker, &error) < 0)
         end(task, "failed", error.text);
 }

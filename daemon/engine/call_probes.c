@@ -173,6 +173,10 @@ static void drop(struct call_probes *probes, unsigned families)
 {
     probes->dropped |= families;
     probes->changes++;
+    /* Threads that are inside such a call will never be seen to return. */
+    for (size_t row = 0; row < call_count; row++)
+        if (families & 1U << calls[row].family)
+            probes->session->tracer->control->dropped_calls |= UINT64_C(1) << row;
     g_autoptr(GPtrArray) processes = targets_list(&probes->session->targets);
     for (guint i = 0; i < processes->len; i++)
         g_hash_table_remove_all(((struct process *)processes->pdata[i])->probes[PROBES_CALLS]);

@@ -4,42 +4,55 @@
 #define IDLE_OUTSIDE_SHARE 0.5
 #define OUTSIDE_SHARE 0.1
 #define HOT_PROBE_SHARE 0.05
+#define CUT_SHARE 0.05
 #define MISPLACED_SHARE 0.05
 #define SHORT_SEGMENT_NS (150 * NS_PER_US) /* a few wake-ups of an idle virtual CPU */
 #define MIN_SAMPLED_NS (200 * NS_PER_MS)
-#define MIN_STOLEN_TRIALS 8
+#define ROUTINE_VOIDS 8
 #define BRIEF_LIVES 20
 
-static const struct {
-    const char *code, *message;
+static const struct void_reason {
+    const char *code, *cause;
+    bool routine; /* a few such trials are no matter */
 } void_reasons[] = {
-    {"stall-cap",
-     "trials were void because a CPU reached the cap on its stalled time; try smaller --speedups"},
-    {"outsiders-waiting", "trials were void because other processes needed the CPUs; profile on a quieter "
-                          "host, or add them with --with"},
-    {"brake-refused", "trials were void because a thread could not be held: it is real-time or on an "
-                      "isolated CPU, or the daemon was "
-                      "stopped; leave such threads out with --exclude-thread"},
-    {"throttled", "trials were void because the target's cgroup reached its CPU quota; raise the quota for "
-                  "the experiment"},
-    {"too-many-threads", "trials were void because the target outgrew the room for threads or processes; "
-                         "start the experiment once it has grown"},
-    {"ledger-mismatch",
-     "trials were void because the kernel's credit and the ledger's differ; please report this as a bug"},
+    {"stall-cap", "a CPU reached the cap on its stalled time; try smaller --speedups", false},
+    {"outsiders-waiting",
+     "other processes needed the CPUs; profile on a quieter host, or add them with --with", false},
+    {"brake-refused",
+     "a thread could not be held: it is real-time or on an isolated CPU, or the daemon was "
+     "stopped; leave such threads out with --exclude-thread",
+     false},
+    {"throttled", "the target's cgroup reached its CPU quota; raise the quota for the experiment", false},
+    {"too-many-threads",
+     "the target outgrew the room for threads or processes; start the experiment once it has grown", false},
+    {"ledger-mismatch", "the kernel's credit and the ledger's differ; please report this as a bug", false},
+    {"symbols-failed", "the code of a location could not be read; check the binary's debug information",
+     false},
+    {"cpu-stolen", "the hypervisor took the CPUs away; run for longer, or on a quieter host", true},
+    {"probes-changed", "probes on hot calls were being removed; run for longer", true},
 };
+
+static const struct void_reason *void_reason(const char *code)
+{
+    const struct void_reason *reason = void_reasons;
+    while (!g_str_equal(reason->code, code))
+        reason++;
+    return reason;
+}
+
+const char *diagnose_void_cause(const char *code)
+{
+    return void_reason(code)->cause;
+}
 
 void diagnose_void(struct experiment *experiment, const char *code)
 {
+    const struct void_reason *reason = void_reason(code);
     experiment->void_trials++;
     experiment->void_code = code;
-    if (g_str_equal(code, "cpu-stolen") && experiment->void_trials > MIN_STOLEN_TRIALS &&
-        experiment->void_trials * 4 > experiment->trials)
-        writer_warn(&experiment->writer, "cpu-stolen",
-                    "many trials were void because the hypervisor took the CPUs away; run for longer, or on "
-                    "a quieter host");
-    for (size_t i = 0; i < G_N_ELEMENTS(void_reasons); i++)
-        if (g_str_equal(void_reasons[i].code, code))
-            writer_warn(&experiment->writer, void_reasons[i].code, "%s", void_reasons[i].message);
+    if (!reason->routine ||
+        (experiment->void_trials > ROUTINE_VOIDS && experiment->void_trials * 4 > experiment->trials))
+        writer_warn(&experiment->writer, reason->code, "trials were void because %s", reason->cause);
 }
 
 static bool measures_throughput(const struct progress *progress)
@@ -128,6 +141,16 @@ void diagnose(struct experiment *experiment)
     diagnose_load(experiment);
     diagnose_scheduling(experiment);
     diagnose_points(experiment, &counts);
+    if (experiment->trials && symbols_failure(experiment->session.symbols))
+        writer_warn(&experiment->writer, "symbols-failed", "some code is left out or nameless: %s",
+                    symbols_failure(experiment->session.symbols));
+    if (experiment->session.job->options.only[0] &&
+        (double)counts.cut_stacks > CUT_SHARE * (double)counts.samples)
+        writer_warn(
+            &experiment->writer, "deep-stacks",
+            "%.0f%% of the stacks are over %d frames deep, and a function further up misses that time; "
+            "name one nearer to the work",
+            100 * (double)counts.cut_stacks / (double)counts.samples, SAMPLE_MAX_FRAMES);
     if (counts.lost_records)
         writer_warn(
             &experiment->writer, "lost-records",

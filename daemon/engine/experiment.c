@@ -1,6 +1,7 @@
 #include "daemon/engine/experiment.h"
 
 #include "daemon/engine/jobs.h"
+#include "daemon/engine/turn.h"
 #include "daemon/engine/waits.h"
 
 #include <math.h>
@@ -186,6 +187,7 @@ static int run_block(struct experiment *experiment, struct error *error)
     if (result < 0)
         return result;
     experiment_digest(experiment);
+    progress_review(&experiment->progress, &experiment->writer);
     offer_locations(experiment);
     struct plan_block block;
     experiment->nothing_to_try = !planner_next(experiment->planner, &block);
@@ -250,10 +252,11 @@ static int outcome(struct experiment *experiment, int result, struct error *erro
         error_set(error, 0, "%s", reason);
         return 0;
     }
+    if (symbols_failure(experiment->session.symbols))
+        return error_set(error, -EIO, "%s", symbols_failure(experiment->session.symbols));
     if (experiment->void_trials)
-        return error_set(error, -ENODATA,
-                         "every trial was void (%s); the warning of that name gives the remedy",
-                         experiment->void_code);
+        return error_set(error, -ENODATA, "every trial was void because %s",
+                         diagnose_void_cause(experiment->void_code));
     if (experiment->nothing_to_try)
         return error_set(
             error, -ENODATA,
@@ -320,13 +323,15 @@ static int run_attached(struct experiment *experiment, struct error *error)
 
 int experiment_run(struct job *job, struct error *error)
 {
+    G_GNUC_UNUSED auto_fd turn = turn_await(job);
     struct experiment experiment = {
         .session = {.job = job, .owner = &experiment, .on_record = on_record, .on_wake = on_wake},
         .start_ns = now_ns()};
     experiment.deadline_ns = experiment.start_ns + job->options.duration_ns;
     error->text[0] = '\0';
     writer_init(&experiment.writer, job);
-    int result = session_open(&experiment.session, TRACER_FULL, error);
+    int result = job->stopping ? error_set(error, -EINTR, "it was stopped before its turn came")
+                               : session_open(&experiment.session, TRACER_FULL, error);
     if (result == 0) {
         result = run_attached(&experiment, error);
     } else {

@@ -68,5 +68,6 @@ int trial_run(struct experiment *experiment, struct plan_trial *trial);
 void diagnose(struct experiment *experiment);
 /* The same for a trial that was void for this reason. */
 void diagnose_void(struct experiment *experiment, const char *code);
+const char *diagnose_void_cause(const char *code);
 /* The share of its progress that the target lost to trials over the whole run, in percent. */
 double diagnose_slowdown_pct(const struct experiment *experiment, int64_t elapsed_ns);

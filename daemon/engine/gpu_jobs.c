@@ -63,6 +63,7 @@ static void on_wake(void *owner)
 static void follow_events(struct follower *follower)
 {
     struct session *session = &follower->session;
+    session->wake_fd = gpu_watch_fd(follower->watch);
     int64_t start_ns = now_ns(), end_ns = start_ns + session->job->options.duration_ns;
     while (now_ns() < end_ns && session_wait(session, MIN(now_ns() + STEP_NS, end_ns)) == 0)
         if (!follower->any && now_ns() > MIN(start_ns + PATIENCE_NS, end_ns))
@@ -104,8 +105,9 @@ static int emit_object(struct job *job, pid_t pid, json_t *loaded, struct error 
 {
     auto_gpu_image image = {0};
     auto_json objects = NULL;
-    int result = gpu_image_open_in(pid, json_member_text(loaded, "uri"), &image, error)
-                     ?: gpu_decode_all("objects", &image, NULL, "object", &objects, error);
+    int opened = gpu_image_open_in(pid, json_member_text(loaded, "uri"), &image, error);
+    /* If it has executed another user's program by now, even a failure would tell too much. */
+    int result = job_may_profile(job, pid, error) ?: opened ?: gpu_decode_all("objects", &image, NULL, "object", &objects, error);
     for (size_t i = 0; i < json_array_size(objects); i++) {
         json_t *object = json_array_get(objects, i);
         json_object_del(object, "type");

@@ -152,8 +152,11 @@ int gpu_side_init(struct gpu_side *gpu, struct locations *locations, struct site
         .samples = json_array(),
     };
     struct gpu_listener listener = {on_event, on_warning, gpu, false, session->job->options.gpu_debug};
-    return gpu_watch_new((struct gpu_prober){&session->targets, session->prober}, listener, &gpu->watch,
-                         error);
+    int result =
+        gpu_watch_new((struct gpu_prober){&session->targets, session->prober}, listener, &gpu->watch, error);
+    if (result == 0)
+        session->wake_fd = gpu_watch_fd(gpu->watch);
+    return result;
 }
 
 void gpu_side_clear(struct gpu_side *gpu)
@@ -213,6 +216,10 @@ static void diagnose_gpu(const struct gpu_side *gpu)
                 "sync can, or add a sync after it",
                 location->name);
     }
+    if (gpu->watch && gpu_watch_dropped(gpu->watch))
+        writer_warn(writer, "gpu-events-dropped",
+                    "GPU events came faster than they were read, so some kernels or wave samples may be "
+                    "missing; gains are not affected");
     if (g_hash_table_size(gpu->kernels) && !gpu->syncs)
         writer_warn(writer, "gpu-no-syncs",
                     "the target launches kernels but was not seen to wait for them, so they cannot be tried; "

@@ -223,7 +223,7 @@ union trial_word locations_prepare(struct locations *locations, const struct sit
                              &ranges) == 0 &&
         table_load_ranges(locations->session->tracer, trial.table, location->module->id, ranges) == 0)
         location->loaded = sites->described;
-    return trial;
+    return location->lookup || location->gpu || location->loaded ? trial : (union trial_word){0};
 }
 
 void locations_write_samples(struct locations *locations)

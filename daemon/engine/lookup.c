@@ -96,6 +96,9 @@ static char *stripped_remedy(const struct lookup *lookup, struct symbols *symbol
 
 int lookup_failure(const struct lookup *lookup, struct session *session, struct error *error)
 {
+    if (symbols_failure(session->symbols))
+        return error_set(error, -EIO, "cannot look up '%s': %s", lookup->text,
+                         symbols_failure(session->symbols));
     if (lookup->hint.text[0])
         return error_set(error, -ENOENT, "%s", lookup->hint.text);
     if (lookup->spec.kind == SPEC_USDT)

@@ -5,7 +5,6 @@
 
 #define STEP_NS (50 * NS_PER_MS)
 #define SAMPLING_STEPS 10
-#define COUNTING_NS NS_PER_S
 #define GUARD_STEP_NS (5 * NS_PER_MS)
 #define MAX_USDTS 80
 #define MAX_FUNCTIONS 24
@@ -42,12 +41,13 @@ static const char *kind_of(const struct spec *spec)
 static int count(struct triggers *triggers, uint64_t counts[COUNTERS_MAX], int64_t *elapsed_ns)
 {
     int64_t start_ns = now_ns();
+    uint64_t limit_ns = tracer_counts(triggers->session->tracer).probes_ns + PROBING_BUDGET_NS;
     uint64_t before[COUNTERS_MAX];
     for (guint i = 0; i < triggers->list->len; i++)
         before[i] = triggers_read(triggers, i).count;
     int result = 0;
-    while (result == 0 && now_ns() - start_ns < COUNTING_NS &&
-           tracer_counts(triggers->session->tracer).probes_ns < PROBING_BUDGET_NS) {
+    while (result == 0 && now_ns() - start_ns < triggers->session->job->options.duration_ns &&
+           tracer_counts(triggers->session->tracer).probes_ns < limit_ns) {
         result = session_wait(triggers->session, now_ns() + GUARD_STEP_NS);
         for (guint i = 0; i < triggers->list->len; i++)
             counts[i] = triggers_read(triggers, i).count - before[i];

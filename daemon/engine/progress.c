@@ -88,13 +88,21 @@ static const struct mark *find_begin(const struct marks *marks, const struct mar
     return NULL;
 }
 
+static bool has_mark(const struct progress *progress, const struct mark *mark)
+{
+    for (size_t i = 0; i < progress->count; i++)
+        if (progress->points[i].mark == mark)
+            return true;
+    return false;
+}
+
 static void take_coz_marks(struct progress *progress)
 {
     const struct marks *marks = progress->marks;
     for (const struct mark *mark = marks->mark;
          mark < marks->mark + MARKS_MAX && progress->count < OPTIONS_MAX_POINTS; mark++) {
         const struct mark *begin = mark->type == MARK_END ? find_begin(marks, mark) : NULL;
-        if (mark->type == MARK_THROUGHPUT || begin)
+        if ((mark->type == MARK_THROUGHPUT || begin) && !has_mark(progress, mark))
             progress->points[progress->count++] =
                 (struct point){.name = g_strndup(mark->name, sizeof(mark->name)),
                                .latency = begin != NULL,
@@ -116,12 +124,32 @@ int progress_resolve(struct progress *progress, struct error *error)
     return triggers_check(&progress->triggers, error);
 }
 
-void progress_declare(const struct progress *progress, struct writer *writer)
+void progress_declare(struct progress *progress, struct writer *writer)
 {
-    for (size_t i = 0; i < progress->count; i++)
+    for (size_t i = progress->declared; i < progress->count; i++)
         writer_add(writer, json_pack("{ss si so ss}", "type", "point", "id", (int)i, "name",
                                      json_text(progress->points[i].name), "kind",
                                      progress->points[i].latency ? "latency" : "throughput"));
+    progress->declared = progress->count;
+}
+
+/* The first point leads, unless it has lately been far rarer than another: a mark for start-up, say. */
+void progress_review(struct progress *progress, struct writer *writer)
+{
+    if (progress->marks)
+        take_coz_marks(progress);
+    progress_declare(progress, writer);
+    struct reading reading;
+    progress_read(progress, 0, &reading);
+    uint64_t recent[OPTIONS_MAX_POINTS], most = 0;
+    for (size_t i = 0; i < progress->count; i++) {
+        recent[i] = reading.points[i].count - progress->points[i].reviewed;
+        progress->points[i].reviewed = reading.points[i].count;
+        most = MAX(most, recent[i]);
+    }
+    for (size_t i = progress->count; most && i-- > 0;)
+        if (recent[i] * PROGRESS_LEAD_RATIO >= most)
+            progress->lead = i;
 }
 
 int64_t progress_poll_ns(const struct progress *progress)
@@ -163,8 +191,11 @@ static struct point_reading read_latency(const struct progress *progress, const 
             break;
     }
     uint64_t open_ns = (begin.queued - end.queued) * (uint64_t)virtual_now_ns(progress);
-    return (struct point_reading){end.count, (int64_t)(end.virtual_sum_ns - begin.virtual_sum_ns + open_ns),
-                                  end.paired, end.paired_sum_ns};
+    return (struct point_reading){.count = end.count,
+                                  .virtual_ns =
+                                      (int64_t)(end.virtual_sum_ns - begin.virtual_sum_ns + open_ns),
+                                  .paired = end.paired,
+                                  .paired_ns = end.paired_sum_ns};
 }
 
 static struct point_reading read_point(const struct progress *progress, const struct point *point,
@@ -172,20 +203,20 @@ static struct point_reading read_point(const struct progress *progress, const st
 {
     if (point->mark)
         return (struct point_reading){.count = point->mark->count,
-                                      .virtual_ns = point->latency ? (int64_t)point->in_flight_ns
-                                                                   : virtual_now_ns(progress)};
+                                      .virtual_ns = (int64_t)point->in_flight_ns};
     if (point->latency)
         return read_latency(progress, point);
     struct counter counter = triggers_read(&progress->triggers, point->counter);
     return (struct point_reading){.count = counter.count,
-                                  .virtual_ns = counter.last_ns >= since_ns ? counter.last_virtual_ns
-                                                                            : virtual_now_ns(progress)};
+                                  .at_event = counter.last_ns >= since_ns,
+                                  .virtual_ns = counter.last_virtual_ns};
 }
 
 void progress_read(const struct progress *progress, int64_t since_ns, struct reading *reading)
 {
     for (size_t i = 0; i < progress->count; i++)
         reading->points[i] = read_point(progress, &progress->points[i], since_ns);
+    reading->clock_ns = virtual_now_ns(progress);
 }
 
 struct point_span progress_between(const struct progress *progress, size_t point, const struct reading *begin,
@@ -196,6 +227,9 @@ struct point_span progress_between(const struct progress *progress, size_t point
     /* A thread that takes up several requests before it ends one pairs only some, and those wrongly. */
     if (progress->points[point].latency && paired && (double)paired >= PAIRED_SHARE * (double)count)
         return (struct point_span){.count = paired, .virtual_ns = (int64_t)(to->paired_ns - from->paired_ns)};
+    /* From event to event if it can be: with an event at one end only, time would be cut off. */
+    if (!progress->points[point].latency && !(from->at_event && to->at_event))
+        return (struct point_span){.count = count, .virtual_ns = MAX(end->clock_ns - begin->clock_ns, 0)};
     return (struct point_span){
         .count = count,
         .virtual_ns = MAX((int64_t)((uint64_t)to->virtual_ns - (uint64_t)from->virtual_ns), 0),

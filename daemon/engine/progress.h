@@ -5,6 +5,8 @@
 #include "daemon/engine/writer.h"
 #include "lib/marks.h"
 
+#define PROGRESS_LEAD_RATIO 10 /* how many times rarer than the busiest point the lead may be */
+
 struct point {
     char *name;
     bool latency;
@@ -12,6 +14,7 @@ struct point {
     const struct mark *mark, *begin; /* instead, for coz.h: the counter, and a latency's BEGIN */
     int64_t polled_ns;               /* coz.h has no events, so its requests in flight are polled */
     uint64_t in_flight_ns;
+    uint64_t reviewed; /* its count at the last progress_review() */
 };
 
 struct progress {
@@ -19,17 +22,20 @@ struct progress {
     struct triggers triggers;
     const struct marks *marks;
     struct point points[OPTIONS_MAX_POINTS];
-    size_t count;
+    size_t count, declared;
+    size_t lead; /* the point that trials keep time by */
 };
 
 struct point_reading {
     uint64_t count;
+    bool at_event;      /* throughput: it has just had one */
     int64_t virtual_ns; /* throughput: the clock at the last event; latency: the sum over all requests */
     uint64_t paired, paired_ns;
 };
 
 struct reading {
     struct point_reading points[OPTIONS_MAX_POINTS];
+    int64_t clock_ns; /* the virtual clock */
 };
 
 struct point_span {
@@ -44,13 +50,16 @@ void progress_clear(struct progress *progress);
 
 /* If no point was given, takes the program's own marks. Then 0 if all is in place, else why not. */
 int progress_resolve(struct progress *progress, struct error *error);
-void progress_declare(const struct progress *progress, struct writer *writer);
+void progress_declare(struct progress *progress, struct writer *writer);
+
+/* Between blocks: takes up coz.h marks that have been passed for the first time, and chooses the lead. */
+void progress_review(struct progress *progress, struct writer *writer);
 
 /* How often progress_poll() must be called, or 0. */
 int64_t progress_poll_ns(const struct progress *progress);
 void progress_poll(struct progress *progress);
 
-/* A point's clock is that of its last event, if that came after `since_ns`; otherwise the present. */
+/* A point is at an event if it had one after `since_ns`. */
 void progress_read(const struct progress *progress, int64_t since_ns, struct reading *reading);
 struct point_span progress_between(const struct progress *progress, size_t point, const struct reading *begin,
                                    const struct reading *end);

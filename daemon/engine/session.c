@@ -36,6 +36,7 @@ int session_open(struct session *session, enum tracer_use use, struct error *err
 {
     const struct job *job = session->job;
     session->use = use;
+    session->wake_fd = -1;
     raise_descriptor_limit();
     int result = tracer_new(use, route, session, &session->tracer, error);
     if (result < 0)
@@ -109,6 +110,7 @@ static int serve(struct session *session)
 int session_wait(struct session *session, int64_t until_ns)
 {
     struct pollfd watched[] = {{.fd = session->job->channel_fd, .events = POLLIN},
+                               {.fd = session->wake_fd, .events = POLLIN},
                                {.fd = tracer_fd(session->tracer), .events = POLLIN}};
     for (;;) {
         int result = serve(session);
@@ -116,18 +118,19 @@ int session_wait(struct session *session, int64_t until_ns)
         if (result < 0 || left_ns <= 0)
             return result;
         /* The ring buffer polls as readable whenever it holds anything, so it is watched only when empty. */
-        nfds_t count = watched[1].revents ? 1 : 2;
-        watched[1].revents = 0;
-        ppoll(watched, count,
-              &(struct timespec){.tv_nsec = count == 1 ? MIN(left_ns, URGENT_PAUSE_NS) : left_ns}, NULL);
+        bool pause = watched[2].revents;
+        watched[2].revents = 0;
+        ppoll(watched, G_N_ELEMENTS(watched) - pause,
+              &(struct timespec){.tv_nsec = pause ? MIN(left_ns, URGENT_PAUSE_NS) : left_ns}, NULL);
     }
 }
 
 void session_rescan(struct session *session)
 {
     uint64_t losses = tracer_counts(session->tracer).lost_records;
-    if (now_ns() - session->scanned_ns < RESCAN_NS ||
-        (!open_ended(session->job) && losses == session->scanned_losses))
+    bool due = now_ns() - session->scanned_ns >= RESCAN_NS &&
+               (open_ended(session->job) || losses != session->scanned_losses);
+    if (!due && !session->targets.unscanned)
         return;
     targets_scan(&session->targets);
     session->scanned_ns = now_ns();

@@ -20,6 +20,7 @@ struct session {
     void *owner;
     record_fn *on_record;         /* records that are not about processes */
     void (*on_wake)(void *owner); /* after each batch of records */
+    int wake_fd;                  /* and whenever this is readable; session_open() sets it to none */
 };
 
 /* Set `job` and the job's own part first. Close it also after a failure. */

@@ -62,6 +62,7 @@ static int resolve(struct experiment *experiment, struct error *error)
     if (!options->progress[0] && !options->latency_begin[0] && learn_unwinding(experiment) == 0)
         waited = experiment_wait(experiment, now_ns() + SURVEY_NS / 3);
     for (;;) {
+        session_rescan(&experiment->session);
         sites_describe(&experiment->samples.sites);
         int result = resolve_once(experiment, error);
         if (result == 0 || !launched || waited < 0)

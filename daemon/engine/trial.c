@@ -20,6 +20,7 @@ struct trial {
     struct plan_trial *plan;
     int64_t limit_ns;
     uint64_t throttled, probe_changes;
+    bool location_unknown; /* its code could not be found */
     struct instant applied, begin, end;
 };
 
@@ -32,20 +33,20 @@ static void capture(const struct trial *trial, int64_t since_ns, struct instant 
     instant->counts = tracer_counts(tracer);
 }
 
-/* The point that trials keep time by: the first that has counted at all. */
-static size_t leading_point(const struct trial *trial)
-{
-    size_t point = 0;
-    while (point + 1 < trial->experiment->progress.count && !trial->applied.reading.points[point].count)
-        point++;
-    return point;
-}
-
 static uint64_t events_between(const struct trial *trial, const struct instant *from,
                                const struct instant *to)
 {
-    size_t point = leading_point(trial);
+    size_t point = trial->experiment->progress.lead;
     return to->reading.points[point].count - from->reading.points[point].count;
+}
+
+/* Other points have gone on without it, so it is no use waiting. */
+static bool lead_has_stalled(const struct trial *trial, const struct instant *from, const struct instant *to)
+{
+    uint64_t most = 0;
+    for (size_t i = 0; i < trial->experiment->progress.count; i++)
+        most = MAX(most, to->reading.points[i].count - from->reading.points[i].count);
+    return most > (events_between(trial, from, to) + MIN_EVENTS) * PROGRESS_LEAD_RATIO;
 }
 
 /* Waits until `earliest_ns`, and on until there have been `events` since `from`. */
@@ -53,14 +54,14 @@ static int await(struct trial *trial, const struct instant *from, int64_t earlie
                  struct instant *reached)
 {
     struct experiment *experiment = trial->experiment;
-    const struct point *point = &experiment->progress.points[leading_point(trial)];
+    const struct point *point = &experiment->progress.points[experiment->progress.lead];
     int result = experiment_wait(experiment, earliest_ns);
     capture(trial, from->real_ns, reached);
     /* A coz.h mark has no time of its own, so the trial turns when its count is seen to move. */
     if (point->mark)
         events = MAX(events, events_between(trial, from, reached) + 1);
     while (result == 0 && events_between(trial, from, reached) < events &&
-           reached->real_ns < trial->limit_ns) {
+           reached->real_ns < trial->limit_ns && !lead_has_stalled(trial, from, reached)) {
         int64_t step_ns = CLAMP((reached->real_ns - earliest_ns) / 64, MIN_POLL_NS, 4 * NS_PER_MS);
         result = experiment_wait(experiment, now_ns() + step_ns);
         capture(trial, from->real_ns, reached);
@@ -92,6 +93,8 @@ static const char *void_code(const struct trial *trial)
     struct cpu_counts counts = counts_since(trial->end.counts, trial->begin.counts);
     if (!ledger_agrees(experiment))
         return "ledger-mismatch";
+    if (trial->location_unknown)
+        return "symbols-failed";
     if (counts.lost_threads)
         return "too-many-threads";
     if (counts.refused_cap)
@@ -111,7 +114,7 @@ static const char *void_code(const struct trial *trial)
 static void account(struct trial *trial, const char *code)
 {
     struct experiment *experiment = trial->experiment;
-    struct point_span span = progress_between(&experiment->progress, leading_point(trial),
+    struct point_span span = progress_between(&experiment->progress, experiment->progress.lead,
                                               &trial->begin.reading, &trial->end.reading);
     experiment->trials++;
     struct trial_totals *totals = trial->plan->speedup_pct ? &experiment->sped_up : &experiment->baseline;
@@ -206,6 +209,7 @@ int trial_run(struct experiment *experiment, struct plan_trial *plan)
     if (plan->location != PLAN_BASELINE)
         word = locations_prepare(&experiment->locations, &experiment->samples.sites, plan->location,
                                  plan->speedup_pct);
+    trial.location_unknown = plan->location != PLAN_BASELINE && word.table == TABLE_NONE;
     int64_t length_ns;
     int result = pace(&trial, &length_ns);
     if (result < 0)

@@ -45,7 +45,7 @@ static int add_syscall(struct trigger *trigger, struct error *error)
     bpf->bss->syscall_points[bpf->bss->syscall_point_count] =
         (struct syscall_point){number, trigger->counter};
     bpf->bss->syscall_point_count++;
-    trigger->lookup.found = true;
+    trigger->lookup.found = trigger->placed = true;
     return tracer_attach(bpf->progs.on_syscall, &bpf->links.on_syscall, error);
 }
 
@@ -96,6 +96,7 @@ static void on_found(void *owner, const struct mapping *mapping, struct symbols_
             if (g_array_index(probes, struct probe, other).offset == probe.offset)
                 probe.cookie |= PROBE_SHARES_TRAP;
         g_array_append_val(probes, probe);
+        trigger->placed = true;
         g_array_append_val(sites, ((struct range){entry[0], entry[0] + PROBE_SPAN}));
     }
     table_load_ranges(session->tracer, TABLE_PROBES, module->id, sites);
@@ -153,6 +154,9 @@ int triggers_check(struct triggers *triggers, struct error *error)
         const struct trigger *trigger = triggers->list->pdata[i];
         if (!trigger->lookup.found)
             return lookup_failure(&trigger->lookup, triggers->session, error);
+        if (!trigger->placed)
+            return error_set(error, -ENOTSUP, "no instruction of '%s' is safe to probe; choose another point",
+                             trigger->lookup.text);
     }
     return triggers->refusal.text[0] ? error_set(error, -ENOTSUP, "%s", triggers->refusal.text) : 0;
 }

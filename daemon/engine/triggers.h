@@ -8,6 +8,7 @@ struct trigger {
     struct triggers *all;
     struct lookup lookup;
     uint32_t counter;
+    bool placed; /* a probe has a place to go */
 };
 
 struct triggers {

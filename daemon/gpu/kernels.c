@@ -75,6 +75,14 @@ static const char *symbol_at(struct targets *targets, const struct space *space,
     return name && !strstr(name, "+0x") ? name : NULL;
 }
 
+/* Checked afterwards, since the process may have executed a program that the client has no right to. */
+static char *name_in_memory(const struct targets *targets, pid_t pid, uint64_t handle)
+{
+    g_autofree char *name = gpu_memory_kernel_name(pid, handle);
+    struct error refusal;
+    return job_may_profile(targets->job, pid, &refusal) == 0 ? g_steal_pointer(&name) : NULL;
+}
+
 /* For a kernel that was created before the attach. */
 static uint64_t recover(struct gpu_kernels *kernels, pid_t pid, uint64_t handle)
 {
@@ -84,7 +92,7 @@ static uint64_t recover(struct gpu_kernels *kernels, pid_t pid, uint64_t handle)
     if (bpf_map_lookup_elem(map, &address, &key) == 0 && find(kernels, key))
         return key;
     g_autofree char *symbol = g_strdup(symbol_at(kernels->targets, targets_last_space(kernels->targets, pid), handle))
-                                  ?: gpu_memory_kernel_name(pid, handle)
+                                  ?: name_in_memory(kernels->targets, pid, handle)
                                   ?: g_strdup_printf("kernel@0x%" PRIx64, handle);
     key = ++kernels->last_key;
     add(kernels, key, symbol);

@@ -36,6 +36,8 @@ static void add_call(GArray *list, struct symbols *symbols, const struct module 
 {
     union gpu_cookie cookie = gpu_calls[row].cookie;
     cookie.row = row;
+    cookie.per_thread =
+        g_str_has_suffix(gpu_calls[row].symbol, "_spt") || g_str_has_suffix(gpu_calls[row].symbol, "_ptsz");
     g_autoptr(GArray) sites = NULL;
     if (symbols_call_sites(symbols, module, gpu_calls[row].symbol, &sites) < 0)
         return;

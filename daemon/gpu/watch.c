@@ -5,6 +5,7 @@
 
 #include <bpf/bpf.h>
 #include <poll.h>
+#include <sys/epoll.h>
 
 #define QUEUE_CAPACITY 65536
 
@@ -23,6 +24,7 @@ struct gpu_watch {
     struct gpu_prober prober;
     struct gpu_listener listener;
     struct gpu_queue *queue;
+    int epoll_fd;
     struct gpu_kernels *kernels;
     GHashTable *users;   /* by pid */
     uint64_t generation; /* of the targets, when they were last looked through */
@@ -54,6 +56,16 @@ static void flush_queues(void *watch, pid_t pid, bool resume G_GNUC_UNUSED)
         gpu_waves_flush(user->waves);
 }
 
+static void listen_to(const struct gpu_watch *watch, int fd)
+{
+    epoll_ctl(watch->epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN});
+}
+
+int gpu_watch_fd(const struct gpu_watch *watch)
+{
+    return watch->epoll_fd;
+}
+
 int gpu_watch_new(struct gpu_prober prober, struct gpu_listener listener, struct gpu_watch **watch,
                   struct error *error)
 {
@@ -62,6 +74,8 @@ int gpu_watch_new(struct gpu_prober prober, struct gpu_listener listener, struct
     int result = gpu_queue_new(QUEUE_CAPACITY, flush_queues, made, &made->queue);
     if (result < 0)
         return error_set(error, result, "cannot make the GPU event queue: %s", g_strerror(-result));
+    made->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    listen_to(made, gpu_queue_notifier(made->queue));
     made->kernels = gpu_kernels_new(prober.targets);
     made->users = g_hash_table_new_full(NULL, NULL, NULL, user_free);
     prober.targets->tracer->bpf->bss->gpu_report_launches = listener.every_launch;
@@ -76,6 +90,7 @@ void gpu_watch_free(struct gpu_watch *watch)
     g_hash_table_unref(watch->users);
     gpu_kernels_free(watch->kernels);
     gpu_queue_free(watch->queue);
+    fd_close(&watch->epoll_fd);
     g_free(watch);
 }
 
@@ -195,6 +210,8 @@ static void runtime_loaded(struct gpu_watch *watch, struct user *user, struct pr
     user->debugger_tried = true;
     if (gpu_waves_start(user->pid, watch->queue, &user->waves, &error) < 0)
         warn(watch, "gpu-debug-failed", error.text);
+    else
+        listen_to(watch, gpu_waves_fd(user->waves));
 }
 
 static void find_loaded(struct gpu_watch *watch, struct process *process)

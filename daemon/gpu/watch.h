@@ -22,6 +22,9 @@ void gpu_watch_free(struct gpu_watch *watch);
 /* Takes a RECORD_GPU_CALL or RECORD_GPU_NAME. */
 void gpu_watch_on_record(struct gpu_watch *watch, const struct record *record);
 
+/* Readable while the queue or an amd-dbgapi helper has something for gpu_watch_serve(). */
+int gpu_watch_fd(const struct gpu_watch *watch);
+
 /* Follows the target's processes and libraries, and drains the queue to the listener. */
 void gpu_watch_serve(struct gpu_watch *watch);
 

@@ -38,6 +38,7 @@ int job_receive(struct job *job, int channel_fd, const char **kind, struct error
     job->cgroups = json_to_strv(json_object_get(order, "cgroups"));
     job->profile_fd = fds_take(&fds, json_object_get(order, "profile_fd"));
     job->marks_fd = fds_take(&fds, json_object_get(order, "marks_fd"));
+    job->not_before_ns = json_member_integer(order, "not_before_ns");
     job->heartbeat_ns = now_ns();
     job_poll(job);
     *kind = json_member_text(order, "kind");

@@ -36,8 +36,9 @@ struct job {
     int marks_fd;   /* a struct marks; -1 unless `run` gave one */
     int channel_fd; /* to the daemon: when it is readable, call job_poll() */
 
-    int64_t heartbeat_ns; /* when the daemon last showed life; it does so every JOB_HEARTBEAT_NS */
-    bool stopping;        /* the user or the daemon asked for the end */
+    int64_t not_before_ns; /* an experiment's earliest start */
+    int64_t heartbeat_ns;  /* when the daemon last showed life; it does so every JOB_HEARTBEAT_NS */
+    bool stopping;         /* the user or the daemon asked for the end */
 
     struct wire *channel; /* job.c's own, like the next */
     json_t *order;

@@ -8,7 +8,7 @@
 
 struct theft {
     double shares[THEFT_MEMORY]; /* of the latest trials */
-    size_t trials;
+    size_t trials, unusual;
 };
 
 bool theft_is_unusual(struct theft *theft, uint64_t stolen_ns, uint64_t cpu_ns, int64_t real_ns);

@@ -23,6 +23,7 @@ struct symbols {
     GHashTable *by_file; /* "device:inode" -> struct known_module */
     GHashTable *origins; /* pid -> struct origin */
     GStringChunk *strings;
+    struct error failure;
 };
 
 const char *symbols_intern(struct symbols *symbols, const char *text);

@@ -44,6 +44,18 @@ const char *symbols_intern(struct symbols *symbols, const char *text)
     return text ? g_string_chunk_insert_const(symbols->strings, text) : NULL;
 }
 
+int symbols_note_failure(struct symbols *symbols, int code, const struct error *error)
+{
+    if (!symbols->failure.text[0])
+        symbols->failure = *error;
+    return code;
+}
+
+const char *symbols_failure(const struct symbols *symbols)
+{
+    return symbols->failure.text[0] ? symbols->failure.text : NULL;
+}
+
 static int meet_want(const struct known_module *known, const struct message *want)
 {
     if (!g_variant_is_of_type(want->value, G_VARIANT_TYPE_BYTESTRING))
@@ -91,13 +103,13 @@ static int exchange(struct symbols *symbols, struct known_module *known, struct 
 {
     int r = symbols->child ? 0 : sandbox_spawn("causald-symbols", NULL, NULL, &symbols->child, error);
     if (r < 0)
-        return r;
+        return symbols_note_failure(symbols, r, error);
     auto_message reply = {.fd = -1};
     r = converse(symbols->child->fd, known, question, &reply);
     if (r == 0 && !g_variant_is_of_type(reply.value, G_VARIANT_TYPE(reply.code < 0 ? "s" : type)))
         r = -EPROTO;
     if (r < 0)
-        return replace_child(symbols, known, r, error);
+        return symbols_note_failure(symbols, replace_child(symbols, known, r, error), error);
     if (reply.code < 0)
         return error_set(error, MAX(reply.code, -EHWPOISON), "%s", g_variant_get_string(reply.value, NULL));
     *answer = g_steal_pointer(&reply.value);

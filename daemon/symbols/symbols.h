@@ -17,7 +17,7 @@ struct module {
     uint32_t id;          /* from 1, dense */
     int fd;               /* of the very file that is mapped, also if deleted or replaced; -1 for the vDSO */
     const char *path;     /* as the first process saw it */
-    const char *build_id; /* hex, or NULL */
+    const char *build_id; /* hex; without one, a hash of the code */
     bool is_go;
     GArray *segments; /* Elf64_Phdr, each PT_LOAD */
 };
@@ -65,6 +65,11 @@ struct call_site {
 /* Does not start the child yet. `options` gives the filters. */
 struct symbols *symbols_new(const struct options *options);
 void symbols_free(struct symbols *symbols);
+
+/* The first reason why a binary could not be read, or NULL. It explains why something was not found. */
+const char *symbols_failure(const struct symbols *symbols);
+/* Returns `code`. */
+int symbols_note_failure(struct symbols *symbols, int code, const struct error *error);
 
 /* The module behind a mapping of /proc/PID/maps, "[vdso]" included; the same one for the same file. */
 int symbols_open(struct symbols *symbols, pid_t pid, uint64_t start, uint64_t end, const char *path,

@@ -33,13 +33,18 @@ static bool mapping_parse(struct symbols *symbols, pid_t pid, const char *line, 
     mapping->probes = g_str_equal(path, "[uprobes]");
     if (path[0] == '[' && !g_str_equal(path, "[vdso]"))
         return mapping->probes || g_str_has_prefix(path, "[anon");
-    struct error ignored;
+    struct error error;
     const struct module *module;
-    if (path[0] && symbols_open(symbols, pid, mapping->start, mapping->end, path, &module, &ignored) == 0 &&
-        module_bias(module, mapping->start, offset, &mapping->bias) == 0) {
+    bool executable = g_strcmp0(path, program) == 0;
+    int result =
+        path[0] ? symbols_open(symbols, pid, mapping->start, mapping->end, path, &module, &error) : -ENOENT;
+    if (result == 0 && module_bias(module, mapping->start, offset, &mapping->bias) == 0) {
         mapping->module = module;
-        mapping->executable = g_strcmp0(path, program) == 0;
+        mapping->executable = executable;
     }
+    /* The other two mean that the process has just ended. */
+    if (result < 0 && executable && result != -ENOENT && result != -ESRCH)
+        symbols_note_failure(symbols, result, &error);
     return true;
 }
 

@@ -109,12 +109,23 @@ static void catch_up(struct targets *targets)
 
 void targets_scan(struct targets *targets)
 {
+    targets->unscanned = false;
     catch_up(targets);
     g_autoptr(GArray) members = scan_members(targets->job);
     for (guint i = 0; i < members->len; i++) {
         const struct member *member = &g_array_index(members, struct member, i);
         if (!targets_find(targets, member->pid))
             targets_admit(targets, member->pid, member->role);
+    }
+}
+
+static void publish_space(const struct targets *targets, const struct process *process)
+{
+    struct process_entry entry;
+    if (bpf_map_lookup_elem(processes_fd(targets), &process->pid, &entry) == 0 &&
+        entry.space != process->space->id) {
+        entry.space = process->space->id;
+        bpf_map_update_elem(processes_fd(targets), &process->pid, &entry, BPF_EXIST);
     }
 }
 
@@ -130,6 +141,9 @@ static void on_fork(struct targets *targets, pid_t pid, const struct process *pa
         child->space = space_ref(parent->space);
         child->stale = parent->stale;
     }
+    /* BPF gave it the space that its parent had at the fork, which may have been replaced since. */
+    if (child->space)
+        publish_space(targets, child);
 }
 
 static void on_exec(struct targets *targets, const struct process *before)
@@ -140,6 +154,8 @@ static void on_exec(struct targets *targets, const struct process *before)
     struct process *process = targets_admit(targets, old.pid, old.role);
     if (process)
         process->born_ns = now_ns();
+    /* It was out of the target until now, so what it forked meanwhile is unknown. */
+    targets->unscanned |= targets->tracer->control->recheck_exec;
 }
 
 void targets_on_record(struct targets *targets, const struct record *record)
@@ -178,12 +194,7 @@ static void refresh(struct targets *targets, struct process *process)
         process->space = space;
         targets->generation++;
     }
-    struct process_entry entry;
-    if (bpf_map_lookup_elem(processes_fd(targets), &process->pid, &entry) == 0 &&
-        entry.space != process->space->id) {
-        entry.space = process->space->id;
-        bpf_map_update_elem(processes_fd(targets), &process->pid, &entry, BPF_EXIST);
-    }
+    publish_space(targets, process);
 }
 
 void targets_refresh(struct targets *targets)

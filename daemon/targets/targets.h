@@ -34,6 +34,7 @@ struct targets {
     uint64_t brief_lives; /* forked processes that ended unprobed without an exec */
     struct error refusal; /* why the last process that the client may not profile was left out */
     bool exec_seen;
+    bool unscanned; /* there may be members that only targets_scan() will find */
 };
 
 void targets_init(struct targets *targets, const struct job *job, struct tracer *tracer,

@@ -65,10 +65,11 @@ union gpu_cookie {
         __u8 role, row;
         __u8 handle; /* of a name or alias, 0 is the call's result */
         __u8 stream;
-        __u8 stream_offset; /* if the argument points to a struct that holds the stream */
-        __u8 source;        /* the name, or the other handle */
-        __u8 only_if;       /* it is a sync only if this flag is set */
-        bool handle_is_out; /* the argument points to where the handle is stored */
+        __u8 stream_offset;     /* if the argument points to a struct that holds the stream */
+        __u8 source;            /* the name, or the other handle */
+        __u8 only_if;           /* it is a sync only if this flag is set */
+        bool handle_is_out : 1; /* the argument points to where the handle is stored */
+        bool per_thread : 1;    /* stream 0 is the calling thread's own */
     };
 };
 

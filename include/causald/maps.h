@@ -26,6 +26,7 @@ struct control {
     __u64 period_ns;
     __s64 sample_cost_ns, probe_cost_ns; /* what each holds a thread for */
     __s64 sample_exit_ns;                /* the part of a sample's cost that comes after the program */
+    __u64 dropped_calls;                 /* a bit for each row of the credit table that is no longer probed */
     __u32 worker_pid;
     bool whole_host;    /* sample every process */
     bool recheck_exec;  /* a process leaves the target at exec, until the worker admits it again */
@@ -39,6 +40,7 @@ struct global_delay {
 /* Counts that only grow. */
 struct cpu_counts {
     __u64 samples, hits;
+    __u64 cut_stacks;     /* samples that were too deep to tell whether they hit */
     __u64 sampled_ns;     /* the CPU time that the samples stand for */
     __u64 probes_ns;      /* what progress probes cost */
     __u64 lost_records;   /* the ring buffer was full */

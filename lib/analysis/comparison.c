@@ -204,11 +204,17 @@ static void comparison_free(void *data)
     g_free(comparison);
 }
 
-/* A lone FILE:LINE matches any other, because an edit moves it. */
+static bool lines_of_one_file(const char *a, const char *b)
+{
+    g_autofree char *both = g_strjoin("\n", a, b, NULL);
+    return g_regex_match_simple("^(.+):[0-9]+\n\\1:[0-9]+$", both, 0, 0);
+}
+
+/* A lone FILE:LINE matches any other in its file, because an edit moves it. */
 static bool points_match(const GPtrArray *before, size_t i, const GPtrArray *after, size_t j)
 {
     const struct profile_point *a = before->pdata[i], *b = after->pdata[j];
-    bool lone_lines = before->len == 1 && after->len == 1 && strchr(a->label, ':') && strchr(b->label, ':');
+    bool lone_lines = before->len == 1 && after->len == 1 && lines_of_one_file(a->label, b->label);
     return a->latency == b->latency && (lone_lines || g_str_equal(a->label, b->label));
 }
 

@@ -103,6 +103,9 @@ void profile_cleanup(struct profile **profile);
  * failure the profile is fit only to be freed. */
 int profile_read(struct profile *profile, int fd, const char *source, struct error *error);
 
+/* Fails if one run has been read twice, which would count its trials twice. */
+int profile_check_repeats(const struct profile *profile, struct error *error);
+
 /* Fails if two runs have different builds of a binary, or no binary in common. */
 int profile_check_builds(const struct profile *profile, struct error *error);
 

@@ -3,6 +3,7 @@
 #include "lib/profile/reader.h"
 
 #define MAX_DAMAGED_LINES 10000
+#define HEADER_START "{\"type\":\"header\""
 
 struct reading {
     struct profile *profile;
@@ -92,6 +93,11 @@ static int check_counts(const struct reading *reading, struct error *error)
 static int read_line(struct reading *reading, const char *line, struct error *error)
 {
     json_auto_t *record = line[0] == '{' ? parse_json(line) : coz_parse_line(line);
+    /* A profile that was appended to a torn one begins in mid-line. */
+    const char *header =
+        !record && reading->format == &native_format ? g_strrstr(line + 1, HEADER_START) : NULL;
+    if (header)
+        return note_damage(reading, error) ?: read_line(reading, header, error);
     int status = reading->format ? 0 : choose_format(reading, line, record, error);
     if (status == 0 && is_header(record))
         status = check_version(record, reading->lines.source, error);

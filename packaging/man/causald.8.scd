@@ -12,7 +12,8 @@ causald - the daemon of the causal profiler
 
 *causald* runs the experiments that *causalctl*(1) asks for, and keeps their
 profiles. It needs root, the host's pid namespace, and Linux 6.1 or later with
-BTF. Without an experiment, nothing is attached and nothing wakes.
+BTF. Without an experiment, nothing is attached, and only systemd's watchdog
+wakes it.
 
 Root may profile any process but PID 1, kernel threads and causald itself. A
 member of the group *causal* may profile what it could *ptrace*(2), and sees
@@ -27,13 +28,15 @@ All probes and brakes end with the daemon, however it ends.
 	Listen here, unless systemd passes a socket.
 
 *--state-dir* _DIR_
-	Keep profiles here.
+	Keep profiles here. The service needs a drop-in with *ReadWritePaths=* for it.
 
 *--group* _GROUP_
-	Admit this group, by name or number, in place of *causal*.
+	Admit this group, by name or number, in place of *causal*. The socket unit
+	needs a drop-in with *SocketGroup=* to match.
 
 *--max-slowdown* _PCT_
 	The most that any experiment may slow its target over ten seconds.
+	Experiments then start ten seconds apart.
 
 *--max-stored* _COUNT_
 	The most experiments kept for each user; 1000 by default.
@@ -45,6 +48,9 @@ All probes and brakes end with the daemon, however it ends.
 
 _/run/causald/io.causald_
 	The socket.
+
+_/run/causald/brakes.lock_
+	Held by the one experiment that runs on the host.
 
 _/var/lib/causald_
 	The state folder.

@@ -2,8 +2,9 @@
 # The life of experiments on a listening daemon: start, queue, stop, list, report and remove.
 source "$(dirname "$0")/harness.bash"
 need_bpf
-start_daemon --max-slowdown 90
+start_daemon
 background "$WORKLOADS/restless" steady 120
+target=$pid
 start=(causalctl experiment start --pid "$pid")
 
 step "bad input is refused, and leaves nothing behind"
@@ -19,8 +20,8 @@ expect_error 1 'no such experiment' causalctl experiment status ../../etc/passwd
 [[ ! -e profile && -z $(ls state) ]] || fail "something was left: $(ls . state)"
 
 step "one runs, and others queue"
-expect_status 0 "${start[@]}" "${QUICK[@]}" --max-slowdown 95
-expect_match 'will be slowed, by at most 90%' err
+expect_status 0 "${start[@]}" "${QUICK[@]}"
+expect_match 'will be slowed' err
 first=$(<out)
 second=$("${start[@]}" "${QUICK[@]}" --duration 500ms)
 third=$("${start[@]}" "${QUICK[@]}")
@@ -58,3 +59,31 @@ step "with no progress event, the report says why it is empty"
 "${start[@]}" --progress never_called --only candidate --duration 1s --wait -o profile >out 2>err || true
 grep -qi 'progress' out err || fail "no reason was given"
 expect_report '(.results | length) == 0 and any(.warnings[]; .message | test("progress"))' profile
+
+step "a command outlives an experiment that is stopped from elsewhere"
+# shellcheck disable=SC2016
+background causalctl run "${QUICK[@]}" --duration 1m -- sh -c '"$0" steady 3; echo complete; exit 4' "$WORKLOADS/restless" >said 2>err
+newest() { causalctl experiment list --format json | jq -er '.experiments[-1] | select(.state == "running" and .trials > 0).id'; }
+wait_until newest
+causalctl experiment stop "$(newest)" >out
+status=0
+wait "$pid" || status=$?
+[[ $status:$(<said) == 4:complete ]] || fail "the command was cut short, with status $status"
+
+step "another daemon's experiment waits for its turn"
+id=$("${start[@]}" "${QUICK[@]}" 2>err)
+CAUSAL_SOCKET=none background "${start[@]}" "${QUICK[@]}" --duration 1s --wait >out 2>waiter
+wait_until grep -q "another causald's experiment" waiter
+causalctl experiment stop "$id" >out
+wait "$pid"
+
+step "the host's ceiling holds across experiments"
+kill "$daemon"
+wait "$daemon"
+start_daemon --max-slowdown 90
+expect_status 0 "${start[@]}" "${QUICK[@]}" --max-slowdown 95
+expect_match 'will be slowed, by at most 90%' err
+causalctl experiment stop "$(<out)" >stopped
+background "${start[@]}" "${QUICK[@]}" --wait >out 2>waiter
+wait_until grep -q "ten seconds past" waiter
+! is_gone "$target" || fail "the target died"

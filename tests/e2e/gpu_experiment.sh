@@ -55,6 +55,11 @@ wait_until reported '.results[0]'
 stop
 expect_report '[.warnings[].code] | contains(["gpu-concurrent-streams", "gpu-graphs", "gpu-kernel-not-alone"])' "$id"
 finish "$pid"
+background "$gpu/gpu-calls" threads
+start --only gpu:first
+wait_until reported 'any(.warnings[]; .code == "gpu-concurrent-streams")'
+stop
+finish "$pid"
 
 step "waves are sampled between trials, and named by the decoder"
 place=$(causalctl gpu disasm "$gpu/gfx90a.hsaco" --kernel series --format json |

@@ -19,6 +19,7 @@ compare() {
 for habit in "$SOURCE_DIR"/tests/workloads/habits/*.c*; do
     compare "$WORKLOADS/$(basename "${habit%.*}")" candidate
     expect_match '^0 faults' out
+    expect_report 'any(.waits[]; .call == "sem_wait") and all(.warnings[]; .code != "calls-unprobed")' profile
 done
 
 GOCACHE=$BUILD_DIR/go-cache go build -o go "$SOURCE_DIR/tests/workloads/hotspot.go"

@@ -5,13 +5,14 @@
 . "$(dirname "$0")/harness.bash"
 need_bpf
 
-# predict PROGRAM SCENARIO LOW HIGH [OPTION...]: the interval of the gain at 50% reaches into LOW to HIGH.
+# predict PROGRAM SCENARIO LOW HIGH [OPTION...]: the interval of the gain at 50% reaches into LOW to HIGH, and
+# the gain itself is not far outside.
 predict() {
     step "$2"
     background "$WORKLOADS/$1" "$2" run 30
     expect_status 0 causalctl experiment start --pid "$pid" --speedups 50 --duration 2500ms --wait -o profile "${@:5}"
     finish "$pid"
-    expect_report "first(.results[] | select(.location == \"candidate\")).points[0] | (.high // .gain) >= $3 and (.low // .gain) <= $4" profile
+    expect_report "first(.results[] | select(.location == \"candidate\")).points[0] | (.high // .gain) >= $3 and (.low // .gain) <= $4 and .gain > $3 - 20 and .gain < $4 + 20" profile
 }
 
 named=(--progress work_done --only candidate)
@@ -21,6 +22,8 @@ predict truth off-path -10 10 "${named[@]}"
 predict truth spinlock 40 60 "${named[@]}"
 predict truth two-processes 18 40 "${named[@]}"
 predict truth crowded 2 18 "${named[@]}"
+predict truth bystanders 15 35 "${named[@]}"
+predict truth churn 25 40 "${named[@]}"
 predict latency across-threads 18 40 --latency request_begin,request_end --only candidate
 expect_json '.results[0] | .kind == "latency" and .progress == "request_begin,request_end"' report.json
 

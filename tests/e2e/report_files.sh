@@ -18,8 +18,12 @@ expect_report "$parse | .gain == 25 and .trials == 3" a.gz
 gzip <a | expect_report "$parse | .trials == 3" -
 head -c -20 a.gz >cut.gz
 expect_report "($parse | .trials == 3) and any(.warnings[]; .code == \"truncated\")" cut.gz
-expect_report "$parse | .gain == 25 and .trials == 6" a a.gz
-sed 's/"aa11"/"bb22"/' a >rebuilt
+sed 's/"e1"/"e2"/' a >b
+expect_report "$parse | .gain == 25 and .trials == 6" b a.gz
+expect_error 1 'a and a.gz hold the same run' causalctl report a a.gz
+head -c -9 a | cat - b >joined
+expect_report "($parse | .trials == 6) and (.runs | length == 2)" joined
+sed 's/"aa11"/"bb22"/' b >rebuilt
 expect_error 1 'a and rebuilt are of different builds .*--mix-builds' causalctl report a rebuilt
 expect_report "($parse | .trials == 6) and any(.warnings[]; .code == \"mixed-builds\")" --mix-builds a rebuilt
 sed 's/","build_id/-2&/' rebuilt >other
@@ -72,3 +76,8 @@ expect_match 'bottleneck is still parse' out
 causalctl diff a rebuilt --format json | expect_json '.comparisons | length == 2 and all(.measured.gain == 0)'
 expect_error 1 'share no progress point' causalctl diff a again.coz
 expect_error 1 'no result for nothing' causalctl diff a rebuilt --changed nothing
+jq -c 'select(.kind != "latency") | del(.points[1]?) | if .type == "point" then .name = "syscall:write" else . end' a >one
+for point in usdt:db:commit server.c:7 server.c:9 other.c:9; do sed "s/syscall:write/$point/" one >"$point"; done
+expect_error 1 'share no progress point' causalctl diff one usdt:db:commit
+expect_error 1 'share no progress point' causalctl diff server.c:7 other.c:9
+expect_status 0 causalctl diff server.c:7 server.c:9

@@ -31,6 +31,8 @@ expect_error 1 'another user' "${bob[@]}" causalctl experiment start --pid "$tar
 expect_error 1 'another user' "${bob[@]}" causalctl top --pid "$target"
 expect_status 1 "${bob[@]}" causalctl experiment start --comm "$name" "${QUICK[@]}"
 expect_error 1 'another user' "${alice[@]}" causalctl experiment start --pid "$target" --with $$ "${QUICK[@]}"
+expect_error 1 'root only' "${alice[@]}" causalctl experiment start --pid "$target" "${QUICK[@]}" --gpu-debug
+expect_error 1 'root only' "${alice[@]}" causalctl gpu events --pid "$target" --gpu-debug
 
 step "nobody but root sees another user's experiment"
 id=$("${alice[@]}" causalctl experiment start --pid "$target" "${QUICK[@]}")

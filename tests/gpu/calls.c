@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define CALL(name) ((__typeof__(&(name)))find(#name))
+#define STREAM_PER_THREAD ((void *)2)
 #define LOAD_BIAS 0x7000000000
 
 struct dim3 {
@@ -77,6 +78,20 @@ static void streams_round(void)
     CALL(cuCtxSynchronize)();
 }
 
+static void *launch_on_own_stream(void *unused)
+{
+    CALL(cuLaunchKernelEx)
+    (&(struct cu_launch_config){.stream = STREAM_PER_THREAD}, cuda_function("first"), NULL, NULL);
+    return unused;
+}
+
+static void threads_round(void)
+{
+    g_thread_join(g_thread_new(NULL, launch_on_own_stream, NULL));
+    launch_on_own_stream(NULL);
+    CALL(cuCtxSynchronize)();
+}
+
 /* Does what ROCr's loader does for a code object, on the real library's list. */
 static void publish_object(const char *uri)
 {
@@ -114,9 +129,8 @@ static const struct mode {
     const char *name, *library;
     void (*round)(void);
 } modes[] = {
-    {"hip", "libamdhip64.so.5", hip_round},
-    {"cuda", "libcuda.so.1", cuda_round},
-    {"streams", "libcuda.so.1", streams_round},
+    {"hip", "libamdhip64.so.5", hip_round},        {"cuda", "libcuda.so.1", cuda_round},
+    {"streams", "libcuda.so.1", streams_round},    {"threads", "libcuda.so.1", threads_round},
     {"rocr", "libhsa-runtime64.so.1", rocr_round},
 };
 

@@ -17,7 +17,10 @@ mkdir -p payload/tests/{e2e,guest} payload/build/tests/workloads
 cp causald_*.deb payload
 cp "$SOURCE_DIR/tests/e2e/harness.bash" payload/tests/e2e
 cp "$SOURCE_DIR/tests/guest/inside.sh" payload/tests/guest
-cp "$WORKLOADS/restless" payload/build/tests/workloads
+# Stripped, so that the service must find its debug file.
+objcopy --only-keep-debug "$WORKLOADS/restless" payload/build/tests/workloads/restless.debug
+objcopy --strip-all --add-gnu-debuglink payload/build/tests/workloads/restless.debug "$WORKLOADS/restless" \
+    payload/build/tests/workloads/restless
 tar -cf payload.tar --mode=a+rX -C payload .
 
 # The script writes to the second serial port. Emulation works wherever the tests run, also in a VM.

@@ -32,6 +32,7 @@ id=$("${start[@]}" --unit shop)
 wait_until has_trials "$id" 3
 
 step "the service is stopped in mid-trial, and keeps the trials"
+! flock --nonblock /run/causald/brakes.lock true || fail "the service does not hold the host's lock"
 systemctl stop causald 2>err
 [[ $(property Result) == success ]] || fail "the daemon did not stop cleanly"
 systemctl start causald

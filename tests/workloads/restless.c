@@ -21,7 +21,7 @@
 #include <unistd.h>
 
 #define ROUNDS_PER_EXEC 10
-#define CALLS_PER_BURST 60000
+#define CALLS_PER_BURST_AND_CPU 15000 /* more than fit into the ring buffer */
 
 static pthread_barrier_t round_end;
 static uint64_t round_length = 1;
@@ -36,7 +36,7 @@ static void burst(void)
 {
     pthread_barrier_t alone;
     pthread_barrier_init(&alone, NULL, 1);
-    for (int call = 0; call < CALLS_PER_BURST; call++)
+    for (long call = CALLS_PER_BURST_AND_CPU * sysconf(_SC_NPROCESSORS_CONF); call > 0; call--)
         pthread_barrier_wait(&alone);
     burst_wanted = 0;
     dprintf(STDOUT_FILENO, "burst\n");

@@ -4,7 +4,9 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/fsuid.h>
 #include <sys/ptrace.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -100,17 +102,33 @@ static int attach(struct session *session, struct error *error)
     return count ? 0 : error_set(error, -ENODEV, "amd-dbgapi finds no AMD GPU; check that /dev/kfd exists");
 }
 
+/* As its owner, since the service may not override file modes. */
+static int open_memory(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/mem", pid);
+    struct stat file;
+    if (stat(path, &file) < 0)
+        return -errno;
+    int uid = setfsuid(file.st_uid);
+    int fd = open(path, O_RDWR | O_CLOEXEC), code = errno;
+    setfsuid(uid);
+    return fd < 0 ? -code : fd;
+}
+
 int session_open(struct session *session, pid_t pid, int channel, struct error *error)
 {
     *session = (struct session){.pid = pid, .memory = -1, .channel = channel, .notifier = -1};
     int result = load(&session->api, error) ?: initialize(session, error);
     if (result < 0)
         return result;
-    g_autofree char *memory = g_strdup_printf("/proc/%d/mem", pid);
-    if (ptrace(PTRACE_SEIZE, pid, NULL, NULL) < 0 || (session->memory = open(memory, O_RDWR | O_CLOEXEC)) < 0)
+    if (ptrace(PTRACE_SEIZE, pid, NULL, NULL) < 0)
         return error_set(error, -errno,
                          "cannot trace process %d: %s; end any debugger that is attached to it", pid,
                          g_strerror(errno));
+    session->memory = open_memory(pid);
+    if (session->memory < 0)
+        return error_set(error, session->memory, "cannot open the memory of process %d: %s", pid,
+                         g_strerror(-session->memory));
     return attach(session, error);
 }
 

@@ -28,6 +28,18 @@ static void set_match(struct answer *answer, const struct symbols_match *match)
                                       array_to_variant(match->entries), place_to_variant(match->place));
 }
 
+/* Tells builds apart where the linker has not, as Go's does not. */
+static char *hash_code(const struct binary *binary)
+{
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
+    array_foreach(Elf64_Phdr, segment, binary->segments) {
+        struct cursor code = binary_bytes(binary, segment->p_vaddr);
+        if ((segment->p_flags & PF_X) && code.size)
+            g_checksum_update(sum, code.data, (gssize)code.size);
+    }
+    return g_strdup(g_checksum_get_string(sum));
+}
+
 static void answer_open(struct binary *binary, GVariant *arguments, struct answer *answer)
 {
     struct filter *filter = &binary->filter;
@@ -35,8 +47,8 @@ static void answer_open(struct binary *binary, GVariant *arguments, struct answe
     g_variant_get(arguments, "(^&ayb(^aay^aay^aay^aay))", NULL, &ignore_debug, &filter->include_source,
                   &filter->exclude_source, &filter->include_function, &filter->exclude_function);
     binary->debug_searched = ignore_debug;
-    answer->value =
-        g_variant_new("(msb@ay)", binary->build_id, binary->is_go, array_to_variant(binary->segments));
+    g_autofree char *id = binary->build_id ? g_strdup(binary->build_id) : hash_code(binary);
+    answer->value = g_variant_new("(msb@ay)", id, binary->is_go, array_to_variant(binary->segments));
 }
 
 static void answer_debug(struct binary *binary, GVariant *arguments, struct answer *answer)

@@ -62,5 +62,7 @@ Test(theft, a_burst_is_unusual_and_a_steady_loss_is_not)
     }
     for (int i = 0; i < 20; i++)
         cr_expect(theft_is_unusual(&quiet, 12 * NS_PER_MS, 100 * NS_PER_MS, 100 * NS_PER_MS));
+    cr_expect_not(theft_is_unusual(&quiet, 12 * NS_PER_MS, 100 * NS_PER_MS, 100 * NS_PER_MS),
+                  "half are kept");
     cr_expect(theft_is_unusual(&crowded, 90 * NS_PER_MS, 20 * NS_PER_MS, 100 * NS_PER_MS));
 }
