@@ -55,7 +55,7 @@ static __always_inline bool brake_check(void *context, struct cpu_state *cpu, st
 {
     __s64 debt = global_paid() - thread->clock.paid;
     union trial_word trial = trial_now();
-    if (debt < (trial.speedup_pct ? BRAKE_MIN_DEBT_NS : BASELINE_MIN_DEBT_NS) || !trial.braking ||
+    if (debt < (global.earning ? BRAKE_MIN_DEBT_NS : BASELINE_MIN_DEBT_NS) || !trial.braking ||
         !thread_sampled(thread) || thread_waits(thread))
         return false;
     __s64 now_ns = now();

@@ -20,7 +20,7 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pt_regs {
-    unsigned long bp, ax, cx, dx, si, di, r8, r9, ip, sp;
+    unsigned long bp, ax, cx, dx, si, di, r8, r9, orig_ax, ip, sp;
 };
 
 struct thread_info {
@@ -69,6 +69,7 @@ struct bpf_perf_event_data;
 #define REGS_FP(regs) ((regs)->bp)
 #define REGS_ARG1(regs) ((regs)->di)
 #define REGS_RESULT(regs) ((regs)->ax)
+#define REGS_SYSCALL(regs) ((regs)->orig_ax)
 #define TASK_PTHREAD(task) ((task)->thread.fsbase)
 #define RETURN_ADDRESS_SIZE 8
 

@@ -73,17 +73,32 @@ int on_progress(struct pt_regs *regs)
     return 0;
 }
 
-SEC("tp_btf/sys_enter")
-int on_syscall(const __u64 *arguments)
+static __always_inline int syscall_count(bool by_hook)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     if (!may_be_member(task))
         return 0;
+    __u64 number = REGS_SYSCALL(user_regs(task));
     for (__u32 i = 0; i < SYSCALL_POINTS_MAX && i < syscall_point_count; i++) {
-        struct thread *thread =
-            syscall_points[i].number == arguments[1] ? thread_of(task, THREAD_RUNNING) : NULL;
-        if (thread)
-            progress_count(thread, syscall_points[i].counter, 0);
+        struct syscall_point *point = &syscall_points[i];
+        struct thread *thread = point->number == number ? thread_of(task, THREAD_RUNNING) : NULL;
+        if (thread && point->hooked == by_hook)
+            progress_count(thread, point->counter, 0);
+        else if (thread && by_hook)
+            point->hooked = true;
     }
     return 0;
+}
+
+SEC("tp_btf/sys_enter")
+int on_syscall(void)
+{
+    return syscall_count(false);
+}
+
+/* The model of the hooks in daemon/tracer/syscalls.h. */
+SEC("tp_btf/sys_enter")
+int on_syscall_hook(void)
+{
+    return syscall_count(true);
 }

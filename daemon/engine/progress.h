@@ -52,7 +52,8 @@ void progress_clear(struct progress *progress);
 int progress_resolve(struct progress *progress, struct error *error);
 void progress_declare(struct progress *progress, struct writer *writer);
 
-/* Between blocks: takes up coz.h marks that have been passed for the first time, and chooses the lead. */
+/* Between blocks: takes up coz.h marks that have been passed for the first time, drops what is no longer
+ * needed, and chooses the lead. */
 void progress_review(struct progress *progress, struct writer *writer);
 
 /* How often progress_poll() must be called, or 0. */

@@ -29,6 +29,7 @@ void triggers_init(struct triggers *triggers, struct session *session)
 
 void triggers_clear(struct triggers *triggers)
 {
+    syscalls_clear(&triggers->syscalls);
     g_ptr_array_unref(triggers->list);
     g_hash_table_unref(triggers->modules);
     g_hash_table_unref(triggers->sites);
@@ -36,17 +37,13 @@ void triggers_clear(struct triggers *triggers)
 
 static int add_syscall(struct trigger *trigger, struct error *error)
 {
-    struct causald_bpf *bpf = trigger->all->session->tracer->bpf;
     int number = seccomp_syscall_resolve_name(trigger->lookup.spec.name);
     if (number < 0)
         return error_set(error, -ENOENT, "no system call is named '%s'; see syscalls(2)",
                          trigger->lookup.spec.name);
-    g_assert(bpf->bss->syscall_point_count < SYSCALL_POINTS_MAX);
-    bpf->bss->syscall_points[bpf->bss->syscall_point_count] =
-        (struct syscall_point){number, trigger->counter};
-    bpf->bss->syscall_point_count++;
     trigger->lookup.found = trigger->placed = true;
-    return tracer_attach(bpf->progs.on_syscall, &bpf->links.on_syscall, error);
+    return syscalls_add(&trigger->all->syscalls, trigger->all->session->tracer, trigger->lookup.spec.name,
+                        (struct syscall_point){.number = number, .counter = trigger->counter}, error);
 }
 
 int triggers_add(struct triggers *triggers, const char *text, struct counter_rule rule, struct error *error)

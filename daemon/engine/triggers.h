@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/engine/lookup.h"
+#include "daemon/tracer/syscalls.h"
 
 struct trigger {
     struct triggers *all;
@@ -13,9 +14,10 @@ struct trigger {
 
 struct triggers {
     struct session *session;
-    GPtrArray *list;      /* struct trigger, by counter */
-    GHashTable *modules;  /* each one's struct probe array */
-    GHashTable *sites;    /* each one's probed addresses, as struct range */
+    GPtrArray *list;     /* struct trigger, by counter */
+    GHashTable *modules; /* each one's struct probe array */
+    GHashTable *sites;   /* each one's probed addresses, as struct range */
+    struct syscalls syscalls;
     uint64_t generation;  /* of the targets, when all was last in place */
     struct error refusal; /* why a probe could not be placed */
 };

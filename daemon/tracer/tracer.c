@@ -47,6 +47,7 @@ static void configure(struct tracer *tracer, enum tracer_use use)
             bpf_program__set_expected_attach_type(program, MULTI_LINK_ATTACH_TYPE);
     }
     bpf_program__set_autoattach(bpf->progs.on_syscall, false);
+    bpf_program__set_autoattach(bpf->progs.on_syscall_hook, false);
     bpf_program__set_autoattach(bpf->progs.on_signal, false);
 
     struct sysinfo host = {0};

@@ -35,6 +35,7 @@ struct control {
 
 struct global_delay {
     __s64 paid;
+    bool earning; /* the trial's location has been seen to run; the worker clears it */
 } CACHE_LINE;
 
 /* Counts that only grow. */
@@ -151,6 +152,7 @@ struct counter_rule {
 #define SYSCALL_POINTS_MAX 16
 struct syscall_point {
     __u32 number, counter;
+    bool hooked; /* a hook on its function has taken over from the tracepoint */
 };
 
 struct counter {

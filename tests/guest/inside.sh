@@ -58,9 +58,14 @@ systemctl stop other
 
 step "after kill -9 the daemon is back, and lists the experiment as interrupted"
 echo 'CAUSALD_OPTIONS=--max-slowdown 80' >/etc/default/causald
-id=$("${start[@]}" --comm restless)
-wait_until has_trials "$id" 2
+id=$("${start[@]}" --comm restless --progress syscall:futex)
+wait_until has_trials "$id" 3
 main=$(property MainPID)
+read -r worker _ <"/proc/$main/task/$main/children" || true
+grep -hs tp_name "/proc/$worker"/fdinfo/* >tracepoints || true
+expect_match sched_switch tracepoints
+! grep sys_enter tracepoints || fail "no hook has taken over from the tracepoint on all system calls"
+jq -s . "/var/lib/causald/$id.jsonl" | expect_json 'any(.[]; .type == "trial" and .points[1].count > 0)'
 kill -KILL "$main"
 wait_until daemon_is active "$main"
 causalctl experiment status "$id" --format json | expect_json '.state == "interrupted" and .trials >= 2'
