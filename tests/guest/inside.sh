@@ -50,7 +50,7 @@ expect_error 1 'is a thread' "${start[@]}" --pid "$thread"
 step "top shows root the whole host, and a colleague only her own"
 systemd-run --quiet --unit other --uid bob sha256sum /dev/zero
 causalctl top --duration 2s --format json |
-    expect_json '([.units[].name] | contains(["shop.service", "other.service"])) and any(.functions[]; .name == "candidate")'
+    expect_json '([.units[].name] | contains(["shop.service", "other.service"])) and any(.functions[]; .name | startswith("restless+"))'
 "${alice[@]}" causalctl top --duration 2s --format json |
     expect_json 'any(.processes[]; .name == "restless") and all(.processes[]; .name != "sha256sum")'
 expect_status 1 "${start[@]}" --unit other
