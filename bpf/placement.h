@@ -1,4 +1,4 @@
-/* Excuses a new thread's wait behind its creator while a CPU that it may use is idle.
+/* Excuses the time that a new thread and its creator wait for each other's CPU while another is idle.
  *
  * The scheduler places a new thread by load averages. A stall lowers its CPU's, where a real speedup of
  * the others would raise it, so trials would bring on placements that the faster program never sees.
@@ -28,6 +28,14 @@ static long spare_step(__u32 index, struct spare_search *search)
     return !cpu || search->found != NO_CPU;
 }
 
+static __always_inline void placement_wait(struct placement *placement, __s64 now_ns)
+{
+    const struct cpu_state *spare = placement->crowded ? cpu_at(placement->spare_cpu) : NULL;
+    placement->open = spare != NULL;
+    if (spare)
+        placement->idle_ns = stopwatch_read(spare->idle_clock, now_ns);
+}
+
 /* The newborn has been queued on its creator's CPU. Only one at a time may count on a spare CPU. */
 static __always_inline void placement_begin(struct thread *creator, struct thread *newborn,
                                             const struct task_struct *task, __s64 now_ns)
@@ -38,12 +46,11 @@ static __always_inline void placement_begin(struct thread *creator, struct threa
         return;
     struct spare_search search = {.task = task, .found = NO_CPU};
     bpf_loop(CPUS_MAX, spare_step, &search, 0);
-    const struct cpu_state *spare = cpu_at(search.found);
-    if (!spare)
+    if (search.found == NO_CPU)
         return;
     creator->newborn_tid = task->pid;
-    newborn->placement = (struct placement){
-        .open = true, .spare_cpu = search.found, .idle_ns = stopwatch_read(spare->idle_clock, now_ns)};
+    creator->placement = newborn->placement = (struct placement){.crowded = true, .spare_cpu = search.found};
+    placement_wait(&newborn->placement, now_ns);
 }
 
 static __always_inline void placement_end(struct placement *placement, __s64 now_ns)
@@ -54,22 +61,27 @@ static __always_inline void placement_end(struct placement *placement, __s64 now
     placement->open = false;
 }
 
-/* What its newborn waits for from now on is none of the creator's doing. */
-static __always_inline void placement_creator_sleeps(struct thread *creator, __s64 now_ns)
+/* What its newborn waits for from now on is none of this thread's doing. */
+static __always_inline void placement_sleep(struct thread *thread, __s64 now_ns)
 {
-    __u32 tid = creator->newborn_tid;
+    __u32 tid = thread->newborn_tid;
     struct thread *newborn = tid ? bpf_map_lookup_elem(&threads, &tid) : NULL;
-    if (newborn)
+    if (newborn) {
         placement_end(&newborn->placement, now_ns);
-    creator->newborn_tid = 0;
+        newborn->placement.crowded = false;
+    }
+    thread->newborn_tid = 0;
+    thread->placement.crowded = false;
 }
 
-/* At a thread's switch-in: the time to excuse, which is 0 after the first. */
-static __always_inline __s64 placement_take(struct cpu_state *cpu, struct thread *thread, __s64 now_ns)
+/* At a thread's switch-in: the time to excuse besides `held_ns`, which a brake has taken. */
+static __always_inline __s64 placement_take(struct cpu_state *cpu, struct thread *thread, __s64 held_ns,
+                                            __s64 now_ns)
 {
     placement_end(&thread->placement, now_ns);
-    __s64 excused_ns = thread->placement.excused_ns;
+    __s64 excused_ns = max_s64(thread->placement.excused_ns - held_ns, 0);
     thread->placement.excused_ns = 0;
+    thread->placement.crowded &= thread->ready_cpu == bpf_get_smp_processor_id();
     cpu->counts.misplaced_ns += excused_ns;
     return excused_ns;
 }

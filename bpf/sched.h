@@ -103,12 +103,13 @@ static __always_inline void thread_leaves(struct cpu_state *cpu, struct thread *
     if (runnable) {
         thread->call.record.facts.preempted = true;
         thread_queues(thread, bpf_get_smp_processor_id(), cpu, now_ns);
+        placement_wait(&thread->placement, now_ns);
         return;
     }
     thread->call.record.facts.slept = true;
     thread->state = THREAD_ASLEEP;
     segment_begin_in_kernel(thread, task, 0);
-    placement_creator_sleeps(thread, now_ns);
+    placement_sleep(thread, now_ns);
     cpu->counts.segments++;
 }
 
@@ -119,7 +120,7 @@ static __always_inline void thread_arrives(struct cpu_state *cpu, struct thread 
     struct cpu_state *queue = cpu_at(thread->ready_cpu);
     if (queue && thread->state == THREAD_READY) {
         dispatch.held_ns = stopwatch_read(queue->brake_clock, now_ns) - thread->ready_brake_ns;
-        dispatch.held_ns = max_s64(dispatch.held_ns, placement_take(cpu, thread, now_ns));
+        dispatch.held_ns += placement_take(cpu, thread, dispatch.held_ns, now_ns);
         if (queue->debtor_tid == (__u32)task->pid)
             queue->debtor_tid = 0; /* it has moved away from under the brake */
         clock_dispatch(&thread->clock, &dispatch, now_ns);

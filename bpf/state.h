@@ -40,9 +40,10 @@ struct gpu_naming {
 };
 
 struct placement {
-    bool open; /* it is waiting behind its creator */
+    bool crowded; /* it shares a CPU with its creator or its newborn */
+    bool open;    /* and is waiting for it */
     __u32 spare_cpu;
-    __s64 idle_ns; /* that CPU's idle time at the birth */
+    __s64 idle_ns; /* that CPU's idle time when the wait began */
     __s64 excused_ns;
 };
 
