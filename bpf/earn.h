@@ -53,13 +53,6 @@ static __always_inline void rate_refresh(struct thread *thread)
     thread->clock.rate = thread_earns(thread) ? share_rate(&share, trial.speedup_pct) : 0;
 }
 
-/* Read first, so that the cache line stays shared. */
-static __always_inline void global_note_earning(void)
-{
-    if (!global.earning)
-        global.earning = true;
-}
-
 /* If another CPU gets in between, the next edge tries again. */
 static __always_inline void global_raise(__s64 paid, __s64 earned)
 {
@@ -110,8 +103,6 @@ static __always_inline void sample_earn(struct thread *thread, union trial_word 
         scale(share_correction_ns(&share, hit, weight_ns, control.period_ns), trial.speedup_pct, 100);
     thread->clock.paid += earned;
     global_raise(thread->clock.paid, earned);
-    if (hit || share.value)
-        global_note_earning();
 
     __u64 age_ns = max_s64(now_ns - thread->segment_ns, 0);
     share_teach(mix(thread->own_tag, trial.table), hit, weight_ns, age_ns);

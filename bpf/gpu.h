@@ -112,10 +112,8 @@ static __always_inline void gpu_sync_enter(const struct pt_regs *regs, union gpu
     sync->ended_ns = 0;
     sync->sp = REGS_SP(regs);
     thread->clock.rate = 0;
-    if (gpu_speedup_pct(sync)) {
+    if (gpu_speedup_pct(sync))
         gpu_waiter_tid = record->head.tid;
-        global_note_earning();
-    }
 }
 
 static __always_inline void gpu_sync_return(const struct pt_regs *regs, struct thread *thread,

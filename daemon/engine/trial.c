@@ -167,7 +167,6 @@ static void apply(struct trial *trial, union trial_word word)
     tracer->control->lately_ns =
         MAX(MIN_LATELY_NS, 4 * baseline->real_ns / (int64_t)MAX(baseline->events, 1));
     tracer->control->floor = tracer_global(tracer);
-    tracer->bpf->bss->global.earning = false;
     word.braking = true;
     __atomic_store_n(&tracer->control->trial, word.word, __ATOMIC_SEQ_CST);
     capture(trial, 0, &trial->applied);

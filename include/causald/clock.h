@@ -4,8 +4,7 @@
 
 #include "causald/earn.h"
 
-#define BRAKE_MIN_DEBT_NS 20000      /* a smaller debt waits */
-#define BASELINE_MIN_DEBT_NS 1000000 /* until a location earns, all debt is the profiler's own costs */
+#define BRAKE_MIN_DEBT_NS 20000 /* a smaller debt waits */
 /* A stall of this length stops its CPU's sampling clock. Otherwise samples would cause stalls that shift
  * where the next samples fall, and could lock onto the target's rounds. */
 #define BRAKE_PAUSES_SAMPLING_NS 50000

@@ -35,7 +35,6 @@ struct control {
 
 struct global_delay {
     __s64 paid;
-    bool earning; /* the trial's location has been seen to run; the worker clears it */
 } CACHE_LINE;
 
 /* Counts that only grow. */

@@ -193,6 +193,12 @@ static double mean_speedup(const struct entry *entries, size_t count)
     return sum.time / sum.count;
 }
 
+static double nearness(const struct profile_trial *trial, unsigned speedup)
+{
+    double distance = ((double)trial->speedup - speedup) / NEARBY_SPEEDUP;
+    return exp(-distance * distance / 2);
+}
+
 struct estimate baselines_gain(const struct baselines *baselines, struct trial_span span, unsigned speedup)
 {
     g_autoptr(GArray) store = g_array_new(FALSE, FALSE, sizeof(struct entry));
@@ -204,10 +210,9 @@ struct estimate baselines_gain(const struct baselines *baselines, struct trial_s
         const struct baseline *baseline = baselines_find(baselines, trial);
         if (!baseline)
             continue;
-        double distance = ((double)trial->speedup - speedup) / NEARBY_SPEEDUP;
         entries[count++] = (struct entry){baseline,
                                           trial->speedup,
-                                          exp(-distance * distance / 2),
+                                          nearness(trial, speedup),
                                           {trial->virtual_ns, trial->count * baseline->unit}};
         elsewhere |= trial->speedup != speedup;
         if (((const struct profile_run *)baselines->profile->runs->pdata[trial->run])->from_coz)
@@ -229,4 +234,23 @@ struct estimate baselines_gain(const struct baselines *baselines, struct trial_s
         scale = speedup / mean;
     }
     return (struct estimate){estimate.gain * scale, estimate.low * scale, estimate.high * scale, count};
+}
+
+double baselines_most_gain(const struct baselines *baselines, struct trial_span span, unsigned speedup)
+{
+    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(struct estimate_pair));
+    struct estimate_trial speedups = {0};
+    for (const struct profile_trial *trial = span.trials; trial < span.trials + span.count; trial++) {
+        const struct baseline *baseline = baselines_find(baselines, trial);
+        if (!baseline)
+            continue;
+        const struct profile_trial *base = baseline->span.trials;
+        double weight = nearness(trial, speedup);
+        struct estimate_pair pair = {weight * (trial->real_ns - trial->delay_ns), weight * trial->real_ns,
+                                     weight * (base->real_ns - base->delay_ns), weight * base->real_ns};
+        g_array_append_val(pairs, pair);
+        add_to(&speedups, pair.count * trial->speedup, pair.count);
+    }
+    return estimate_gain((struct estimate_pair *)pairs->data, pairs->len).high * speedup * speedups.count /
+           speedups.time;
 }

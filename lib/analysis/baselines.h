@@ -21,5 +21,9 @@ const struct baseline *baselines_find(const struct baselines *baselines, const s
  * are carried there along a straight line through the origin. */
 struct estimate baselines_gain(const struct baselines *baselines, struct trial_span span, unsigned speedup);
 
+/* The most that these trials' delays can stand for at `speedup`: the high end of the gain in throughput if
+ * holding threads had cost nothing. NAN if unknown. */
+double baselines_most_gain(const struct baselines *baselines, struct trial_span span, unsigned speedup);
+
 /* The mean time for one unit of progress, or for one request, with nothing sped up; or NAN. */
 double baselines_cost_ns(const struct baselines *baselines, const struct profile_point *point);

@@ -135,6 +135,8 @@ static void read_trial(struct native *native, struct fields *fields)
         .block = block_of(native, id_key(field_amount(fields, "block"))),
         .speedup = (unsigned)lround(field_number(fields, "speedup", 0, 100)),
         .real_ns = (float)field_optional_amount(fields, "real_ns"),
+        .delay_ns =
+            json_object_get(fields->record, "delay_ns") ? (float)field_amount(fields, "delay_ns") : NAN,
         .samples = (float)field_optional_amount(fields, "samples"),
         .hits = (float)field_optional_amount(fields, "hits"),
     };

@@ -42,6 +42,7 @@ struct profile_trial {
     unsigned speedup;
     double count, virtual_ns;
     float real_ns, samples, hits; /* 0 where unknown */
+    float delay_ns;               /* NAN where unknown */
 };
 
 struct profile_frame {

@@ -11,6 +11,20 @@ Test(ranking, one_lucky_trial_does_not_lead)
     cr_expect(json_is_null(at(report, "results.1.points.0.low")));
 }
 
+Test(ranking, a_gain_is_no_larger_than_its_delay)
+{
+    json_auto_t *report =
+        report_of_sim(&(struct sim){.blocks = 10,
+                                    .noise = 0.02,
+                                    .delays = true,
+                                    .locations = {{"tiny", 0.4, .speedups = {50}, .delay = 0.3},
+                                                  {"large", 0.2, .speedups = {50}, .delay = 30}}});
+    expect_text(report, "results.0.location", "large");
+    expect_near(report, "results.0.points.0.gain", 10, 2.5);
+    expect_near(report, "results.1.points.0.gain", 0.3, 0.01);
+    cr_expect_lt(number_at(report, "results.1.points.0.low"), 0);
+}
+
 Test(ranking, a_larger_speedup_does_not_lead)
 {
     json_auto_t *report =

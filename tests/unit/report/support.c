@@ -22,11 +22,13 @@ static void write_trial(GString *text, const struct sim *sim, GRand *random, uns
     if (g_rand_double(random) < sim->outliers)
         time *= 1.5;
     g_autofree char *id = location < 0 ? g_strdup("null") : g_strdup_printf("%d", location);
+    g_autofree char *delay =
+        sim->delays ? g_strdup_printf("'delay_ns':%.0f,", TRIAL_NS * tried->delay / 100) : g_strdup("");
     g_string_append_printf(
         text,
-        "{'type':'trial','block':%u,'location':%s,'speedup':%u,'real_ns':%.0f,'samples':%d,"
+        "{'type':'trial','block':%u,'location':%s,'speedup':%u,'real_ns':%.0f,%s'samples':%d,"
         "'hits':%.0f,'points':[{'id':0,'count':%.0f,'virtual_ns':%.0f}]}\n",
-        block, id, speedup, TRIAL_NS, TRIAL_SAMPLES,
+        block, id, speedup, TRIAL_NS, delay, TRIAL_SAMPLES,
         TRIAL_SAMPLES * (tried->trial_share ? tried->trial_share : tried->share) / 100, count, time);
 }
 

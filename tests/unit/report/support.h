@@ -14,6 +14,7 @@ struct sim_location {
     unsigned speedups[8]; /* each is tried once in a block; a speedup may be listed twice */
     unsigned blocks;      /* it is tried in the first so many; 0 for all */
     double trial_share;   /* of the samples in its own trials, if not `share` */
+    double delay;         /* of its trials' time, in percent */
 };
 
 struct sim {
@@ -22,6 +23,7 @@ struct sim {
     double noise;    /* the relative standard deviation of a trial */
     double drift;    /* the same of the machine's speed from block to block */
     double outliers; /* the part of the trials that lose a third of their CPU */
+    bool delays;     /* the trials record them */
     const char *build_id;
     struct sim_location locations[8];
 };
