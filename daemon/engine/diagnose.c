@@ -119,10 +119,11 @@ static void diagnose_points(struct experiment *experiment, const struct cpu_coun
                     "from `causalctl points`, or a longer --duration");
     double probe_share = (double)counts->probes_ns / (double)MAX(counts->sampled_ns, MIN_SAMPLED_NS);
     if (probe_share > HOT_PROBE_SHARE)
-        writer_warn(writer, "hot-progress-point",
-                    "probing the progress point takes %.0f%% of the target's time; the gains allow for that, "
-                    "but a rarer point or a syscall: point disturbs less",
-                    100 * probe_share);
+        writer_warn(
+            writer, "hot-progress-point",
+            "probing the progress point takes %.0f%% of the target's time, so the gains can be far too "
+            "low; a rarer point or a syscall: point disturbs less",
+            100 * probe_share);
     if (experiment->unpaired_trials * 2 > experiment->trials)
         writer_warn(writer, "latency-unpaired",
                     "requests overlap or change threads, so latency is taken from the number in flight; if "
