@@ -4,5 +4,5 @@ foreach(script IN LISTS scripts)
     get_filename_component(name ${script} NAME_WE)
     add_test(NAME e2e.${name} COMMAND bash ${script})
     set_tests_properties(e2e.${name} PROPERTIES
-        LABELS e2e RUN_SERIAL ON SKIP_RETURN_CODE 77 TIMEOUT 180 ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR})
+        LABELS e2e RUN_SERIAL ON SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR})
 endforeach()

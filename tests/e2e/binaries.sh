@@ -28,9 +28,9 @@ GOCACHE=$BUILD_DIR/go-cache go build -o go "$sources/hotspot.go"
 
 step "lines, with libc's time given to its caller"
 # shellcheck disable=SC2016
-expect_status 0 causalctl run --mode line --progress work_done -o profile -- bash -c '
-    for name in dwarf5 compressed lto static clang c++ musl separate stripped rust go; do "./$name" 3 & done
-    LD_PRELOAD=$0 ./jemalloc 3; wait' "$jemalloc"
+lengthen_until 'has_trials profile 4' causalctl run --mode line --progress work_done -o profile -- bash -c '
+    for name in dwarf5 compressed lto static clang c++ musl separate stripped rust go; do "./$name" $((2 * $1)) & done
+    LD_PRELOAD=$0 ./jemalloc $((2 * $1)); wait' "$jemalloc" LENGTH
 shares profile >out
 for name in dwarf5 compressed lto clang c++ separate jemalloc; do
     expect_json ".[\"$name\"] | .[\"$hot\"] > 30 and .[\"$memset\"] > 3" out
@@ -44,11 +44,11 @@ expect_report 'any(.warnings[]; .code == "no-debug-info" and (.message | test("s
 step "a library opened later, by a deleted program in another mount namespace"
 mkdir private
 background unshare --mount sh -c 'mount -t tmpfs none private && cp separate* plugin.so private &&
-    exec private/separate 60 private/plugin.so'
+    exec private/separate 120 private/plugin.so'
 wait_until grep -q private/separate "/proc/$pid/maps"
 rm "/proc/$pid/root$SCRATCH/private/separate"
-expect_status 0 causalctl experiment start --pid "$pid" --progress work_done --scope 'plugin.*' --duration 2s \
-    --wait -o profile
+lengthen_until 'has_trials profile 2' causalctl experiment start --pid "$pid" --progress work_done \
+    --scope 'plugin.*' --duration LENGTHs --wait -o profile
 finish "$pid"
 shares profile | expect_json 'keys == ["plugin.so"] and (.["plugin.so"] | .mix > 30 and .clear > 3)'
 

@@ -3,9 +3,10 @@
 source "$(dirname "$0")/harness.bash"
 need_bpf
 start_daemon
-background "$WORKLOADS/restless" steady 120
+background "$WORKLOADS/restless" steady 600
 target=$pid
 start=(causalctl experiment start --pid "$pid")
+newest() { causalctl experiment list --format json | jq -er '.experiments[-1] | select(.state == "running").id'; }
 
 step "bad input is refused, and leaves nothing behind"
 expect_error 1 'no_such_function' "${start[@]}" --progress no_such_function
@@ -23,7 +24,7 @@ step "one runs, and others queue"
 expect_status 0 "${start[@]}" "${QUICK[@]}"
 expect_match 'will be slowed' err
 first=$(<out)
-second=$("${start[@]}" "${QUICK[@]}" --duration 500ms)
+second=$("${start[@]}" "${QUICK[@]}" --until-sure)
 third=$("${start[@]}" "${QUICK[@]}")
 causalctl experiment list --format json |
     expect_json "[.experiments[] | .id, .state] == [\"$first\", \"running\", \"$second\", \"queued\", \"$third\", \"queued\"]"
@@ -31,7 +32,7 @@ expect_error 1 'still running' causalctl experiment remove "$first"
 causalctl experiment stop "$third" --format json | expect_json '.state == "stopped" and (.reason | test("queue"))'
 
 step "it can be read while it runs, and keeps its trials when stopped"
-wait_until has_trials "$first" 2
+wait_until has_trials "$first"
 expect_report '.results[0].location == "candidate"' "$first"
 expect_status 0 causalctl experiment stop "$first"
 expect_match '^state +stopped' out
@@ -49,32 +50,38 @@ mkfifo keys
 exec {keys}<>keys
 background env TERM=xterm script --quiet --flush --return --log-in /dev/null --log-out screen \
     --command "exec env --default-signal=INT ${start[*]} ${QUICK[*]} --wait -o profile" <keys >/dev/null
-wait_until grep -Eq 's/60s +[2-9] trials' screen
+wait_until grep -Eq 's/60s +[1-9][0-9]* trials' screen
+wait_until has_trials "$(newest)"
 printf '\003' >&"$keys"
 wait "$pid"
 expect_report '.results[0].location == "candidate"' profile
 tail -n 1 profile | expect_json '.state == "stopped"'
 
 step "with no progress event, the report says why it is empty"
-"${start[@]}" --progress never_called --only candidate --duration 1s --wait -o profile >out 2>err || true
-grep -qi 'progress' out err || fail "no reason was given"
+STATUS=1 lengthen_until 'grep "never reached .never_called" err' \
+    "${start[@]}" --progress never_called --only candidate --duration LENGTHs --wait -o profile
 expect_report '(.results | length) == 0 and any(.warnings[]; .message | test("progress"))' profile
 
 step "a command outlives an experiment that is stopped from elsewhere"
 # shellcheck disable=SC2016
-background causalctl run "${QUICK[@]}" --duration 1m -- sh -c '"$0" steady 3; echo complete; exit 4' "$WORKLOADS/restless" >said 2>err
-newest() { causalctl experiment list --format json | jq -er '.experiments[-1] | select(.state == "running" and .trials > 0).id'; }
+background causalctl run "${QUICK[@]}" --duration 2m -o saved -- \
+    sh -c '"$0" steady 120 & read -r _; kill $!; echo complete; exit 4' "$WORKLOADS/restless" <keys >said 2>err
 wait_until newest
+wait_until has_trials "$(newest)"
 causalctl experiment stop "$(newest)" >out
+wait_until test -s saved
+echo >&"$keys"
 status=0
 wait "$pid" || status=$?
 [[ $status:$(<said) == 4:complete ]] || fail "the command was cut short, with status $status"
 
 step "another daemon's experiment waits for its turn"
 id=$("${start[@]}" "${QUICK[@]}" 2>err)
-CAUSAL_SOCKET=none background "${start[@]}" "${QUICK[@]}" --duration 1s --wait >out 2>waiter
+CAUSAL_SOCKET=none background "${start[@]}" "${QUICK[@]}" --wait >out 2>waiter
 wait_until grep -q "another causald's experiment" waiter
 causalctl experiment stop "$id" >out
+wait_until grep -q "will be slowed" waiter
+kill "$pid"
 wait "$pid"
 
 step "the host's ceiling holds across experiments"

@@ -11,13 +11,16 @@ mkdir state
 mount -t tmpfs -o size=1m none state
 start_daemon
 restless=$WORKLOADS/restless
-await_two_more_trials() { wait_until has_trials "$1" $(($(grep '"type": *"trial"' "state/$1.jsonl" | grep -vc void) + 2)); }
+await_two_more_trials() { wait_until has_trials "$1" "$(causalctl report "$1" --format json | jq '.results[0].points[0].trials + 2')"; }
 kept() { expect_report '.results[0].location == "candidate"' "$1"; }
 
 step "a target that is killed, forks or execs without pause"
+profile_to_the_end() {
+    background "$restless" "$@"
+    causalctl experiment start --pid "$pid" "${QUICK[@]}" --wait -o profile
+}
 for mode in crash fork exec; do
-    background "$restless" "$mode" 2
-    expect_status 0 causalctl experiment start --pid "$pid" "${QUICK[@]}" --wait
+    lengthen_until 'has_trials profile' profile_to_the_end "$mode" LENGTH
     id=$(head -n 1 out)
     wait_until has_state "$id" finished
     kept "$id"
@@ -26,7 +29,7 @@ for mode in crash fork exec; do
     [[ $mode:$status == @(crash:137|fork:0|exec:0) ]] || fail "$mode ended with status $status"
 done
 
-background "$restless" slow 120 >bursts
+background "$restless" slow 600 >bursts
 target=$pid
 start=(causalctl experiment start --pid "$target" "${QUICK[@]}")
 
@@ -35,7 +38,7 @@ background "${start[@]}" --wait >id 2>/dev/null
 wait_until test -s id
 finish "$pid"
 id=$(<id)
-wait_until has_trials "$id" 2
+wait_until has_trials "$id"
 
 step "a stopped daemon holds nothing, and goes on afterwards"
 worker=$(pgrep -P "$daemon")
@@ -62,7 +65,7 @@ expect_report 'any(.warnings[]; .code == "lost-records") and .results[0].locatio
 
 step "a worker that is killed"
 id=$("${start[@]}")
-wait_until has_trials "$id" 2
+wait_until has_trials "$id"
 worker=$(pgrep -P "$daemon")
 kill -KILL "$worker"
 wait_until has_state "$id" interrupted
@@ -70,9 +73,9 @@ kept "$id"
 
 step "a full disk"
 id=$("${start[@]}")
-wait_until has_trials "$id" 2
+wait_until has_trials "$id"
 head -c 1M /dev/zero >state/filler 2>/dev/null || true
-PATIENCE=60 wait_until has_state "$id" failed
+wait_until has_state "$id" failed
 causalctl experiment status "$id" --format json | expect_json '.reason | test("No space")'
 kept "$id"
 expect_error 1 'No space.*make room' "${start[@]}"
@@ -80,7 +83,7 @@ rm state/filler
 
 step "the daemon is stopped in mid-trial"
 id=$("${start[@]}")
-wait_until has_trials "$id" 2
+wait_until has_trials "$id"
 kill -TERM "$daemon"
 wait "$daemon"
 start_daemon

@@ -5,23 +5,23 @@ source "$(dirname "$0")/harness.bash"
 need_bpf
 gpu=$BUILD_DIR/tests/gpu
 [[ -x $gpu/gpu-truth ]] || skip "ocl-icd-opencl-dev is not installed"
-export LD_LIBRARY_PATH=$gpu:$gpu/dbgapi-77 POCL_CACHE_DIR=$SCRATCH/pocl PATIENCE=50
+export LD_LIBRARY_PATH=$gpu:$gpu/dbgapi-77 POCL_CACHE_DIR=$SCRATCH/pocl
 touch go
 "$gpu/gpu-truth" kernel_critical run 0.01 >out # compiles the kernel
 start_daemon
 
-start() { id=$(causalctl experiment start --pid "$pid" --progress work_done --speedups 50 "$@" 2>err); }
-reported() { sleep 0.3 && causalctl report "$id" --format json | jq -e "$1"; }
-# gain LOCATION LOW HIGH: waits for enough trials, however many a noisy host voids.
+start() { id=$(causalctl experiment start --pid "$pid" --progress work_done --speedups 50 --duration 5m "$@" 2>err); }
+reported() { sleep 0.3 && reports "$1" "$id"; }
+# gain LOCATION LOW HIGH
 gain() {
     local point="first(.results[] | select(.location | test(\"^$1$\"))).points[0]"
-    wait_until reported "$point.trials >= 6"
+    wait_until reported "$point | $SHARP"
     expect_report "$point | .gain > $2 and .gain < $3" "$id"
 }
 stop() { causalctl experiment stop "$id" >out; }
 
 step "a kernel on the critical path is found, and leads the host's functions"
-background "$gpu/gpu-truth" kernel_critical run
+background "$gpu/gpu-truth" kernel_critical run 200
 start
 gain gpu:candidate_kernel 22 55
 wait_until reported 'any(.results[]; .location == "other_work")'
@@ -30,15 +30,15 @@ expect_report '.results[0].location == "gpu:candidate_kernel" and all(.warnings[
 finish "$pid"
 
 step "host code that is hidden behind a kernel gains nothing, where a plain pause would show 30"
-background "$gpu/gpu-truth" host_hidden run
+background "$gpu/gpu-truth" host_hidden run 200
 start --only candidate
 gain candidate -25 15
 stop
 finish "$pid"
 
 step "a kernel that never runs is an error, also in a launched command"
-expect_status 1 causalctl run --progress work_done --only gpu:other -- "$gpu/gpu-truth" kernel_critical run 1
-expect_match 'gpu:other never ran; name a kernel that did: candidate_kernel' err
+STATUS=1 lengthen_until 'grep "gpu:other never ran; name a kernel that did: candidate_kernel" err' \
+    causalctl run --progress work_done --only gpu:other -- "$gpu/gpu-truth" kernel_critical run LENGTH
 
 step "with a sync that spins, one kernel by name, and two as the work at their sync"
 background "$gpu/gpu-calls" cuda

@@ -6,6 +6,9 @@
 # It runs in a scratch folder, stops at the first failure, and leaves no process behind. PATH has the built
 # causalctl and causald, and $WORKLOADS the programs of tests/workloads and the scenarios' `truth`.
 # Until start_daemon, no daemon listens, so causalctl starts a private one.
+#
+# No test may count on how much a host gets done in a given time. It waits for what it needs, with wait_until
+# or lengthen_until, and only then checks it.
 set -euo pipefail
 
 SOURCE_DIR=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
@@ -69,9 +72,9 @@ finish() {
     wait "$1" 2>/dev/null || true
 }
 
-# wait_until COMMAND...: tries until it succeeds, for $PATIENCE seconds or 20.
+# wait_until COMMAND...: tries until it succeeds, for $PATIENCE seconds or 60.
 wait_until() {
-    local deadline=$((SECONDS + ${PATIENCE:-20}))
+    local deadline=$((SECONDS + ${PATIENCE:-60}))
     until "$@" >/dev/null 2>&1; do
         ((SECONDS < deadline)) || fail "it never happened: $*"
         sleep 0.02
@@ -91,6 +94,23 @@ expect_status() {
     local wanted=$1 status=0
     "${@:2}" >out 2>err || status=$?
     ((status == wanted)) || fail "status $status instead of $wanted: ${*:2}"
+}
+
+# lengthen_until CONDITION COMMAND...: as expect_status with $STATUS or 0, for a command in which LENGTH stands
+# for a number of seconds. While that proves too short for the shell's CONDITION, it is run again for longer.
+lengthen_until() {
+    local condition=$1 wanted=${STATUS:-0} length status
+    local too_short='no trial had finished|every trial was void|no progress event|no sample fell|ended before'
+    shift
+    for length in 2 6 18 36; do
+        rm -f profile
+        status=0
+        "${@//LENGTH/$length}" >out 2>err || status=$?
+        [[ $status == @($wanted) ]] || grep -Eq "$too_short" err || fail "status $status instead of $wanted: $*"
+        [[ $status == @($wanted) ]] && eval "$condition" >/dev/null 2>&1 && return
+        echo "$length s were too short" >&2
+    done
+    fail "it never happened that $condition, with status $wanted: $*"
 }
 
 # expect_error STATUS PATTERN COMMAND...: it says just one line, which matches.
@@ -117,8 +137,19 @@ expect_report() {
     expect_json "$1" report.json
 }
 
-# has_trials ID [COUNT]: the experiment has finished that many trials that are not void, or one.
-has_trials() { causalctl experiment status "$1" --format json | jq -e ".trials - .void_trials >= ${2:-1}"; }
+# reports FILTER ID|FILE: the jq filter is true of the JSON report, as a condition.
+reports() { causalctl report "$2" --format json | jq -en "input | $1"; }
+
+# has_trials ID|FILE [COUNT]: for some progress point, that many trials with a speedup have a baseline, or one.
+has_trials() {
+    reports "[.results | group_by(.progress)[] | [.[].points[].trials] | add] | max >= ${2:-1}" "$1"
+}
+
+# A filter for a point of a curve: it is known well enough to be held against bounds, or as well as it will be.
+SHARP='.trials >= 30 or (.trials >= 5 and .low and .high - .low < 16)'
+
+# is_sharp FILE: the best result for each progress point is.
+is_sharp() { reports ".results | group_by(.progress) | length > 0 and all(.[0].points[0] | $SHARP)" "$1"; }
 
 # has_state ID STATE
 has_state() { causalctl experiment status "$1" --format json | jq -e ".state == \"$2\""; }

@@ -5,15 +5,14 @@ need_bpf
 need_command go
 need_command pigz
 
-expect_held() { jq -s . profile | expect_json 'any(.[]; .type == "trial" and .delay_ns > 0)'; }
+was_held() { jq -se 'any(.type == "trial" and .speedup > 0 and .delay_ns > 0)' profile; }
 
 # compare PROGRAM LOCATION
 compare() {
     step "${1##*/}"
     "$1" 0.02 >expected
-    expect_status 0 causalctl run --progress work_done --only "$2" --speedups 100 -o profile -- "$1" 1.2
+    lengthen_until was_held causalctl run --progress work_done --only "$2" --speedups 100 -o profile -- "$1" LENGTH
     cmp expected out
-    expect_held
 }
 
 for habit in "$SOURCE_DIR"/tests/workloads/habits/*.c*; do
@@ -26,8 +25,9 @@ GOCACHE=$BUILD_DIR/go-cache go build -o go "$SOURCE_DIR/tests/workloads/hotspot.
 compare ./go main.mix
 
 step pigz
-seq 6000000 >input
-pigz -9 <input >expected
-expect_status 0 causalctl run --progress syscall:write --only deflate --speedups 50 -o profile -- pigz -9 <input
-cmp expected out
-expect_held
+compress() {
+    seq $(($1 * 3000000)) >input
+    causalctl run --progress syscall:write --only deflate --speedups 50 -o profile -- pigz -9 <input
+}
+lengthen_until was_held compress LENGTH
+pigz -9 <input | cmp - out

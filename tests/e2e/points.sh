@@ -8,9 +8,10 @@ need_bpf
 halve=(--only candidate --speedups 50)
 
 step "each kind counts the same, and latency is right from the middle of a request"
-background "$WORKLOADS/requests" 60
+background "$WORKLOADS/requests" 300
 wait_until grep -q requests "/proc/$pid/maps"
-expect_status 0 causalctl experiment start --pid "$pid" "${halve[@]}" --duration 2500ms --wait -o profile \
+start=(causalctl experiment start --pid "$pid" "${halve[@]}" --duration LENGTHs --wait -o profile)
+lengthen_until 'is_sharp profile' "${start[@]}" \
     --progress work_done --progress "requests.c:$(line_of requests.c served)" --progress usdt:shop:guarded \
     --progress syscall:getppid --latency candidate,work_done
 jq -s '[.[] | select(.type == "trial") | .points[]] | group_by(.id) | map(map(.count) | add)' profile |
@@ -19,19 +20,18 @@ expect_gain profile '^work_done$' 8 45
 expect_gain profile '^candidate,work_done$' 8 45
 
 step "with no point given, causal.h's marks are used"
-expect_status 0 causalctl experiment start --pid "$pid" "${halve[@]}" --duration 2500ms --wait -o profile
+lengthen_until 'is_sharp profile' "${start[@]}"
 expect_report '[.results[].kind] | sort == ["latency", "throughput", "throughput"]' profile
 expect_gain profile order 8 45
 expect_gain profile request 8 45
 
 step "a profile without results says why"
-expect_status 1 causalctl experiment start --pid "$pid" --progress main --duration 500ms --wait
-expect_match "never reached 'main'" err
+STATUS=1 lengthen_until "grep 'never reached .main' err" "${start[@]}" --progress main
 finish "$pid"
 
 step "coz.h's marks count under run, across exec and fork"
 gcc -O2 -g -w -DWITH_COZ "$SOURCE_DIR/tests/workloads/requests.c" -o marked
-expect_status 0 causalctl run "${halve[@]}" -o profile -- sh -c './marked 2.5; true'
+lengthen_until 'is_sharp profile' causalctl run "${halve[@]}" -o profile -- sh -c './marked LENGTH; true'
 expect_report '[.results[].kind] | sort == ["latency", "throughput", "throughput"]' profile
 expect_gain profile order 8 45
 expect_gain profile request 8 45

@@ -9,10 +9,10 @@ need_bpf
 # the gain itself is not far outside.
 predict() {
     step "$2"
-    background "$WORKLOADS/$1" "$2" run 30
-    expect_status 0 causalctl experiment start --pid "$pid" --speedups 50 --duration 2500ms --wait -o profile "${@:5}"
+    background "$WORKLOADS/$1" "$2" run 120
+    lengthen_until 'is_sharp profile' causalctl experiment start --pid "$pid" --speedups 50 --duration LENGTHs --wait -o profile "${@:5}"
     finish "$pid"
-    expect_report "first(.results[] | select(.location == \"candidate\")).points[0] | (.high // .gain) >= $3 and (.low // .gain) <= $4 and .gain > $3 - 20 and .gain < $4 + 20" profile
+    expect_report "first(.results[] | select(.location == \"candidate\")).points[0] | .high >= $3 and .low <= $4 and .gain > $3 - 20 and .gain < $4 + 20" profile
 }
 
 named=(--progress work_done --only candidate)
@@ -34,7 +34,7 @@ for links in multi single; do
     step "every call of the credit table, with $links links"
     background "$WORKLOADS/every_call"
     [[ $links == multi ]] || export CAUSALD_NO_MULTI_LINK=1
-    expect_status 0 causalctl experiment start --pid "$pid" "${named[@]}" --speedups 50 --duration 3s --wait -o profile
+    lengthen_until 'has_trials profile 3' causalctl experiment start --pid "$pid" "${QUICK[@]}" --duration LENGTHs --wait -o profile
     finish "$pid"
     expect_report '[.waits[] | select(.site == "waits").call] | unique | length == 30' profile
     expect_json '[.waits[] | select(.site == "times_out" and .call == "sigtimedwait").credit_ns] == [0]' report.json

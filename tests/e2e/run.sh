@@ -8,8 +8,10 @@ restless=$WORKLOADS/restless
 
 step "the command keeps its input, output, descriptors and status"
 # shellcheck disable=SC2016
-expect_status 3 causalctl run "${QUICK[@]}" -o profile -- \
-    sh -c 'cat; echo extra >&3; "$0" steady 2; exit 3' "$restless" <<<typed 3>extra
+with_descriptors() {
+    causalctl run "${QUICK[@]}" -o profile -- sh -c 'cat; echo extra >&3; "$0" steady "$1"; exit 3' "$restless" "$1" <<<typed 3>extra
+}
+STATUS=3 lengthen_until 'has_trials profile' with_descriptors LENGTH
 [[ $(<out) == typed && $(<extra) == extra ]] || fail "the command's descriptors were not its own"
 expect_match candidate err
 expect_report '.results[0].location == "candidate"' profile
@@ -17,22 +19,21 @@ expect_error 127 "cannot run 'no-such-command'" causalctl run -- no-such-command
 expect_status 5 causalctl run --progress main -- sh -c 'exit 5'
 
 step "a server that daemonizes is followed, and ended with the duration"
-expect_status 0 causalctl run "${QUICK[@]}" --duration 2s -o profile -- "$restless" daemonize 60
+lengthen_until 'has_trials profile' causalctl run "${QUICK[@]}" --duration LENGTHs -o profile -- "$restless" daemonize 200
 expect_report '.results[0].location == "candidate"' profile
-((SECONDS < 50)) || fail "the server was left to run"
+((SECONDS < 200)) || fail "the server was left to run"
 
 step "a point that never appears is named, and the command completes"
 # shellcheck disable=SC2016
-expect_status 1 causalctl run --progress no_such_function -- sh -c '"$0" steady 0.5; echo complete' "$restless"
-expect_match no_such_function err
+STATUS=1 lengthen_until 'grep no_such_function err' \
+    causalctl run --progress no_such_function -- sh -c '"$0" steady LENGTH; echo complete' "$restless"
 expect_match complete out
 
 step "--end-to-end repeats the command, and completes the last run"
 # shellcheck disable=SC2016
-expect_status 0 causalctl run --end-to-end --duration 2s -o profile -- \
+lengthen_until 'has_trials profile' causalctl run --end-to-end --duration LENGTHs -o profile -- \
     sh -c 'echo begin; "$0" steady 0.03; echo end' "$restless"
 (($(grep -c begin out) > 3 && $(grep -c begin out) == $(grep -c end out))) || fail "runs were missing or cut short"
-jq -s . profile | expect_json 'any(.[]; .type == "trial" and .points[0].count > 0)'
 
 step "a host that cannot work says why"
 expect_error 1 'pid namespace' unshare --pid --fork --mount-proc causalctl run -- true

@@ -5,29 +5,31 @@
 need_bpf
 (($(nproc) >= 2)) || skip "this needs two CPUs"
 
-profile() { causalctl experiment start --pid "$target" --progress work_done --only candidate --wait -o profile "$@"; }
 trials() { jq -s '[.[] | select(.type == "trial")]' profile; }
+was_void() { trials | jq -e "any(.void == \"$1\")"; }
 
-background "$WORKLOADS/overhead" two-loops run 100
+background "$WORKLOADS/overhead" two-loops run 600
 target=$pid
+profile=(causalctl experiment start --pid "$target" --progress work_done --only candidate --duration LENGTHs --wait -o profile)
 
 step "a speedup that would stall a CPU for good meets the cap, and the target goes on"
-profile --speedups 100 --duration 3s >out 2>err || true
-trials | expect_json 'any(.void == "stall-cap") and all(.points[0].count > 0)'
+STATUS='0|1' lengthen_until 'was_void stall-cap' "${profile[@]}" --speedups 100
+trials | expect_json 'all(.points[0].count > 0)'
 
 step "outsiders that queue behind a brake get their CPUs"
 mapfile -t threads < <(ps -L -o tid= -p "$target" | sort -n)
 mapfile -t cpus < <(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0)), sep="\n")')
 taskset -pc "${cpus[0]}" $((threads[1])) >/dev/null
 taskset -pc "${cpus[1]}" $((threads[2])) >/dev/null
-background taskset -c "${cpus[0]}" timeout 20 sh -c 'while :; do :; done'
-profile --speedups 75 --duration 2s >out 2>err || true
+background taskset -c "${cpus[0]}" timeout 120 sh -c 'while :; do :; done'
+STATUS='0|1' lengthen_until 'was_void outsiders-waiting' "${profile[@]}" --speedups 75
 finish "$pid"
-trials | expect_json 'any(.void == "outsiders-waiting")'
 
 step "--max-slowdown spaces the trials"
-expect_status 0 profile --speedups 50 --duration 3s --max-slowdown 3
-trials | expect_json 'map(select(.speedup > 0).delay_ns) | add > 0 and add <= 0.03 * 10e9'
+lengthen_until 'has_trials profile' "${profile[@]}" --speedups 50 --max-slowdown 3
+# shellcheck disable=SC2016
+trials | expect_json 'map(select(.speedup > 0)) | (.[0].start_ns + 9e9) as $limit
+    | map(select(.start_ns < $limit).delay_ns) | add > 0 and add <= 0.03 * 10e9'
 expect_match 'slowed the target by' <(tr -s '\n ' ' ' <out)
 
 step "brakes that cannot be real-time are refused"
@@ -54,9 +56,9 @@ else
 fi
 mkdir "$group"
 status=0
-{ echo 50000 >"$group/$quota" && echo "$target" >"$group/cgroup.procs" && profile --speedups 20 --duration 2s >out 2>err; } || status=$?
+(echo 50000 >"$group/$quota" && echo "$target" >"$group/cgroup.procs" &&
+    STATUS='0|1' lengthen_until 'was_void throttled' "${profile[@]}" --speedups 20) || status=$?
 finish "$target"
 rmdir "$group"
-trials | expect_json 'any(.void == "throttled")'
+((status == 0))
 expect_match 'CPU quota' err
-((status <= 1))

@@ -7,17 +7,18 @@ choices=(--exclude-thread 'log*' --exclude-function 'filt*' --include-source wor
 only_the_seen='.crew | del(.main) | keys == ["seen_despite", "seen_later", "seen_nested", "seen_plain", "seen_popped"]'
 
 step "threads born before the experiment"
-background "$WORKLOADS/crew" 60 >crew.log
+background "$WORKLOADS/crew" 120 >crew.log
 wait_until grep -q ready crew.log
-expect_status 0 causalctl experiment start --pid "$pid" "${choices[@]}" --duration 1s --wait -o profile
+lengthen_until 'has_trials profile' causalctl experiment start --pid "$pid" "${choices[@]}" --duration LENGTHs --wait -o profile
 finish "$pid"
 shares profile | expect_json "$only_the_seen"
 
 step "threads born during it"
-expect_status 0 causalctl run "${choices[@]}" -o profile -- "$WORKLOADS/crew" 1.2
+lengthen_until 'has_trials profile' causalctl run "${choices[@]}" -o profile -- "$WORKLOADS/crew" LENGTH
 shares profile | expect_json "$only_the_seen"
 
 step "a raw futex, a semaphore, a condition variable and a sleep, after a fork and among 1,000 threads"
 # Half of each lap, made 80% faster, gains 40; credit lost on the way would leave about 0.
-expect_status 0 causalctl run --progress work_done --only candidate --speedups 80 -o profile -- "$WORKLOADS/relay" 3
+lengthen_until 'is_sharp profile' causalctl run --progress work_done --only candidate --speedups 80 -o profile -- \
+    "$WORKLOADS/relay" LENGTH
 expect_gain profile work_done 20 60

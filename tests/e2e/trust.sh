@@ -24,7 +24,7 @@ wait_until runs "$pid" unreadable
 expect_error 1 'not dumpable' "${alice[@]}" causalctl experiment start --pid "$pid" --progress main
 name=own-$$
 cp "$WORKLOADS/restless" "$name"
-background "${alice[@]}" env "./$name" steady 120
+background "${alice[@]}" env "./$name" steady 600
 target=$pid
 wait_until runs "$target" "$name"
 expect_error 1 'another user' "${bob[@]}" causalctl experiment start --pid "$target" "${QUICK[@]}"
@@ -42,7 +42,7 @@ for verb in 'experiment status' 'experiment stop' 'experiment remove' report; do
     expect_error 1 'no such experiment' "${bob[@]}" causalctl $verb "$id"
 done
 expect_status 2 "${alice[@]}" ls state
-wait_until has_trials "$id" 2
+wait_until has_trials "$id"
 "${alice[@]}" causalctl report "$id" --format json | expect_json '.results[0].location == "candidate"'
 
 step "limits on jobs and stored experiments"
@@ -84,9 +84,11 @@ finish "$target"
 
 step "the right to profile is checked again at an exec"
 install -m 111 "$WORKLOADS/restless" secret
-background "${alice[@]}" env "./$name" become 1.5 ./secret steady 60
+background "${alice[@]}" env "./$name" become 120 ./secret steady 120
 wait_until runs "$pid" "$name"
-id=$("${alice[@]}" causalctl experiment start --pid "$pid" --progress work_done --duration 3s)
+id=$("${alice[@]}" causalctl experiment start --pid "$pid" --progress work_done --duration 5m)
+wait_until has_trials "$id"
+kill -USR2 "$pid"
 wait_until runs "$pid" secret
 has_ended() { ! has_state "$1" running; }
 wait_until has_ended "$id"

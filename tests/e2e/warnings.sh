@@ -4,12 +4,15 @@ source "$(dirname "$0")/harness.bash"
 need_bpf
 
 # profile PID OPTION...
-profile() { expect_status 0 causalctl experiment start --pid "$1" --speedups 50 --duration 2s --wait -o profile "${@:2}"; }
+profile() {
+    lengthen_until "has_trials profile ${TRIALS:-3}" \
+        causalctl experiment start --pid "$1" --speedups 50 --duration LENGTHs --wait -o profile "${@:2}"
+}
 expect_warning() { expect_report "any(.warnings[]; .code == \"$1\")" profile; }
 expect_no_warning() { expect_report "all(.warnings[]; .code | test(\"$1\") | not)" profile; }
 
 step "a server that waits for a client outside, and the same with the client held"
-background "$WORKLOADS/rounds" reply-1000 run 60
+background "$WORKLOADS/rounds" reply-1000 run 200
 wait_until pgrep -P "$pid"
 client=$(pgrep -P "$pid")
 profile "$client" --progress work_done --only other_work
@@ -20,11 +23,11 @@ expect_json 'any(.results[]; .location == "other_work") and all(.results[]; .loc
 finish "$pid"
 
 step "short rounds, and calls too hot to probe"
-background "$WORKLOADS/rounds" reply-50 run 60
+background "$WORKLOADS/rounds" reply-50 run 200
 profile "$pid" --progress work_done --only candidate
 expect_warning short-rounds
 finish "$pid"
-background "$WORKLOADS/overhead" locks run 60
+background "$WORKLOADS/overhead" locks run 200
 profile "$pid" --progress work_done --only lock_often
 expect_warning calls-too-hot
 
@@ -34,19 +37,19 @@ expect_warning hot-progress-point
 finish "$pid"
 
 step "threads that were inside a call when its probes went still earn"
-background "$WORKLOADS/scale" threads-2000 run 60
-profile "$pid" --progress work_done --only candidate --duration 5s
+background "$WORKLOADS/scale" threads-2000 run 200
+TRIALS=8 profile "$pid" --progress work_done --only candidate
 jq -s '[.[] | select(.type == "trial" and .speedup == 50) | .delay_ns / .real_ns] | sort | .[length / 4 | floor]' profile | expect_json '. > 0.17'
 finish "$pid"
 
 step "a first point that never comes again holds up no trial"
-expect_status 0 causalctl run --progress pthread_create --progress work_done --only candidate --speedups 50 --duration 3s -o profile -- \
-    sh -c "sleep 0.5; $WORKLOADS/restless steady 0.5; exec $WORKLOADS/restless steady 20"
-expect_report 'first(.results[] | select(.progress == "work_done")).points[0].trials >= 3' profile
+# A trial that did wait for it would take ten seconds.
+lengthen_until 'has_trials profile 4' causalctl run --progress pthread_create "${QUICK[@]}" --duration LENGTHs -o profile -- \
+    sh -c "sleep 0.5; $WORKLOADS/restless steady 0.5; exec $WORKLOADS/restless steady 120"
 
 step "a sure answer ends the experiment"
 background "$WORKLOADS/restless" steady 120
-profile "$pid" --progress work_done --until-sure --duration 100s
+expect_status 0 causalctl experiment start --pid "$pid" --progress work_done --speedups 50 --until-sure --duration 100s --wait -o profile
 tail -n 1 profile | expect_json '.reason | test("sure")'
 
 step "a reader of symbols that is missing is named"

@@ -29,7 +29,7 @@ systemd-run --quiet --unit shop --uid alice --property PrivateTmp=yes "$WORKLOAD
 shop=$(systemctl show --value --property MainPID shop)
 start=("${alice[@]}" causalctl experiment start "${QUICK[@]}" --duration 10m)
 id=$("${start[@]}" --unit shop)
-wait_until has_trials "$id" 3
+wait_until has_trials "$id"
 
 step "the service is stopped in mid-trial, and keeps the trials"
 ! flock --nonblock /run/causald/brakes.lock true || fail "the service does not hold the host's lock"
@@ -59,7 +59,7 @@ systemctl stop other
 step "after kill -9 the daemon is back, and lists the experiment as interrupted"
 echo 'CAUSALD_OPTIONS=--max-slowdown 80' >/etc/default/causald
 id=$("${start[@]}" --comm restless --progress syscall:futex)
-wait_until has_trials "$id" 3
+wait_until has_trials "$id"
 main=$(property MainPID)
 read -r worker _ <"/proc/$main/task/$main/children" || true
 grep -hs tp_name "/proc/$worker"/fdinfo/* >tracepoints || true

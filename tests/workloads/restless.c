@@ -9,7 +9,7 @@
  *   daemonize  does the rounds in an orphan, in a session of its own
  *   become     ends by executing the arguments after SECONDS
  *
- * SIGUSR1 brings a burst of library calls, after which it prints "burst". */
+ * SIGUSR1 brings a burst of library calls, after which it prints "burst". SIGUSR2 cuts SECONDS short. */
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
@@ -25,7 +25,12 @@
 
 static pthread_barrier_t round_end;
 static uint64_t round_length = 1;
-static volatile sig_atomic_t burst_wanted;
+static volatile sig_atomic_t burst_wanted, end_wanted;
+
+static void want_end(int number)
+{
+    end_wanted = number;
+}
 
 static void want_burst(int number)
 {
@@ -111,12 +116,13 @@ int main(int argc, char **argv)
     if (strcmp(mode, "slow") == 0)
         round_length = 10;
     signal(SIGUSR1, want_burst);
+    signal(SIGUSR2, want_end);
     pthread_t thread;
     pthread_barrier_init(&round_end, NULL, 2);
     pthread_create(&thread, NULL, partner, NULL);
     if (strcmp(mode, "fork") == 0)
         pthread_create(&thread, NULL, forker, NULL);
-    for (int round = 1; now() < end; round++) {
+    for (int round = 1; !end_wanted && now() < end; round++) {
         candidate();
         pthread_barrier_wait(&round_end);
         work_done();
