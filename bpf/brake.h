@@ -55,9 +55,8 @@ static __always_inline bool brake_check(void *context, struct cpu_state *cpu, st
 {
     __s64 debt = global_paid() - thread->clock.paid;
     union trial_word trial = trial_now();
-    /* What another thread's sample cost is evened out by this one's own. Baselines must brake by the same
-     * rule as trials, since a stall costs a little more than it is counted for. */
-    if (debt < BRAKE_MIN_DEBT_NS + (__s64)control.sample_cost_ns || !trial.braking ||
+    /* Baselines brake by the same rule as trials, since a stall costs a little more than it counts for. */
+    if (!clock_debt_is_due(debt, (__s64)control.sample_cost_ns) || !trial.braking ||
         !thread_sampled(thread) || thread_waits(thread))
         return false;
     __s64 now_ns = now();

@@ -22,23 +22,20 @@ int syscalls_add(struct syscalls *syscalls, struct tracer *tracer, const char *n
                  struct syscall_point point, struct error *error)
 {
     struct causald_bpf *bpf = tracer->bpf;
-    uint32_t index = bpf->bss->syscall_point_count;
+    uint32_t index = syscalls->count++;
     g_assert(index < SYSCALL_POINTS_MAX);
     bool hooked = false;
     for (uint32_t i = 0; i < index; i++)
         hooked |= bpf->bss->syscall_points[i].number == point.number;
-    syscalls->tracer = tracer;
     syscalls->hook_fds[index] = hooked ? -1 : hook(bpf->progs.on_syscall_hook, name);
     bpf->bss->syscall_points[index] = point;
-    bpf->bss->syscall_point_count++;
+    bpf->bss->syscall_point_count = syscalls->count;
     return tracer_attach(bpf->progs.on_syscall, &bpf->links.on_syscall, error);
 }
 
-void syscalls_settle(struct syscalls *syscalls)
+void syscalls_settle(struct tracer *tracer)
 {
-    if (!syscalls->tracer)
-        return;
-    struct causald_bpf *bpf = syscalls->tracer->bpf;
+    struct causald_bpf *bpf = tracer->bpf;
     for (uint32_t i = 0; i < bpf->bss->syscall_point_count; i++)
         if (!bpf->bss->syscall_points[i].hooked)
             return;
@@ -47,6 +44,6 @@ void syscalls_settle(struct syscalls *syscalls)
 
 void syscalls_clear(struct syscalls *syscalls)
 {
-    for (uint32_t i = 0; syscalls->tracer && i < syscalls->tracer->bpf->bss->syscall_point_count; i++)
+    for (uint32_t i = 0; i < syscalls->count; i++)
         fd_close(&syscalls->hook_fds[i]);
 }

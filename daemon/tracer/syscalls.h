@@ -8,7 +8,7 @@
 #include "daemon/tracer/tracer.h"
 
 struct syscalls {
-    struct tracer *tracer; /* NULL until the first is added */
+    uint32_t count;
     int hook_fds[SYSCALL_POINTS_MAX];
 };
 
@@ -16,6 +16,6 @@ int syscalls_add(struct syscalls *syscalls, struct tracer *tracer, const char *n
                  struct syscall_point point, struct error *error);
 
 /* Removes the tracepoint if it is no longer needed. That takes the kernel some milliseconds. */
-void syscalls_settle(struct syscalls *syscalls);
+void syscalls_settle(struct tracer *tracer);
 
 void syscalls_clear(struct syscalls *syscalls);

@@ -44,6 +44,12 @@ SHARED __s64 clock_global(__s64 global, __s64 paid, __s64 earned)
     return max_s64(global, max_s64(min_s64(paid, global + earned), paid - SURPLUS_NS));
 }
 
+/* What another thread's sample cost is evened out by this one's own, so that much more may wait. */
+SHARED bool clock_debt_is_due(__s64 debt_ns, __s64 sample_cost_ns)
+{
+    return debt_ns >= BRAKE_MIN_DEBT_NS + sample_cost_ns;
+}
+
 /* The wake edge: a thread with `source` woke it at `waking_ns`, and it is ready at `now_ns`. */
 SHARED void clock_wake(struct clock *clock, __s64 source, __s64 waking_ns, __s64 now_ns)
 {

@@ -83,11 +83,8 @@ static struct estimate scaled_gain(const struct analysis *analysis, const struct
                                    struct trial_span span, unsigned speedup)
 {
     struct estimate raw = baselines_gain(analysis->baselines, span, speedup);
-    /* Holding threads brings no progress, so a throughput beyond what the delays stand for is noise. */
-    double most = result->point->latency ? NAN : baselines_most_gain(analysis->baselines, span, speedup);
-    double excess = most >= 0 ? fmax(raw.gain - most, 0) : 0, scale = result->phase_scale;
-    return (struct estimate){(raw.gain - excess) * scale, (raw.low - excess) * scale,
-                             (raw.high - excess) * scale, raw.trials};
+    double scale = result->phase_scale;
+    return (struct estimate){raw.gain * scale, raw.low * scale, raw.high * scale, raw.trials};
 }
 
 static void measure_curve(const struct analysis *analysis, struct result *result, struct trial_span rest)

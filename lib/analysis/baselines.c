@@ -11,8 +11,9 @@ struct baselines {
 
 /* A trial with what it is measured against. */
 struct entry {
+    const struct profile_trial *trial;
     const struct baseline *baseline;
-    double speedup, weight;
+    double weight;
     struct estimate_trial value; /* its progress in the time that its run's baseline takes for it */
 };
 
@@ -67,6 +68,7 @@ struct baselines *baselines_new(const struct profile *profile)
         }
         last->span.count++;
         add_to(&last->sum, trial->virtual_ns, trial->count);
+        add_to(&last->undelayed, trial->real_ns - trial->delay_ns, trial->real_ns);
     }
     set_units(baselines);
     return baselines;
@@ -188,9 +190,26 @@ static double mean_speedup(const struct entry *entries, size_t count)
     struct estimate_trial sum = {0};
     for (size_t i = 0; i < count; i++) {
         double weight = entries[i].weight * entries[i].value.count;
-        add_to(&sum, weight * entries[i].speedup, weight);
+        add_to(&sum, weight * entries[i].trial->speedup, weight);
     }
     return sum.time / sum.count;
+}
+
+/* The high end of the gain if holding threads had cost no progress, or NAN where delays are unknown. */
+static double most_gain(const struct entry *entries, size_t count, unsigned speedup)
+{
+    g_autofree struct estimate_pair *pairs = g_new(struct estimate_pair, count);
+    struct estimate_trial speedups = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct profile_trial *trial = entries[i].trial;
+        const struct baseline *baseline = entries[i].baseline;
+        double weight = entries[i].weight, share = weight / (double)baseline->span.count;
+        pairs[i] =
+            (struct estimate_pair){weight * (trial->real_ns - trial->delay_ns), weight * trial->real_ns,
+                                   share * baseline->undelayed.time, share * baseline->undelayed.count};
+        add_to(&speedups, pairs[i].count * trial->speedup, pairs[i].count);
+    }
+    return estimate_gain(pairs, count).high * speedup * speedups.count / speedups.time;
 }
 
 static double nearness(const struct profile_trial *trial, unsigned speedup)
@@ -210,10 +229,8 @@ struct estimate baselines_gain(const struct baselines *baselines, struct trial_s
         const struct baseline *baseline = baselines_find(baselines, trial);
         if (!baseline)
             continue;
-        entries[count++] = (struct entry){baseline,
-                                          trial->speedup,
-                                          nearness(trial, speedup),
-                                          {trial->virtual_ns, trial->count * baseline->unit}};
+        entries[count++] = (struct entry){
+            trial, baseline, nearness(trial, speedup), {trial->virtual_ns, trial->count * baseline->unit}};
         elsewhere |= trial->speedup != speedup;
         if (((const struct profile_run *)baselines->profile->runs->pdata[trial->run])->from_coz)
             gain_of = gain_unpaired;
@@ -229,28 +246,14 @@ struct estimate baselines_gain(const struct baselines *baselines, struct trial_s
         double mean = mean_speedup(entries, count);
         for (size_t i = 0; i < count; i++)
             entries[i].value.time +=
-                entries[i].value.count * estimate.gain / 100 * (entries[i].speedup / mean - 1);
+                entries[i].value.count * estimate.gain / 100 * (entries[i].trial->speedup / mean - 1);
         estimate = gain_of(entries, count);
         scale = speedup / mean;
     }
-    return (struct estimate){estimate.gain * scale, estimate.low * scale, estimate.high * scale, count};
-}
-
-double baselines_most_gain(const struct baselines *baselines, struct trial_span span, unsigned speedup)
-{
-    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(struct estimate_pair));
-    struct estimate_trial speedups = {0};
-    for (const struct profile_trial *trial = span.trials; trial < span.trials + span.count; trial++) {
-        const struct baseline *baseline = baselines_find(baselines, trial);
-        if (!baseline)
-            continue;
-        const struct profile_trial *base = baseline->span.trials;
-        double weight = nearness(trial, speedup);
-        struct estimate_pair pair = {weight * (trial->real_ns - trial->delay_ns), weight * trial->real_ns,
-                                     weight * (base->real_ns - base->delay_ns), weight * base->real_ns};
-        g_array_append_val(pairs, pair);
-        add_to(&speedups, pair.count * trial->speedup, pair.count);
-    }
-    return estimate_gain((struct estimate_pair *)pairs->data, pairs->len).high * speedup * speedups.count /
-           speedups.time;
+    /* Holding threads brings no progress, so a throughput beyond what the delays stand for is noise. */
+    const struct profile_point *point = baselines->profile->points.rows->pdata[span.trials->point];
+    double most = point->latency ? NAN : most_gain(entries, count, speedup);
+    double excess = most >= 0 ? fmax(estimate.gain * scale - most, 0) : 0;
+    return (struct estimate){estimate.gain * scale - excess, estimate.low * scale - excess,
+                             estimate.high * scale - excess, count};
 }

@@ -7,6 +7,7 @@
 struct baseline {
     struct trial_span span;
     struct estimate_trial sum;
+    struct estimate_trial undelayed; /* real time less delay, over real time */
     double unit; /* its run's time for one unit of progress, which makes hosts comparable */
 };
 
@@ -18,12 +19,9 @@ void baselines_free(struct baselines *baselines);
 const struct baseline *baselines_find(const struct baselines *baselines, const struct profile_trial *trial);
 
 /* The gain at `speedup`. Trials at other speedups count for less the further away they are, and
- * are carried there along a straight line through the origin. */
+ * are carried there along a straight line through the origin. A gain in throughput is at most
+ * what the trials' delays can stand for. */
 struct estimate baselines_gain(const struct baselines *baselines, struct trial_span span, unsigned speedup);
-
-/* The most that these trials' delays can stand for at `speedup`: the high end of the gain in throughput if
- * holding threads had cost nothing. NAN if unknown. */
-double baselines_most_gain(const struct baselines *baselines, struct trial_span span, unsigned speedup);
 
 /* The mean time for one unit of progress, or for one request, with nothing sped up; or NAN. */
 double baselines_cost_ns(const struct baselines *baselines, const struct profile_point *point);

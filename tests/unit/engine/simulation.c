@@ -78,7 +78,7 @@ static void begin_segment(struct machine *m, struct thread *t, int segment)
 static void run_or_pay(struct machine *m, struct thread *t)
 {
     int64_t debt = m->global - t->clock.paid;
-    t->state = debt >= BRAKE_MIN_DEBT_NS ? HELD : RUNNING;
+    t->state = clock_debt_is_due(debt, 0) ? HELD : RUNNING; /* samples cost nothing here */
     t->until_ns = m->now + (t->state == HELD ? MIN(debt, BRAKE_MAX_STALL_NS) : t->left_ns);
     if (debt >= BRAKE_PAUSES_SAMPLING_NS)
         t->sample_ns += t->until_ns - m->now;
