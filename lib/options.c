@@ -3,6 +3,7 @@
 #include "lib/json.h"
 #include "lib/spec.h"
 
+#include <math.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -40,6 +41,13 @@ void options_clear(struct options *options)
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_strfreev(*list_in(options, &lists[i]));
     *options = (struct options){0};
+}
+
+bool options_parse_percent(const char *text, double *percent)
+{
+    char *rest;
+    *percent = g_ascii_strtod(text, &rest);
+    return rest != text && isfinite(*percent) && !rest[strspn(rest, "% ")];
 }
 
 static int read_list(const struct list *list, const json_t *array, char ***names, struct error *error)

@@ -41,3 +41,6 @@ void options_clear(struct options *options);
 int options_from_json(const json_t *json, struct options *options, struct error *error);
 json_t *options_to_json(const struct options *options);
 #define auto_options __attribute__((cleanup(options_clear))) struct options
+
+/* A number, with or without a percent sign. */
+bool options_parse_percent(const char *text, double *percent);

@@ -90,6 +90,16 @@ void client_close(struct client *client)
     *client = (struct client){0};
 }
 
+/* A link takes no room, which may be what is lacking. */
+char *client_keep_profile(const struct client *client, const char *id)
+{
+    if (!client->private_folder)
+        return g_strdup(id);
+    g_autofree char *stored = g_strdup_printf("%s/%s.jsonl", client->private_folder, id);
+    g_autofree char *kept = g_strconcat(client->private_folder, ".jsonl", NULL);
+    return link(stored, kept) == 0 ? g_steal_pointer(&kept) : NULL;
+}
+
 int client_send(const struct client *client, const char *method, json_t *parameters, struct fds *fds,
                 const char *flag, struct wire **wire, struct error *error)
 {

@@ -21,6 +21,10 @@ int client_open(struct client *client, bool may_start_private, struct error *err
 void client_close(struct client *client);
 #define auto_client __attribute__((cleanup(client_close))) struct client
 
+/* Makes an experiment's profile outlive a private daemon. Returns what `causalctl report` then takes, an id
+ * or a path, or NULL. Free it. */
+char *client_keep_profile(const struct client *client, const char *id);
+
 /* Connects and sends a call. Takes `parameters` and empties `fds`. `flag` is "more", "oneway" or NULL. */
 int client_send(const struct client *client, const char *method, json_t *parameters, struct fds *fds,
                 const char *flag, struct wire **wire, struct error *error);

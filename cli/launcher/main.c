@@ -4,8 +4,6 @@
  * gone, so that a server is followed when it daemonizes. It writes the errno of the first exec to REPORT_FD,
  * and exits with the command's status. SIGUSR1 ends the repeating; SIGINT, SIGTERM and SIGHUP end the command
  * too. */
-#include "causal.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
@@ -13,6 +11,7 @@
 #include <spawn.h>
 #include <stdbool.h>
 #include <sys/prctl.h>
+#include <sys/sdt.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -107,7 +106,7 @@ int main(int argc, char **argv)
         int status = await_all(&launcher, pid);
         if (status != 0 || !launcher.repeating)
             return status;
-        CAUSAL_PROGRESS_NAMED(run);
+        STAP_PROBE(causalctl, run);
         code = spawn(&launcher, argv + 3, &pid);
     }
     return code == ENOENT ? 127 : 126;

@@ -115,7 +115,7 @@ int render_coz(const struct analysis *analysis, G_GNUC_UNUSED const struct rende
     double elapsed_ns = 0;
     for (size_t i = 0; i < profile->runs->len; i++) {
         const struct profile_run *run = profile->runs->pdata[i];
-        elapsed_ns += fmax(json_number_value(json_object_get(run->end, "elapsed_ns")), 0);
+        elapsed_ns += fmax(json_number_value(json_object_get(run->cost, "elapsed_ns")), 0);
     }
 
     fputs("startup\ttime=0\n", out);

@@ -106,12 +106,14 @@ static json_t *run_json(const void *row)
 {
     static const char *const of_header[] = {"id",   "started", "host",    "kernel",
                                             "cpus", "target",  "options", NULL};
-    static const char *const of_end[] = {"state", "reason", "elapsed_ns", "held_ns", "slowdown_pct", NULL};
+    static const char *const of_end[] = {"state", "reason", NULL};
+    static const char *const of_cost[] = {"elapsed_ns", "held_ns", "slowdown_pct", "probing_pct", NULL};
     const struct profile_run *run = row;
     json_t *object = json_pack("{ss ss sI}", "source", run->source, "profiler",
                                run->from_coz ? "coz" : "causald", "trials", (json_int_t)run->trials);
     copy_keys(object, run->header, of_header);
     copy_keys(object, run->end, of_end);
+    copy_keys(object, run->cost, of_cost);
     return object;
 }
 

@@ -68,8 +68,9 @@ static void write_run(struct page *page, const struct profile_run *run)
     const char *target = json_string_value(json_object_get(run->header, "target"));
     const char *host = json_string_value(json_object_get(run->header, "host"));
     const char *reason = json_string_value(json_object_get(run->end, "reason"));
-    const json_t *elapsed = json_object_get(run->end, "elapsed_ns");
-    const json_t *slowdown = json_object_get(run->end, "slowdown_pct");
+    const json_t *elapsed = json_object_get(run->cost, "elapsed_ns");
+    const json_t *slowdown = json_object_get(run->cost, "slowdown_pct");
+    const json_t *probing = json_object_get(run->cost, "probing_pct");
 
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s: %zu %s", id ? id : run->source, run->trials,
@@ -87,7 +88,9 @@ static void write_run(struct page *page, const struct profile_run *run)
     if (json_is_number(slowdown))
         g_string_append_printf(text, ". It slowed the target by %.1f%% and held threads for %s",
                                json_number_value(slowdown),
-                               words_duration(json_number_value(json_object_get(run->end, "held_ns"))).text);
+                               words_duration(json_number_value(json_object_get(run->cost, "held_ns"))).text);
+    if (json_is_number(probing))
+        g_string_append_printf(text, ". Sampling and probes alone took %.1f%%", json_number_value(probing));
     page_paragraph(page, STYLE_PLAIN, "  ", "%s.", text->str);
 }
 

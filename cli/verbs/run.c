@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* The launcher passes it after each run of a repeated command. */
-#define END_TO_END_POINT "usdt:causal:run"
+#define END_TO_END_POINT "usdt:causalctl:run"
 
 struct run {
     struct stream *stream;
@@ -104,7 +104,7 @@ static int profile(struct run *run, json_t *request, struct fds *fds)
     else if (run->bounded && run->finished && !run->ended_command && !launch_has_ended(run->launch))
         end_command(run);
 
-    int status = watch_conclude(run->watch, run->stream->profile_fd, r < 0 ? &error : NULL, stderr);
+    int status = watch_conclude(run->watch, run->stream, r < 0 ? &error : NULL, stderr);
     if (r == -EINTR)
         return status;
     if (await_command(run, &impatience) < 0)

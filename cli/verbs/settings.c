@@ -49,19 +49,13 @@ void settings_add_options(GOptionContext *context, struct settings *settings)
                                      "LOCATION  FUNCTION | FILE:LINE | gpu:KERNEL\n");
 }
 
-static bool parse_percent(const char *text, double *percent)
-{
-    char *rest;
-    *percent = g_ascii_strtod(text, &rest);
-    return rest != text && isfinite(*percent) && !rest[strspn(rest, "% ")];
-}
-
 static int add_speedups(const char *text, json_t *array, struct error *error)
 {
     g_auto(GStrv) items = g_strsplit(text, ",", -1);
     char **item = items;
     for (double percent; *item; item++) {
-        if (!parse_percent(*item, &percent) || percent < 0 || percent > 100 || percent != floor(percent))
+        if (!options_parse_percent(*item, &percent) || percent < 0 || percent > 100 ||
+            percent != floor(percent))
             break;
         json_array_append_new(array, json_integer(percent));
     }
@@ -99,13 +93,27 @@ static int add_latency(const char *text, json_t *json, struct error *error)
     return 0;
 }
 
+/* So that a daemon which predates an option refuses only the requests that use it. */
+static void leave_out_defaults(json_t *json)
+{
+    auto_options options;
+    options_init(&options);
+    auto_json defaults = options_to_json(&options);
+    const char *key;
+    const json_t *value;
+    json_object_foreach(defaults, key, value) {
+        if (json_equal(json_object_get(json, key), value))
+            json_object_del(json, key);
+    }
+}
+
 int settings_to_json(struct settings *settings, json_t **json, struct error *error)
 {
     struct options *options = &settings->options;
     options->until_sure = settings->until_sure;
     options->gpu_debug = settings->gpu_debug;
     options->max_slowdown_pct = 100;
-    if (settings->max_slowdown && !parse_percent(settings->max_slowdown, &options->max_slowdown_pct))
+    if (settings->max_slowdown && !options_parse_percent(settings->max_slowdown, &options->max_slowdown_pct))
         return error_set(error, -EINVAL, "--max-slowdown takes a percentage, not '%s'",
                          settings->max_slowdown);
 
@@ -118,6 +126,7 @@ int settings_to_json(struct settings *settings, json_t **json, struct error *err
         if (add_latency(*pair, made, error) < 0)
             return -EINVAL;
 
+    leave_out_defaults(made);
     auto_options checked = {0};
     int r = options_from_json(made, &checked, error);
     if (r == 0)

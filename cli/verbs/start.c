@@ -12,7 +12,7 @@ static int follow(struct stream *stream, struct watch *watch, bool wait)
         auto_json message = NULL;
         int r = stream_next(stream, &message, &error);
         if (r <= 0)
-            return watch_conclude(watch, stream->profile_fd, r < 0 ? &error : NULL, stdout);
+            return watch_conclude(watch, stream, r < 0 ? &error : NULL, stdout);
 
         /* An experiment that cannot start is not kept, and so gets no id. */
         bool queued = g_str_equal(json_member_text(message, "state"), "queued");

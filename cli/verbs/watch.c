@@ -100,25 +100,29 @@ void watch_show(struct watch *watch, const json_t *message)
     }
 }
 
-static int save(struct watch *watch, int profile_fd)
+static int save(struct watch *watch, const struct stream *stream)
 {
     /* A pipe or a device has nothing to cut. */
-    int r = ftruncate(watch->output_fd, 0) < 0 && errno != EINVAL ? -errno
-                                                                  : file_copy(profile_fd, watch->output_fd);
+    int r = ftruncate(watch->output_fd, 0) < 0 && errno != EINVAL
+                ? -errno
+                : file_copy(stream->profile_fd, watch->output_fd);
     watch->output_is_new = false;
-    if (r < 0)
-        say("cannot write %s: %s; give -o another path", watch->output, g_strerror(-r));
+    if (r == 0)
+        return 0;
+    g_autofree char *kept = client_keep_profile(stream->client, stream->id);
+    say("cannot write %s: %s; %s%s", watch->output, g_strerror(-r),
+        kept ? "the profile is kept, for `causalctl report`, as " : "give -o another path", kept ? kept : "");
     return r;
 }
 
-int watch_conclude(struct watch *watch, int profile_fd, const struct error *failure, FILE *out)
+int watch_conclude(struct watch *watch, const struct stream *stream, const struct error *failure, FILE *out)
 {
     watch_clear_line(watch);
     int status = failure ? EXIT_FAILURE : EXIT_SUCCESS;
-    if (watch->output && (watch->started || !failure) && save(watch, profile_fd) < 0)
+    if (watch->output && (watch->started || !failure) && save(watch, stream) < 0)
         status = EXIT_FAILURE;
     struct error error;
-    if ((watch->has_trials || !failure) && report_summary(profile_fd, out, &error) < 0 && !failure)
+    if ((watch->has_trials || !failure) && report_summary(stream->profile_fd, out, &error) < 0 && !failure)
         status = fail(&error);
     fflush(out);
     return failure ? fail(failure) : status;

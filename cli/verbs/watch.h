@@ -1,7 +1,7 @@
 /* What the user sees of an experiment while it runs, and what is saved and printed when it ends. */
 #pragma once
 
-#include "lib/json.h"
+#include "cli/client/stream.h"
 
 #include <stdio.h>
 
@@ -31,4 +31,4 @@ void watch_announce(double max_slowdown_pct);
 
 /* Saves the profile and prints its report, also after a `failure`, which may be NULL, once trials ran.
  * Returns the exit status. */
-int watch_conclude(struct watch *watch, int profile_fd, const struct error *failure, FILE *out);
+int watch_conclude(struct watch *watch, const struct stream *stream, const struct error *failure, FILE *out);

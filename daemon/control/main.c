@@ -1,6 +1,7 @@
 /* causald: the daemon that admits clients, and runs their jobs in workers. */
 #include "daemon/control/manager.h"
 #include "lib/host.h"
+#include "lib/options.h"
 #include "lib/wire.h"
 
 #include <stdio.h>
@@ -9,8 +10,8 @@
 #define EXIT_USAGE 2
 
 struct arguments {
-    char *socket, *state_dir, *group;
-    double max_slowdown;
+    char *socket, *state_dir, *group, *max_slowdown;
+    double ceiling_pct;
     int max_stored;
     gboolean private, version;
 };
@@ -20,6 +21,7 @@ static void arguments_clear(struct arguments *arguments)
     g_free(arguments->socket);
     g_free(arguments->state_dir);
     g_free(arguments->group);
+    g_free(arguments->max_slowdown);
 }
 
 static int parse(int argc, char **argv, struct arguments *arguments, struct error *error)
@@ -31,7 +33,7 @@ static int parse(int argc, char **argv, struct arguments *arguments, struct erro
          "Keep profiles here (/var/lib/causald)", "DIR"},
         {"group", 0, 0, G_OPTION_ARG_FILENAME, &arguments->group, "Admit its members besides root (causal)",
          "GROUP"},
-        {"max-slowdown", 0, 0, G_OPTION_ARG_DOUBLE, &arguments->max_slowdown,
+        {"max-slowdown", 0, 0, G_OPTION_ARG_FILENAME, &arguments->max_slowdown,
          "The ceiling for every experiment (100)", "PCT"},
         {"max-stored", 0, 0, G_OPTION_ARG_INT, &arguments->max_stored,
          "Experiments kept for each user (1000)", "COUNT"},
@@ -47,7 +49,8 @@ static int parse(int argc, char **argv, struct arguments *arguments, struct erro
         return error_set(error, -EINVAL, "%s", problem->message);
     if (argc > 1)
         return error_set(error, -EINVAL, "'%s' is not expected here", argv[1]);
-    if (!(arguments->max_slowdown >= 1 && arguments->max_slowdown <= 100))
+    if (!options_parse_percent(arguments->max_slowdown ?: "100", &arguments->ceiling_pct) ||
+        arguments->ceiling_pct < 1 || arguments->ceiling_pct > 100)
         return error_set(error, -EINVAL, "--max-slowdown must lie between 1 and 100");
     if (arguments->max_stored < 1)
         return error_set(error, -EINVAL, "--max-stored must be 1 or more");
@@ -68,8 +71,7 @@ static void prepare_process(void)
 
 int main(int argc, char **argv)
 {
-    __attribute__((cleanup(arguments_clear))) struct arguments arguments = {.max_slowdown = 100,
-                                                                            .max_stored = 1000};
+    __attribute__((cleanup(arguments_clear))) struct arguments arguments = {.max_stored = 1000};
     struct error error;
     if (parse(argc, argv, &arguments, &error) < 0) {
         fprintf(stderr, "causald: %s; see `causald --help`\n", error.text);
@@ -82,7 +84,7 @@ int main(int argc, char **argv)
         .socket_path = arguments.socket ? arguments.socket : WIRE_DEFAULT_SOCKET,
         .state_path = arguments.state_dir ? arguments.state_dir : "/var/lib/causald",
         .group = arguments.group ? arguments.group : "causal",
-        .slowdown_ceiling_pct = arguments.max_slowdown,
+        .slowdown_ceiling_pct = arguments.ceiling_pct,
         .max_stored = arguments.max_stored,
         .private = arguments.private,
     };

@@ -109,8 +109,8 @@ static const struct target_kind *find_kind(const char *name)
 static int add_targets(const struct order_request *request, struct order *order, struct error *error)
 {
     const json_t *targets = json_object_get(request->parameters, "targets");
-    if (targets && (!json_is_array(targets) || json_array_size(targets) > WIRE_MAX_TARGETS))
-        return error_set(error, -E2BIG, "the targets must be a list of at most %d", WIRE_MAX_TARGETS);
+    if (json_array_size(targets) > WIRE_MAX_TARGETS)
+        return error_set(error, -E2BIG, "too many targets; name at most %d", WIRE_MAX_TARGETS);
     bool has_candidates = false;
     for (size_t i = 0; i < json_array_size(targets); i++) {
         const json_t *item = json_array_get(targets, i);
@@ -146,10 +146,23 @@ static int add_marks(const struct order_request *request, struct order *order, s
                                json_integer(fds_add(&order->fds, g_steal_fd(&fd))));
 }
 
+/* Strictly, as the options are: a bound under a misspelt key would be none. */
+static int check_parameters(const json_t *parameters, struct error *error)
+{
+    json_error_t problem;
+    if (parameters &&
+        json_unpack_ex((json_t *)parameters, &problem, JSON_VALIDATE_ONLY, "{s?s s?[] s?{} s?i s?b s?b !}",
+                       "kind", "targets", "options", "marks_fd", "stop_with_client", "gpu_debug") < 0)
+        return error_set(error, -EINVAL, "the parameters are malformed: %s", problem.text);
+    return 0;
+}
+
 int order_make(const struct order_request *request, struct order *order, struct error *error)
 {
     auto_options options = {0};
-    int r = options_from_json(json_object_get(request->parameters, "options"), &options, error);
+    int r = check_parameters(request->parameters, error);
+    if (r == 0)
+        r = options_from_json(json_object_get(request->parameters, "options"), &options, error);
     if (r < 0)
         return r;
     /* amd-dbgapi reads what the target controls, and cannot be sandboxed. */

@@ -16,6 +16,12 @@ static bool find_group(const char *group, gid_t *gid)
     return entry;
 }
 
+bool peer_group_exists(const char *group)
+{
+    gid_t gid;
+    return find_group(group, &gid);
+}
+
 static bool has_supplementary_group(int socket, gid_t gid)
 {
     socklen_t size = 0;

@@ -13,5 +13,7 @@ struct peer {
 /* Admits root and the members of `group`, a name or a number. */
 int peer_admit(int socket, const char *group, struct peer *peer, struct error *error);
 
+bool peer_group_exists(const char *group);
+
 /* Root sees every experiment, and other users their own. */
 bool peer_sees(const struct peer *peer, uid_t owner);

@@ -65,14 +65,25 @@ int store_update(const struct store *store, const json_t *record)
     return write_record(store, record, 0);
 }
 
+/* A power cut can leave one empty, beside a profile that is whole. */
+static json_t *in_place_of_damaged(const char *id)
+{
+    return json_pack("{ss si ss ss ss si si si si si sn ss}", "id", id, "uid", 0, "state", "interrupted",
+                     "started", "", "target", "", "duration_ns", 0, "max_slowdown_pct", 100, "elapsed_ns", 0,
+                     "trials", 0, "void_trials", 0, "leader", "reason",
+                     "its record is damaged; `causalctl report` shows what its profile holds");
+}
+
 json_t *store_read(const struct store *store, const char *id)
 {
     auto_fd fd = open_file(store, id, RECORD, O_RDONLY);
+    if (fd < 0)
+        return NULL;
     char text[4 * RECORD_BYTES];
-    ssize_t length = fd < 0 ? -1 : read(fd, text, sizeof(text));
+    ssize_t length = read(fd, text, sizeof(text));
     /* The end of a longer record may stand behind this one. */
     auto_json record = length < 0 ? NULL : json_loadb(text, length, JSON_DISABLE_EOF_CHECK, NULL);
-    return g_str_equal(json_member_text(record, "id"), id) ? json_incref(record) : NULL;
+    return g_str_equal(json_member_text(record, "id"), id) ? json_incref(record) : in_place_of_damaged(id);
 }
 
 static int by_start(const void *a, const void *b)

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "lib/json.h"
+#include "lib/profile/profile.h"
 
 #include <sys/types.h>
 
 #define STORE_ID_LENGTH 8
-#define STORE_MAX_PROFILE_BYTES (INT64_C(1) << 30)
+/* An experiment stops here, so that with its last records the profile still opens. */
+#define STORE_MAX_PROFILE_BYTES (PROFILE_MAX_BYTES - (128 << 20))
 #define STORE_MAX_USER_BYTES (INT64_C(4) << 30)
 
 struct store {
@@ -28,7 +30,7 @@ int store_create(const struct store *store, const json_t *record, struct error *
 /* Overwrites the record in place, which works on a full disk too. */
 int store_update(const struct store *store, const json_t *record);
 
-/* NULL if there is none; `id` may be any text. */
+/* NULL if there is none; `id` may be any text. A damaged one reads as root's, and as interrupted. */
 json_t *store_read(const struct store *store, const char *id);
 
 /* All records, oldest first. */

@@ -9,7 +9,7 @@
 
 #define GRACE_NS (20 * NS_PER_S)          /* before Linux 6.6, taking the probes down takes seconds */
 #define GRACE_UNSTARTED_NS (3 * NS_PER_S) /* with no trial yet, there is nothing to lose */
-#define OVERRUN_NS (600 * NS_PER_S)       /* beyond its duration, for its turn and for slow symbols */
+#define OVERRUN_NS (600 * NS_PER_S)       /* beyond its duration, for slow symbols */
 #define RECORD_TEXT_BYTES 400
 
 struct task *task_find(const struct manager *manager, const char *id)
@@ -158,12 +158,8 @@ static void end(struct task *task, const char *state, const char *failure)
 static void on_exit_of_worker(void *context, const char *failure, bool died)
 {
     struct task *task = context;
-    end(task,
-        died                ? "interrupted"
-        : failure           ? "failed"
-        : task->stop_reason ? "stopped"
-                            : "finished",
-        failure);
+    bool stopped = task->stop_reason && (!failure || !task->has_started);
+    end(task, died ? "interrupted" : stopped ? "stopped" : failure ? "failed" : "finished", failure);
 }
 
 static void note_status(struct task *task, const json_t *status)
@@ -178,13 +174,21 @@ static void note_status(struct task *task, const json_t *status)
         save(task);
 }
 
+static void start_clock(struct task *task)
+{
+    task->deadline_ns = now_ns() + task->order.duration_ns + OVERRUN_NS;
+}
+
 static void on_message(void *context, json_t *message)
 {
     struct task *task = context;
     bool is_status = json_has_type(message, "status");
     if (is_status)
         note_status(task, message);
+    if (g_str_equal(json_member_text(message, "code"), "waiting-for-turn"))
+        task->deadline_ns = INT64_MAX;
     if (json_has_type(message, "started")) {
+        start_clock(task);
         task->has_started = true;
         if (*json_member_text(message, "target"))
             note(task, "target", json_member_text(message, "target"));
@@ -209,7 +213,7 @@ static void on_tick(void *context)
         task_stop(task, "it ran far past its duration");
     else if (task->is_experiment && fstat(task->profile_fd, &profile) == 0 &&
              profile.st_size > STORE_MAX_PROFILE_BYTES)
-        task_stop(task, "its profile reached the limit of 1 GiB");
+        task_stop(task, "its profile came near the limit of 1 GiB");
 }
 
 void task_launch(struct task *task)
@@ -218,7 +222,7 @@ void task_launch(struct task *task)
     if (task->worker)
         return;
     struct error error;
-    task->deadline_ns = now_ns() + task->order.duration_ns + OVERRUN_NS;
+    start_clock(task);
     note(task, "state", "running");
     json_object_set_new(task->order.message, "not_before_ns", json_integer(task->manager->rested_ns));
     if (worker_start(task->manager->event, &task->order, &events, task, &task->worker, &error) < 0)

@@ -21,6 +21,7 @@ void call_probes_init(struct call_probes *probes, struct session *session, struc
     *probes = (struct call_probes){
         .session = session,
         .writer = writer,
+        .budget.max_slowdown_pct = session->job->options.max_slowdown_pct,
         .sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
         .imports = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     ledger_load_rules(session->tracer->bpf->bss->call_rules);

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #define STATUS_NS (250 * NS_PER_MS)
+#define COST_NS NS_PER_S
 #define CHECKPOINT_NS (5 * NS_PER_S)
 #define NOTHING_TO_TRY_NS (200 * NS_PER_MS)
 #define TRIES 3
@@ -52,15 +53,19 @@ static void emit_status(struct experiment *experiment)
                        location_name(experiment, leader), "sure", sure));
 }
 
-static void on_wake(void *owner)
+static int on_wake(void *owner)
 {
     struct experiment *experiment = owner;
     triggers_update(&experiment->progress.triggers);
     progress_poll(&experiment->progress);
     gpu_watch_serve(experiment->gpu.watch);
     call_probes_check_budget(&experiment->call_probes);
+    harm_read(&experiment->harm, &experiment->call_probes, &experiment->pacer);
+    if (experiment->pacer.overdrawn)
+        return -ERANGE;
     if (experiment->announced && now_ns() - experiment->status_ns > 4 * STATUS_NS)
         emit_status(experiment);
+    return 0;
 }
 
 int experiment_wait(struct experiment *experiment, int64_t until_ns)
@@ -88,6 +93,18 @@ void experiment_digest(struct experiment *experiment)
     locations_resolve(&experiment->locations, &ignored);
     sites_describe(&experiment->samples.sites);
     samples_take(&experiment->samples, take_stack, experiment);
+}
+
+/* A record of what the experiment has cost the target so far. */
+static json_t *cost_record(struct experiment *experiment, const char *type)
+{
+    experiment->cost_ns = now_ns();
+    int64_t elapsed_ns = experiment->cost_ns - experiment->start_ns;
+    double probing_pct = 100 * (double)experiment->harm.lost_ns / (double)elapsed_ns;
+    double trials_pct = diagnose_slowdown_pct(experiment, elapsed_ns) * (1 - probing_pct / 100);
+    return json_pack("{ss sI sI sf sf}", "type", type, "elapsed_ns", (json_int_t)elapsed_ns, "held_ns",
+                     (json_int_t)experiment->delay_ns, "slowdown_pct", trials_pct + probing_pct,
+                     "probing_pct", probing_pct);
 }
 
 static void checkpoint(struct experiment *experiment)
@@ -141,6 +158,8 @@ static int run_trials(struct experiment *experiment, struct plan_block *block, s
         experiment->trying = NULL;
         gpu_side_sample(&experiment->gpu);
         experiment_digest(experiment);
+        if (now_ns() - experiment->cost_ns > COST_NS)
+            writer_add(&experiment->writer, cost_record(experiment, "cost"));
         int written = writer_flush(&experiment->writer, error);
         result = written < 0 ? written : result;
     }
@@ -164,26 +183,9 @@ static void choose_period(struct session *session)
     tracer_set_period(session->tracer, (int64_t)period_ns);
 }
 
-static int check_pace(struct experiment *experiment, struct error *error)
-{
-    struct cpu_counts counts = tracer_counts(experiment->session.tracer);
-    experiment->pacer.standing_pct =
-        100 * (sampling_share(&experiment->session.job->options) +
-               (double)counts.probes_ns /
-                   (double)MAX(counts.sampled_ns, (uint64_t)(now_ns() - experiment->start_ns)));
-    if (pacer_longest_ns(&experiment->pacer, 100) >= 4 * MAX_PERIOD_NS)
-        return 0;
-    return error_set(error, -ERANGE,
-                     "sampling and the progress probe alone cost about %.1f%%; raise --max-slowdown above "
-                     "that, or choose a rarer point",
-                     experiment->pacer.standing_pct);
-}
-
 static int run_block(struct experiment *experiment, struct error *error)
 {
     int result = survey_settle_calls(experiment);
-    if (result == 0)
-        result = check_pace(experiment, error);
     if (result < 0)
         return result;
     experiment_digest(experiment);
@@ -207,6 +209,7 @@ static int run_block(struct experiment *experiment, struct error *error)
 /* Never returns 0: -EALREADY if the answer is sure, and that was asked for. */
 static int run(struct experiment *experiment, struct error *error)
 {
+    choose_period(&experiment->session);
     int result = survey_run(experiment, error);
     experiment->checkpoint_ns = now_ns();
     while (result == 0) {
@@ -241,6 +244,11 @@ static const char *clean_reason(int result)
 /* An experiment with nothing to show fails, and says why, unless the user stopped it. */
 static int outcome(struct experiment *experiment, int result, struct error *error)
 {
+    if (experiment->pacer.overdrawn)
+        return error_set(error, -ERANGE,
+                         "sampling and probes alone cost about %.1f%%; raise --max-slowdown above that, or "
+                         "choose a rarer point",
+                         experiment->pacer.standing_pct);
     const char *reason = clean_reason(result);
     if (error->text[0] || !reason)
         return result == -EINTR ? 0 : result;
@@ -276,11 +284,10 @@ static int finish(struct experiment *experiment, int result, struct error *error
 
     const char *state = result == -EINTR ? "stopped" : "finished";
     result = outcome(experiment, result, error);
-    int64_t elapsed_ns = now_ns() - experiment->start_ns, held_ns = experiment->delay_ns;
-    writer_add(&experiment->writer,
-               json_pack("{ss ss so sI sI sf}", "type", "end", "state", result < 0 ? "failed" : state,
-                         "reason", json_text(error->text), "elapsed_ns", (json_int_t)elapsed_ns, "held_ns",
-                         (json_int_t)held_ns, "slowdown_pct", diagnose_slowdown_pct(experiment, elapsed_ns)));
+    json_t *end = cost_record(experiment, "end");
+    json_object_set_new(end, "state", json_string(result < 0 ? "failed" : state));
+    json_object_set_new(end, "reason", json_text(error->text));
+    writer_add(&experiment->writer, end);
     int written = writer_flush(&experiment->writer, error);
     return written < 0 ? written : result;
 }
@@ -294,6 +301,7 @@ static int run_attached(struct experiment *experiment, struct error *error)
     experiment->sampling_since_ns = now_ns();
     experiment->planner = planner_new(options, g_random_int());
     pacer_init(&experiment->pacer, options->max_slowdown_pct);
+    harm_init(&experiment->harm, session->tracer);
     ledger_init(&experiment->ledger);
     samples_init(&experiment->samples, session);
     stacks_init(&experiment->stacks, &experiment->writer);
@@ -316,6 +324,7 @@ static int run_attached(struct experiment *experiment, struct error *error)
     stacks_clear(&experiment->stacks);
     samples_clear(&experiment->samples);
     ledger_clear(&experiment->ledger);
+    harm_clear(&experiment->harm);
     pacer_clear(&experiment->pacer);
     planner_free(experiment->planner);
     return result;
@@ -337,8 +346,9 @@ int experiment_run(struct job *job, struct error *error)
     } else {
         struct error ignored;
         writer_header(&experiment.writer, "none");
-        writer_add(&experiment.writer, json_pack("{ss ss so}", "type", "end", "state", "failed", "reason",
-                                                 json_text(error->text)));
+        writer_add(&experiment.writer,
+                   json_pack("{ss ss so}", "type", "end", "state", result == -EINTR ? "stopped" : "failed",
+                             "reason", json_text(error->text)));
         writer_flush(&experiment.writer, &ignored);
     }
     session_close(&experiment.session);

@@ -4,11 +4,11 @@
 
 #include "daemon/engine/call_probes.h"
 #include "daemon/engine/gpu_side.h"
+#include "daemon/engine/harm.h"
 #include "daemon/engine/locations.h"
 #include "daemon/engine/progress.h"
 #include "daemon/engine/stacks.h"
 #include "daemon/ledger/ledger.h"
-#include "daemon/planner/pacer.h"
 #include "daemon/planner/planner.h"
 #include "daemon/planner/theft.h"
 #include "daemon/tracer/brakes.h"
@@ -31,13 +31,14 @@ struct experiment {
     struct gpu_side gpu;
     struct ledger ledger;
     struct pacer pacer;
+    struct harm harm;
     struct theft theft;
     struct planner *planner;
     struct brakes *brakes;
     GHashTable *cgroup_stats;
 
     int64_t start_ns, deadline_ns, sampling_since_ns;
-    int64_t status_ns, checkpoint_ns;
+    int64_t status_ns, checkpoint_ns, cost_ns; /* when each was last written */
     uint64_t block, trials, void_trials, thin_trials, unpaired_trials;
     const char *void_code; /* of the last void trial */
     bool nothing_to_try;   /* when the planner was last asked */
@@ -48,7 +49,7 @@ struct experiment {
     bool announced;                  /* the client knows that it has started */
 };
 
-/* As session_wait(), and -ETIME once the experiment's time is up. */
+/* As session_wait(), and -ETIME once the experiment's time is up, or -ERANGE once its pacer is overdrawn. */
 int experiment_wait(struct experiment *experiment, int64_t until_ns);
 
 /* Names and counts the samples so far, and catches up with the target. Not during a trial. */

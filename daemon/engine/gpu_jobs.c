@@ -54,10 +54,11 @@ static void on_record(void *owner, const struct record *record)
         gpu_watch_on_record(((struct follower *)owner)->watch, record);
 }
 
-static void on_wake(void *owner)
+static int on_wake(void *owner)
 {
     gpu_watch_serve(((struct follower *)owner)->watch);
     send_batch(owner);
+    return 0;
 }
 
 static void follow_events(struct follower *follower)

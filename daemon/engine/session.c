@@ -94,17 +94,22 @@ static bool target_gone(struct session *session)
     return !targets_count(targets, ROLE_TARGET);
 }
 
+void session_allow_brakes(struct session *session, int64_t until_ns)
+{
+    session->brakes_until_ns = until_ns;
+    session->tracer->control->lease_ns = MIN(session->job->heartbeat_ns + BRAKE_LEASE_NS, until_ns);
+}
+
 static int serve(struct session *session)
 {
     job_poll(session->job);
-    session->tracer->control->lease_ns = session->job->heartbeat_ns + BRAKE_LEASE_NS;
+    session_allow_brakes(session, session->brakes_until_ns);
     tracer_drain(session->tracer);
     targets_refresh(&session->targets);
-    if (session->on_wake)
-        session->on_wake(session->owner);
+    int result = session->on_wake ? session->on_wake(session->owner) : 0;
     if (session->job->stopping)
         return -EINTR;
-    return target_gone(session) ? -ESRCH : 0;
+    return target_gone(session) ? -ESRCH : result;
 }
 
 int session_wait(struct session *session, int64_t until_ns)

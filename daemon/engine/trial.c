@@ -7,6 +7,7 @@
 #define MAX_TRIAL_NS (10 * NS_PER_S)
 #define MIN_POLL_NS (NS_PER_MS / 2)
 #define MIN_LATELY_NS (200 * NS_PER_MS)
+#define NO_ROOM_STEP_NS (100 * NS_PER_MS)
 #define RECONCILE_TRIES 3
 
 struct instant {
@@ -167,6 +168,7 @@ static void apply(struct trial *trial, union trial_word word)
     tracer->control->lately_ns =
         MAX(MIN_LATELY_NS, 4 * baseline->real_ns / (int64_t)MAX(baseline->events, 1));
     tracer->control->floor = tracer_global(tracer);
+    session_allow_brakes(&experiment->session, trial->limit_ns);
     word.braking = true;
     __atomic_store_n(&tracer->control->trial, word.word, __ATOMIC_SEQ_CST);
     capture(trial, 0, &trial->applied);
@@ -178,12 +180,20 @@ static int pace(struct trial *trial, int64_t *length_ns)
     struct experiment *experiment = trial->experiment;
     unsigned speedup_pct = trial->plan->speedup_pct;
     const struct trial_totals *baseline = &experiment->baseline;
-    int64_t longest_ns = pacer_longest_ns(&experiment->pacer, speedup_pct);
     int64_t for_events_ns = 2 * MIN_EVENTS * baseline->real_ns / (int64_t)MAX(baseline->events, 1);
-    *length_ns = MIN(planner_trial_ns(experiment->planner), longest_ns / 2);
-    int64_t needed_ns = MIN(MAX(*length_ns, for_events_ns), longest_ns);
-    int64_t start_ns = pacer_start_ns(&experiment->pacer, speedup_pct, needed_ns, now_ns());
-    int result = experiment_wait(experiment, start_ns);
+    int result = 0;
+    /* The standing cost may change during the wait. */
+    for (int64_t start_ns = now_ns(); result == 0;) {
+        result = experiment_wait(experiment, start_ns);
+        int64_t now = now_ns(), longest_ns = pacer_longest_ns(&experiment->pacer, speedup_pct);
+        *length_ns = MIN(planner_trial_ns(experiment->planner), longest_ns / 2);
+        int64_t needed_ns = MIN(MAX(*length_ns, for_events_ns), longest_ns);
+        start_ns = longest_ns < PACER_MIN_ROOM_NS
+                       ? now + NO_ROOM_STEP_NS
+                       : pacer_start_ns(&experiment->pacer, speedup_pct, needed_ns, now);
+        if (start_ns == now)
+            break;
+    }
     int64_t most_ns = experiment->session.job->options.end_to_end
                           ? experiment->deadline_ns - now_ns() + NS_PER_S
                           : MAX_TRIAL_NS;
@@ -219,9 +229,9 @@ int trial_run(struct experiment *experiment, struct plan_trial *plan)
     apply(&trial, word);
     result = measure(&trial, length_ns);
     __atomic_store_n(&tracer->control->trial, 0, __ATOMIC_SEQ_CST);
+    int64_t delay_ns = tracer_global(tracer) - trial.applied.global_ns;
+    pacer_spend(&experiment->pacer, delay_ns, now_ns());
     if (plan->speedup_pct) {
-        int64_t delay_ns = tracer_global(tracer) - trial.applied.global_ns;
-        pacer_spend(&experiment->pacer, delay_ns, now_ns());
         experiment->delay_ns += delay_ns;
         experiment->sped_up_ns += now_ns() - trial.applied.real_ns;
     }

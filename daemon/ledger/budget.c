@@ -1,5 +1,7 @@
 #include "daemon/ledger/budget.h"
 
+#include <math.h>
+
 /* A spinner never sleeps, so no wake edge can stand in for its probes. */
 static const double budget_share[] = {0.05, 0.005};
 
@@ -40,9 +42,10 @@ unsigned budget_spend(struct budget *budget, const uint64_t hits[CALLS_MAX], int
         budget->overdraft_ns[account_of(calls[row].family)] += cost_ns;
     }
     unsigned drop = 0;
+    double scale = fmin(budget->max_slowdown_pct / BUDGET_WHOLE_FROM_PCT, 1);
     for (int account = 0; account < 2; account++) {
-        budget->overdraft_ns[account] -= budget_share[account] * (double)cpu_ns;
-        if (budget->overdraft_ns[account] <= 0 || budget->overdraft_ns[account] > BUDGET_ALLOWANCE_NS)
+        budget->overdraft_ns[account] -= scale * budget_share[account] * (double)cpu_ns;
+        if (budget->overdraft_ns[account] <= 0 || budget->overdraft_ns[account] > scale * BUDGET_ALLOWANCE_NS)
             drop |= settle(budget, account);
     }
     return drop;

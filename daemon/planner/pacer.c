@@ -4,15 +4,22 @@ struct spending {
     int64_t delay_ns, end_ns;
 };
 
+struct standing {
+    int64_t lost_ns, start_ns, end_ns;
+    double second_pct; /* of the second that ends with it */
+};
+
 void pacer_init(struct pacer *pacer, double budget_pct)
 {
-    *pacer =
-        (struct pacer){.budget_pct = budget_pct, .spent = g_array_new(false, false, sizeof(struct spending))};
+    *pacer = (struct pacer){.budget_pct = budget_pct,
+                            .spent = g_array_new(false, false, sizeof(struct spending)),
+                            .stood = g_array_new(false, false, sizeof(struct standing))};
 }
 
 void pacer_clear(struct pacer *pacer)
 {
     g_clear_pointer(&pacer->spent, g_array_unref);
+    g_clear_pointer(&pacer->stood, g_array_unref);
 }
 
 static bool unbounded(const struct pacer *pacer, unsigned speedup_pct)
@@ -64,4 +71,27 @@ void pacer_spend(struct pacer *pacer, int64_t delay_ns, int64_t end_ns)
         g_array_remove_index(pacer->spent, 0);
     struct spending spending = {.delay_ns = delay_ns, .end_ns = end_ns};
     g_array_append_val(pacer->spent, spending);
+}
+
+void pacer_stand(struct pacer *pacer, int64_t lost_ns, int64_t start_ns, int64_t end_ns)
+{
+    while (pacer->stood->len &&
+           g_array_index(pacer->stood, struct standing, 0).end_ns + PACER_WINDOW_NS <= end_ns)
+        g_array_remove_index(pacer->stood, 0);
+    struct standing latest = {.lost_ns = lost_ns, .start_ns = start_ns, .end_ns = end_ns};
+    double dearest_pct = 0;
+    for (guint i = 0; i < pacer->stood->len; i++) {
+        const struct standing *earlier = &g_array_index(pacer->stood, struct standing, i);
+        dearest_pct = MAX(dearest_pct, earlier->second_pct);
+        if (earlier->end_ns + NS_PER_S > end_ns) {
+            lost_ns += earlier->lost_ns;
+            start_ns = MIN(start_ns, earlier->start_ns);
+        }
+    }
+    latest.second_pct = 100 * (double)lost_ns / (double)MAX(end_ns - start_ns, NS_PER_S);
+    g_array_append_val(pacer->stood, latest);
+    /* Until a whole second is known, trials reckon with the rate so far, but only what was lost overdraws. */
+    pacer->standing_pct = MAX(dearest_pct, 100 * (double)lost_ns / (double)(end_ns - start_ns));
+    pacer->overdrawn |= pacer->budget_pct < 100 &&
+                        (pacer->budget_pct - latest.second_pct) / 100 * PACER_WINDOW_NS < PACER_MIN_ROOM_NS;
 }

@@ -1,16 +1,20 @@
 /* Keeps --max-slowdown: spaces and sizes trials so that no ten seconds lose more than the budget. Pure.
  *
- * A trial costs the target at most the delay that it adds, and adds at most its speedup times its length. */
+ * A trial costs the target at most the delay that it adds, and adds at most its speedup times its length.
+ * Trials get what the standing cost leaves: that of sampling and probes, in the dearest second of the last
+ * ten. */
 #pragma once
 
 #include "lib/base.h"
 
 #define PACER_WINDOW_NS (10 * NS_PER_S)
+#define PACER_MIN_ROOM_NS (16 * NS_PER_MS) /* a shorter trial holds too few samples */
 
 struct pacer {
     double budget_pct;
-    double standing_pct; /* what sampling and probes cost, trial or no trial; the owner keeps it current */
-    GArray *spent;
+    double standing_pct;
+    bool overdrawn; /* the standing cost of one second has left no room for a trial */
+    GArray *spent, *stood;
 };
 
 void pacer_init(struct pacer *pacer, double budget_pct);
@@ -26,3 +30,6 @@ int64_t pacer_start_ns(const struct pacer *pacer, unsigned speedup_pct, int64_t 
 int64_t pacer_allowed_ns(const struct pacer *pacer, unsigned speedup_pct, int64_t now);
 
 void pacer_spend(struct pacer *pacer, int64_t delay_ns, int64_t end_ns);
+
+/* Enters what sampling and probes took in a span of time, which follows on the last. */
+void pacer_stand(struct pacer *pacer, int64_t lost_ns, int64_t start_ns, int64_t end_ns);

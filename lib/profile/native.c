@@ -52,8 +52,15 @@ static void read_header(struct native *native, struct fields *fields)
         g_hash_table_remove_all(native->ids[i]);
 }
 
+static void read_cost(struct native *native, struct fields *fields)
+{
+    json_decref(native->run->cost);
+    native->run->cost = json_incref((json_t *)fields->record);
+}
+
 static void read_end(struct native *native, struct fields *fields)
 {
+    read_cost(native, fields);
     json_decref(native->run->end);
     native->run->end = json_incref((json_t *)fields->record);
 }
@@ -280,6 +287,7 @@ static const struct {
     {"wait", read_wait},       {"samples", read_samples},   {"gpu_samples", read_gpu_samples},
     {"header", read_header},   {"module", read_module},     {"point", read_point},
     {"warning", read_warning}, {"location", read_location}, {"end", read_end},
+    {"cost", read_cost},
 };
 
 static enum record_fate native_record(void *state, json_t *record)

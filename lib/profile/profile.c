@@ -14,6 +14,7 @@ static void run_free(void *data)
     struct profile_run *run = data;
     json_decref(run->header);
     json_decref(run->end);
+    json_decref(run->cost);
     g_hash_table_unref(run->builds);
     g_free(run);
 }

@@ -15,6 +15,7 @@ struct profile_run {
     const char *source; /* the file or id that it was read from */
     bool from_coz;
     json_t *header, *end; /* the records; NULL where the file has none */
+    json_t *cost;         /* the last record that tells it, which may be the end; or NULL */
     GHashTable *builds;   /* file name of each binary in scope -> its build id */
     size_t trials;        /* those that count */
 };

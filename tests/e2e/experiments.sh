@@ -87,10 +87,14 @@ wait "$pid"
 step "the host's ceiling holds across experiments"
 kill "$daemon"
 wait "$daemon"
-start_daemon --max-slowdown 90
+start_daemon --max-slowdown 90% --group no-such-group
+expect_match "no group no-such-group" daemon.log
 expect_status 0 "${start[@]}" "${QUICK[@]}" --max-slowdown 95
 expect_match 'will be slowed, by at most 90%' err
-causalctl experiment stop "$(<out)" >stopped
+first=$(<out)
+second=$("${start[@]}" "${QUICK[@]}")
+causalctl experiment stop "$first" >out
+causalctl experiment stop "$second" --format json | expect_json '.state == "stopped" and (.reason | test("its turn"))'
 background "${start[@]}" "${QUICK[@]}" --wait >out 2>waiter
 wait_until grep -q "ten seconds past" waiter
 ! is_gone "$target" || fail "the target died"

@@ -70,6 +70,21 @@ worker=$(pgrep -P "$daemon")
 kill -KILL "$worker"
 wait_until has_state "$id" interrupted
 kept "$id"
+expect_json '.runs[0] | .state == null and .slowdown_pct > 0 and .elapsed_ns > 0' report.json
+
+step "a record that a power cut left empty"
+: >"state/$id.json"
+causalctl experiment list --format json | expect_json "any(.experiments[]; .id == \"$id\" and (.reason | test(\"damaged\")))"
+kept "$id"
+expect_status 0 causalctl experiment remove "$id"
+
+step "a profile stops growing while a report can still open it"
+id=$("${start[@]}")
+truncate --size 1000M "state/$id.jsonl"
+wait_until has_state "$id" stopped
+causalctl experiment status "$id" --format json | expect_json '.reason | test("1 GiB")'
+(($(stat -c %s "state/$id.jsonl") < 1 << 30)) || fail "the profile outgrew the limit"
+causalctl experiment remove "$id"
 
 step "a full disk"
 id=$("${start[@]}")

@@ -18,6 +18,15 @@ expect_report '.results[0].location == "candidate"' profile
 expect_error 127 "cannot run 'no-such-command'" causalctl run -- no-such-command
 expect_status 5 causalctl run --progress main -- sh -c 'exit 5'
 
+step "a profile that cannot be saved outlives the private daemon"
+save_to_full_disk() {
+    rm -f tmp/*
+    causalctl run "${QUICK[@]}" -o /dev/full -- "$restless" steady "$1"
+}
+STATUS=1 lengthen_until 'has_trials tmp/*.jsonl' save_to_full_disk LENGTH
+expect_match "No space left.*kept.*$(basename tmp/*.jsonl)" err
+rm tmp/*.jsonl
+
 step "a server that daemonizes is followed, and ended with the duration"
 lengthen_until 'has_trials profile' causalctl run "${QUICK[@]}" --duration LENGTHs -o profile -- "$restless" daemonize 200
 expect_report '.results[0].location == "candidate"' profile
@@ -29,11 +38,14 @@ STATUS=1 lengthen_until 'grep no_such_function err' \
     causalctl run --progress no_such_function -- sh -c '"$0" steady LENGTH; echo complete' "$restless"
 expect_match complete out
 
-step "--end-to-end repeats the command, and completes the last run"
+step "--end-to-end repeats the command, completes the last run, and counts none of its marks"
+printf '#include <causal.h>\nint main(void) { for (int i = 0; i < 9; i++) { usleep(3000); CAUSAL_PROGRESS_NAMED(run); } }' |
+    cc -I "$SOURCE_DIR/include" -include unistd.h -x c - -o marked
 # shellcheck disable=SC2016
 lengthen_until 'has_trials profile' causalctl run --end-to-end --duration LENGTHs -o profile -- \
-    sh -c 'echo begin; "$0" steady 0.03; echo end' "$restless"
+    sh -c 'echo begin; "$0" steady 0.03; ./marked; echo end' "$restless"
 (($(grep -c begin out) > 3 && $(grep -c begin out) == $(grep -c end out))) || fail "runs were missing or cut short"
+jq -s '[.[] | select(.type == "trial").points[0].count] | add' profile | expect_json ". <= $(grep -c end out)"
 
 step "a host that cannot work says why"
 expect_error 1 'pid namespace' unshare --pid --fork --mount-proc causalctl run -- true

@@ -31,6 +31,18 @@ lengthen_until 'has_trials profile' "${profile[@]}" --speedups 50 --max-slowdown
 trials | expect_json 'map(select(.speedup > 0)) | (.[0].start_ns + 9e9) as $limit
     | map(select(.start_ns < $limit).delay_ns) | add > 0 and add <= 0.03 * 10e9'
 expect_match 'slowed the target by' <(tr -s '\n ' ' ' <out)
+expect_report '.runs[0] | .probing_pct > 0 and .slowdown_pct >= .probing_pct' profile
+
+step "a point that turns too hot for --max-slowdown ends the experiment"
+kill -STOP "$target"
+background "$WORKLOADS/restless" slow 120 >bursts
+bursting=$pid
+background causalctl experiment start --pid "$pid" --progress pthread_barrier_wait --only candidate --max-slowdown 5 --wait >out 2>err
+wait_until grep -q "will be slowed" err
+was_ended() { kill -USR1 "$bursting" && grep -q 'alone cost about .*raise --max-slowdown' err; }
+wait_until was_ended
+finish "$bursting"
+kill -CONT "$target"
 
 step "brakes that cannot be real-time are refused"
 expect_status 1 setpriv --bounding-set=-sys_nice prlimit --rtprio=0 causalctl experiment start --pid "$target" --progress work_done --wait

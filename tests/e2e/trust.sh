@@ -63,6 +63,8 @@ head -c 66000 /dev/zero | tr '\0' '[' | ask | expect_json '.parameters.message |
 call Explode '{}' | expect_json '.error == "org.varlink.service.MethodNotFound"'
 call Status '[]' | expect_json '.error == "io.causald.BadRequest"'
 call Start '{}' | expect_json '.parameters.message | test("needs a target")'
+call Start '{"max_slowdown_pct":5}' | expect_json '.parameters.message | test("malformed.*max_slowdown_pct")'
+call Start '{"targets":5}' | expect_json '.error == "io.causald.BadRequest"'
 call Start '{"targets":[{"kind":"pid","fd":0}]}' | expect_json '.parameters.message | test("pidfd")'
 call Start '{"options":{"duration_ns":-1}}' | expect_json '.parameters.message | test("24h")'
 call Run '{"kind":"experiment"}' | expect_json '.error == "io.causald.BadRequest"'

@@ -28,6 +28,7 @@ def check_content(browser):
     assert "checksum is hot" in browser.texts("#findings li")[0]
     assert browser.texts("#waits td")[:5] == ["pthread_mutex_lock", "grab_lock", "table_lock", "1,200", "2.4 s"]
     assert "s_waitcnt" in browser.texts("#gpu")[0] and "slowed the target by 12.5%" in browser.texts("#runs")[0]
+    assert "alone took 1.5%" in browser.texts("#runs")[0]
     gain, high, low = browser.value("Chart.getChart('curve').data.datasets.map((set) => set.data.map((at) => at.y))")
     assert gain == [0, 20, 25, 25] and low[1] < 20 < high[1]
     assert browser.value("Chart.getChart('scatter').data.datasets[0].data.map((at) => [at.x, at.y])")[0] == [15, 25]

@@ -71,6 +71,7 @@ function showRun(run) {
     Options: describeOptions(run.options),
     Trials: count(run.trials) + (run.elapsed_ns ? ` in ${duration(run.elapsed_ns)}` : "") + (run.profiler === "coz" ? ", by Coz" : ""),
     Cost: run.slowdown_pct !== null && `It slowed the target by ${percent(run.slowdown_pct)}, and held threads for ${duration(run.held_ns ?? 0)}.`,
+    "Sampling and probes": run.probing_pct !== null && `They alone took ${percent(run.probing_pct)}.`,
     End: [run.state, run.reason].filter(Boolean).join(": "),
   };
   const entries = Object.entries(facts).filter(([, value]) => value);

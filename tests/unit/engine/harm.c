@@ -66,3 +66,48 @@ Test(theft, a_burst_is_unusual_and_a_steady_loss_is_not)
                   "half are kept");
     cr_expect(theft_is_unusual(&crowded, 90 * NS_PER_MS, 20 * NS_PER_MS, 100 * NS_PER_MS));
 }
+
+#define READING_NS (100 * NS_PER_MS)
+
+/* Sampling and probes take `pct` for that long, or until the pacer is overdrawn. Returns the time then. */
+static int64_t stand(struct pacer *pacer, int64_t now, int64_t length_ns, double pct)
+{
+    for (int64_t end = now + length_ns; now < end && !pacer->overdrawn; now += READING_NS)
+        pacer_stand(pacer, (int64_t)(pct / 100 * READING_NS), now, now + READING_NS);
+    return now;
+}
+
+Test(pacer, a_probe_that_turns_hot_overdraws_at_once_however_long_it_was_quiet)
+{
+    struct pacer pacer;
+    pacer_init(&pacer, 10);
+    int64_t quiet_end = stand(&pacer, 0, 600 * NS_PER_S, 1);
+    cr_expect_not(pacer.overdrawn);
+    cr_expect_eq(stand(&pacer, quiet_end, 600 * NS_PER_S, 50) - quiet_end, 2 * READING_NS);
+    cr_expect(pacer.overdrawn);
+    pacer_clear(&pacer);
+}
+
+Test(pacer, trials_leave_room_for_the_dearest_second_of_the_last_ten)
+{
+    struct pacer pacer;
+    pacer_init(&pacer, 10);
+    int64_t now = stand(&pacer, stand(&pacer, 0, NS_PER_S, 8), 9 * NS_PER_S, 1);
+    cr_expect_float_eq(pacer_longest_ns(&pacer, 100), 200 * NS_PER_MS, 1000);
+    stand(&pacer, now, 2 * NS_PER_S, 1);
+    cr_expect_float_eq(pacer_longest_ns(&pacer, 100), 900 * NS_PER_MS, 1000);
+    cr_expect_not(pacer.overdrawn);
+    pacer_clear(&pacer);
+}
+
+Test(pacer, a_dear_first_moment_holds_trials_back_but_does_not_overdraw)
+{
+    struct pacer pacer;
+    pacer_init(&pacer, 3);
+    int64_t now = stand(&pacer, 0, READING_NS, 10);
+    cr_expect_eq(pacer_longest_ns(&pacer, 100), 0);
+    stand(&pacer, now, NS_PER_S, 0);
+    cr_expect_float_eq(pacer_longest_ns(&pacer, 100), 200 * NS_PER_MS, 1000);
+    cr_expect_not(pacer.overdrawn);
+    pacer_clear(&pacer);
+}

@@ -166,9 +166,9 @@ Test(ledger, the_table_of_waits_is_bounded_and_loses_no_call)
 }
 
 /* The families dropped within a minute, at these probes a second of 1 us each. */
-static unsigned dropped(uint64_t mutex, uint64_t barrier, uint64_t spin)
+static unsigned dropped(double max_slowdown_pct, uint64_t mutex, uint64_t barrier, uint64_t spin)
 {
-    struct budget budget = {0};
+    struct budget budget = {.max_slowdown_pct = max_slowdown_pct};
     unsigned drop = 0;
     for (int tenth = 0; tenth < 600; tenth++) {
         uint64_t hits[CALLS_MAX] = {0};
@@ -182,8 +182,15 @@ static unsigned dropped(uint64_t mutex, uint64_t barrier, uint64_t spin)
 
 Test(budget, drops_only_what_is_too_hot)
 {
-    cr_expect_eq(dropped(2000, 2000, 40000), 0);
-    cr_expect_eq(dropped(10000000, 2000, 0), 1U << FAMILY_MUTEX);
-    cr_expect_eq(dropped(3000, 4000, 0), 1U << FAMILY_BARRIER);
-    cr_expect_eq(dropped(0, 100, 90000), 1U << FAMILY_SPIN);
+    cr_expect_eq(dropped(100, 2000, 2000, 40000), 0);
+    cr_expect_eq(dropped(100, 10000000, 2000, 0), 1U << FAMILY_MUTEX);
+    cr_expect_eq(dropped(100, 3000, 4000, 0), 1U << FAMILY_BARRIER);
+    cr_expect_eq(dropped(100, 0, 100, 90000), 1U << FAMILY_SPIN);
+}
+
+Test(budget, shrinks_with_the_bound_on_slowdown)
+{
+    cr_expect_eq(dropped(20, 0, 0, 40000), 0);
+    cr_expect_eq(dropped(3, 0, 0, 40000), 1U << FAMILY_SPIN);
+    cr_expect_eq(dropped(3, 500, 0, 7000), 0);
 }

@@ -29,8 +29,19 @@ Test(reading, every_record)
     expect_near(report, "gpu_samples.lines.0.share", 80, 0);
     expect_text(report, "gpu_samples.instructions.0.address", "0x104");
     expect_near(report, "runs.0.slowdown_pct", 12.5, 0);
+    expect_near(report, "runs.0.probing_pct", 1.5, 0);
     expect_text(report, "void_trials.0.reason", "throttled");
     cr_expect(warning_in(report, "idle-target"));
+}
+
+Test(reading, a_run_with_no_end_tells_its_cost_so_far)
+{
+    g_autofree char *text = fixture("every-record.jsonl");
+    *strstr(text, "{\"type\":\"end\"") = '\0';
+    json_auto_t *report = report_of(text);
+    expect_near(report, "runs.0.slowdown_pct", 12.1, 0);
+    expect_near(report, "runs.0.held_ns", 35e7, 0);
+    cr_expect(warning_in(report, "unfinished"));
 }
 
 Test(reading, coz_in_each_dialect)
