@@ -43,5 +43,6 @@ uint64_t field_optional_address(struct fields *fields, const char *key)
     const json_t *value = json_object_get(fields->record, key);
     if (json_is_string(value))
         return g_ascii_strtoull(json_string_value(value), NULL, 0);
-    return json_integer_value(value);
+    return json_is_integer(value) ? (uint64_t)json_integer_value(value)
+                                  : (uint64_t)field_optional_amount(fields, key);
 }

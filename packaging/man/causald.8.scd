@@ -12,7 +12,7 @@ causald - the daemon of the causal profiler
 
 *causald* runs the experiments that *causalctl*(1) asks for, and keeps their
 profiles. It needs root, the host's pid namespace, and Linux 6.1 or later with
-BTF. Without an experiment, nothing is attached, and only systemd's watchdog
+BTF. Without a job, nothing is attached, and only systemd's watchdog
 wakes it.
 
 Root may profile any process but PID 1, kernel threads and causald itself. A
@@ -57,6 +57,7 @@ _/var/lib/causald_
 
 _/etc/default/causald_
 	Read by the service, if present. *CAUSALD_OPTIONS* holds its options.
+	Restart the service after a change.
 
 # DEBUGINFOD
 

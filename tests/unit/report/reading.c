@@ -34,6 +34,15 @@ Test(reading, every_record)
     cr_expect(warning_in(report, "idle-target"));
 }
 
+Test(reading, an_address_that_a_tool_wrote_with_a_point)
+{
+    g_autofree char *text = fixture("every-record.jsonl");
+    g_autofree char *pointed = replaced(text, "\"address\":260,", "\"address\":260.0,");
+    cr_assert_str_neq(pointed, text);
+    json_auto_t *report = report_of(pointed);
+    expect_text(report, "gpu_samples.instructions.0.address", "0x104");
+}
+
 Test(reading, a_run_with_no_end_tells_its_cost_so_far)
 {
     g_autofree char *text = fixture("every-record.jsonl");
