@@ -198,7 +198,7 @@ static double mean_speedup(const struct entry *entries, size_t count)
 /* The high end of the gain if holding threads had cost no progress, or NAN where delays are unknown. */
 static double most_gain(const struct entry *entries, size_t count, unsigned speedup)
 {
-    g_autofree struct estimate_pair *pairs = g_new(struct estimate_pair, count);
+    struct estimate_pair *pairs = g_new(struct estimate_pair, count);
     struct estimate_trial speedups = {0};
     for (size_t i = 0; i < count; i++) {
         const struct profile_trial *trial = entries[i].trial;
@@ -209,7 +209,9 @@ static double most_gain(const struct entry *entries, size_t count, unsigned spee
                                    share * baseline->undelayed.time, share * baseline->undelayed.count};
         add_to(&speedups, pairs[i].count * trial->speedup, pairs[i].count);
     }
-    return estimate_gain(pairs, count).high * speedup * speedups.count / speedups.time;
+    double high = estimate_gain(pairs, count).high;
+    g_free(pairs);
+    return high * speedup * speedups.count / speedups.time;
 }
 
 static double nearness(const struct profile_trial *trial, unsigned speedup)
