@@ -98,6 +98,7 @@ static __always_inline void brake_arrives(struct cpu_state *cpu, const struct th
 static __always_inline void brake_leaves(struct cpu_state *cpu, __s64 now_ns)
 {
     cpu->brake_clock = stopwatch_stop(cpu->brake_clock, now_ns);
+    cpu->counts.brake_ns = stopwatch_read(cpu->brake_clock, now_ns);
     cpu->paid = min_s64(cpu->paid + now_ns - cpu->stall_since_ns, global_paid());
     cpu->left_ns = now_ns;
     cpu->debtor_tid = 0;

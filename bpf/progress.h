@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/earn.h"
+#include "bpf/meter.h"
 
 MAP(counters, BPF_MAP_TYPE_ARRAY, 1, __u32, struct counter, BPF_F_MMAPABLE);
 
@@ -78,6 +79,7 @@ static __always_inline int syscall_count(bool by_hook)
     struct task_struct *task = bpf_get_current_task_btf();
     if (!may_be_member(task))
         return 0;
+    __s64 start_ns = meter_start();
     __u64 number = REGS_SYSCALL(user_regs(task));
     for (__u32 i = 0; i < SYSCALL_POINTS_MAX && i < syscall_point_count; i++) {
         struct syscall_point *point = &syscall_points[i];
@@ -87,6 +89,7 @@ static __always_inline int syscall_count(bool by_hook)
         else if (thread && by_hook)
             point->hooked = true;
     }
+    meter_stop(start_ns, by_hook ? 0 : control.syscall_cost_ns);
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #include "bpf/earn.h"
 #include "bpf/gpu_sync.h"
 #include "bpf/interrupts.h"
+#include "bpf/meter.h"
 #include "bpf/placement.h"
 #include "bpf/selection.h"
 
@@ -18,22 +19,21 @@ static __always_inline void thread_queues(struct thread *thread, __u32 index, co
 }
 
 /* Runs in the waker, perhaps before the other has left its CPU, so it only leaves a note. */
-SEC("tp_btf/sched_waking")
-int on_waking(__u64 *arguments)
+static __always_inline void task_is_waking(__u64 *arguments)
 {
     struct thread *thread = thread_of((struct task_struct *)arguments[0], THREAD_ASLEEP);
     struct cpu_state *cpu = thread ? cpu_here() : NULL;
     if (!cpu)
-        return 0;
+        return;
     if (cpu->interrupt) {
         thread->waker = cpu->interrupt & (IN_HRTIMER | IN_TIMER_SOFTIRQ) ? WAKER_TIMER : WAKER_OUTSIDE;
-        return 0;
+        return;
     }
     struct task_struct *current = bpf_get_current_task_btf();
     struct thread *waker = thread_of(current, THREAD_RUNNING);
     thread->waker = waker ? WAKER_TARGET : WAKER_OUTSIDE;
     if (!waker || waker == thread)
-        return 0;
+        return;
 
     __s64 now_ns = now();
     thread_settle(waker, now_ns);
@@ -43,6 +43,16 @@ int on_waking(__u64 *arguments)
     thread->waker_tid = current->pid;
     gpu_note_waker(thread, waker, now_ns);
     brake_check(arguments, cpu, waker, current);
+}
+
+SEC("tp_btf/sched_waking")
+int on_waking(__u64 *arguments)
+{
+    if (!may_be_member((struct task_struct *)arguments[0]))
+        return 0;
+    __s64 start_ns = meter_start();
+    task_is_waking(arguments);
+    meter_stop(start_ns, 0);
     return 0;
 }
 
@@ -73,14 +83,13 @@ static __always_inline void thread_wakes(struct thread *thread, __s64 now_ns)
     thread->waker = WAKER_OUTSIDE;
 }
 
-SEC("tp_btf/sched_wakeup")
-int on_wakeup(const __u64 *arguments)
+static __always_inline void task_has_woken(const __u64 *arguments)
 {
     struct task_struct *task = (struct task_struct *)arguments[0];
     __u32 index = task->thread_info.cpu;
     struct cpu_state *cpu = cpu_at(index);
     if (!cpu)
-        return 0;
+        return;
     struct thread *thread = thread_of(task, THREAD_ASLEEP);
     if (!thread) {
         if ((__u32)task->pid != cpu->brake_tid)
@@ -91,6 +100,14 @@ int on_wakeup(const __u64 *arguments)
         thread_wakes(thread, now_ns);
         thread_queues(thread, index, cpu, now_ns);
     }
+}
+
+SEC("tp_btf/sched_wakeup")
+int on_wakeup(const __u64 *arguments)
+{
+    __s64 start_ns = may_be_member((struct task_struct *)arguments[0]) ? meter_start() : 0;
+    task_has_woken(arguments);
+    meter_stop(start_ns, 0);
     return 0;
 }
 
@@ -144,15 +161,14 @@ static __always_inline void outsiders_switch(struct cpu_state *cpu, bool one_lea
         outsider_queues(cpu);
 }
 
-SEC("tp_btf/sched_switch")
-int on_switch(__u64 *arguments)
+static __always_inline void tasks_switch(__u64 *arguments)
 {
     struct task_struct *from = (struct task_struct *)arguments[1], *to = (struct task_struct *)arguments[2];
     __u32 from_state = arguments[3], from_tid = from->pid, to_tid = to->pid;
     bool runnable = (bool)arguments[0] || from_state == 0;
     struct cpu_state *cpu = cpu_here();
     if (!cpu)
-        return 0;
+        return;
     cpu->interrupt = 0;
     cpu->loopback = false;
     if (!from_tid || !to_tid)
@@ -165,7 +181,7 @@ int on_switch(__u64 *arguments)
     __u32 one_leaves = leaving != NULL;
     barrier_var(one_leaves);
     if (!one_leaves && !arriving && !from_brake && !to_brake)
-        return 0;
+        return;
 
     __s64 now_ns = now();
     struct thread *debtor = runnable ? leaving : NULL;
@@ -183,5 +199,15 @@ int on_switch(__u64 *arguments)
         gpu_advance(now_ns);
         brake_check(arguments, cpu, arriving, to);
     }
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *arguments)
+{
+    bool in_target = may_be_member((struct task_struct *)arguments[1]) ||
+                     may_be_member((struct task_struct *)arguments[2]);
+    __s64 start_ns = in_target ? meter_start() : 0;
+    tasks_switch(arguments);
+    meter_stop(start_ns, 0);
     return 0;
 }

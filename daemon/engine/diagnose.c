@@ -165,8 +165,14 @@ static double rate(const struct trial_totals *totals)
 
 double diagnose_slowdown_pct(const struct experiment *experiment, int64_t elapsed_ns)
 {
-    if (rate(&experiment->baseline) <= 0 || !experiment->sped_up.trials)
+    const struct trial_totals *baseline = &experiment->baseline;
+    if (rate(baseline) <= 0)
         return 0;
-    double lost = 1 - rate(&experiment->sped_up) / rate(&experiment->baseline);
-    return 100 * MAX(lost, 0) * (double)experiment->sped_up_ns / (double)elapsed_ns;
+    /* Baselines stall too, for what sampling and probes took from other threads. */
+    double stalled = (double)baseline->counts.brake_ns /
+                     (double)MAX(baseline->counts.brake_ns + baseline->counts.sampled_ns, 1);
+    double kept = experiment->sped_up.trials ? rate(&experiment->sped_up) / rate(baseline) : 1;
+    double lost_ns = stalled * (double)baseline->real_ns +
+                     (1 - MIN(kept, 1) * (1 - stalled)) * (double)experiment->sped_up_ns;
+    return 100 * lost_ns / (double)elapsed_ns;
 }

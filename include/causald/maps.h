@@ -26,6 +26,7 @@ struct control {
     __u64 period_ns;
     __s64 sample_cost_ns, probe_cost_ns; /* what each holds a thread for */
     __s64 sample_exit_ns;                /* the part of a sample's cost that comes after the program */
+    __s64 syscall_cost_ns;               /* what the tracepoint adds to any system call */
     __u64 dropped_calls;                 /* a bit for each row of the credit table that is no longer probed */
     __u32 worker_pid;
     bool whole_host;    /* sample every process */
@@ -43,11 +44,12 @@ struct cpu_counts {
     __u64 cut_stacks;     /* samples that were too deep to tell whether they hit */
     __u64 sampled_ns;     /* the CPU time that the samples stand for */
     __u64 probes_ns;      /* what progress probes cost */
+    __u64 hooks_ns;       /* see bpf/meter.h */
     __u64 lost_records;   /* the ring buffer was full */
     __u64 lost_threads;   /* the thread or process map was full */
     __u64 calls;          /* call records written */
     __u64 call_credit_ns; /* their call edges, summed with wrap-around */
-    __u64 brakes;
+    __u64 brakes, brake_ns;
     __u64 refused_cap; /* large debts left unpaid, by cause */
     __u64 refused_outsider;
     __u64 refused_other;      /* the lease, a real-time thread or a CPU with no brake */
@@ -77,6 +79,7 @@ struct cpu_state {
     __s64 backoff_until_ns;
     __u32 outsiders;
 
+    __u32 hook_runs;
     __u8 interrupt; /* enum interrupt bits */
     bool loopback;  /* the running task has sent a packet to this host */
 

@@ -42,6 +42,12 @@ wait_until grep -q "will be slowed" err
 was_ended() { kill -USR1 "$bursting" && grep -q 'alone cost about .*raise --max-slowdown' err; }
 wait_until was_ended
 finish "$bursting"
+
+step "so do the hooks, on a target that does nothing but switch"
+background "$WORKLOADS/overhead" switches run 120
+expect_status 1 causalctl experiment start --pid "$pid" --progress syscall:write --max-slowdown 2 --wait
+expect_match 'alone cost about .*raise --max-slowdown' err
+finish "$pid"
 kill -CONT "$target"
 
 step "brakes that cannot be real-time are refused"
