@@ -108,6 +108,22 @@ static void diagnose_scheduling(struct experiment *experiment)
             (double)segment_ns / NS_PER_US);
 }
 
+/* Unlike samples and probes, hooks do not count as paid, so they dilute every gain. */
+static void diagnose_hooks(struct experiment *experiment)
+{
+    const struct tracer *tracer = experiment->session.tracer;
+    uint64_t most_ns = 0;
+    for (int cpu = 0; cpu < tracer->cpu_count; cpu++)
+        most_ns = MAX(most_ns, tracer->cpus[cpu].counts.hooks_ns);
+    double share = (double)most_ns / (double)MAX(now_ns() - experiment->start_ns, MIN_SAMPLED_NS);
+    if (share > HOT_PROBE_SHARE)
+        writer_warn(&experiment->writer, "hot-hooks",
+                    "the target calls the kernel so often that watching it takes %.0f%% of a CPU and changes "
+                    "how its work is batched, so the gains can be several points too low; check a change "
+                    "with `causalctl diff`",
+                    100 * share);
+}
+
 static void diagnose_points(struct experiment *experiment, const struct cpu_counts *counts)
 {
     struct writer *writer = &experiment->writer;
@@ -141,6 +157,7 @@ void diagnose(struct experiment *experiment)
     struct cpu_counts counts = tracer_counts(experiment->session.tracer);
     diagnose_load(experiment);
     diagnose_scheduling(experiment);
+    diagnose_hooks(experiment);
     diagnose_points(experiment, &counts);
     if (experiment->trials && symbols_failure(experiment->session.symbols))
         writer_warn(&experiment->writer, "symbols-failed", "some code is left out or nameless: %s",

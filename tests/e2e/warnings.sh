@@ -18,7 +18,7 @@ client=$(pgrep -P "$pid")
 profile "$client" --progress work_done --only other_work
 expect_warning idle-target
 profile "$client" --with "$pid" --progress work_done
-expect_no_warning 'idle-target|outside-bottleneck|short-rounds'
+expect_no_warning 'idle-target|outside-bottleneck|short-rounds|hot-hooks'
 expect_json 'any(.results[]; .location == "other_work") and all(.results[]; .location != "candidate")' report.json
 finish "$pid"
 
@@ -34,6 +34,12 @@ expect_warning calls-too-hot
 step "a point that is too hot"
 profile "$pid" --progress pthread_mutex_unlock --only lock_often
 expect_warning hot-progress-point
+finish "$pid"
+
+step "hooks that are too hot"
+background "$WORKLOADS/overhead" switches run 200
+profile "$pid" --progress syscall:write
+expect_warning hot-hooks
 finish "$pid"
 
 step "threads that were inside a call when its probes went still earn"
