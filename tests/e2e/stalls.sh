@@ -25,6 +25,13 @@ background taskset -c "${cpus[0]}" timeout 120 sh -c 'while :; do :; done'
 STATUS='0|1' lengthen_until 'was_void outsiders-waiting' "${profile[@]}" --speedups 75
 finish "$pid"
 
+step "baselines stall for the profiler's own costs as often as trials do"
+stalls() { trials | jq "map(select(.speedup == $1).stalls) | add"; }
+# shellcheck disable=SC2016
+STATUS='0|1' lengthen_until '(($(stalls 50) >= 20))' causalctl experiment start --pid "$target" --progress work_done \
+    --only lock_often --speedups 50 --duration LENGTHs --wait -o profile
+((5 * $(stalls 0) > $(stalls 50))) || fail "$(stalls 0) stalls in baselines, and $(stalls 50) in trials of code that never runs"
+
 step "--max-slowdown spaces the trials"
 lengthen_until 'has_trials profile' "${profile[@]}" --speedups 50 --max-slowdown 3
 # shellcheck disable=SC2016
