@@ -65,6 +65,8 @@ int on_first_wakeup(const __u64 *arguments)
         return 0;
     __s64 now_ns = now();
     thread_queues(thread, index, cpu, now_ns);
+    if (task->pid != task->tgid)
+        __sync_fetch_and_add(&cpu->counts.new_threads, 1);
     struct thread *creator = thread_of(bpf_get_current_task_btf(), THREAD_RUNNING);
     if (creator && index == bpf_get_smp_processor_id())
         placement_begin(creator, thread, task, now_ns);

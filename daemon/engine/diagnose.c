@@ -7,9 +7,11 @@
 #define CUT_SHARE 0.05
 #define MISPLACED_SHARE 0.05
 #define SHORT_SEGMENT_NS (150 * NS_PER_US) /* a few wake-ups of an idle virtual CPU */
+#define SHORT_THREAD_NS (50 * NS_PER_MS)   /* the scheduler takes some milliseconds to move a thread */
 #define MIN_SAMPLED_NS (200 * NS_PER_MS)
 #define ROUTINE_VOIDS 8
 #define BRIEF_LIVES 20
+#define MANY_THREADS 20
 
 static const struct void_reason {
     const char *code, *cause;
@@ -99,6 +101,15 @@ static void diagnose_scheduling(struct experiment *experiment)
                     "new threads wait behind their creator while a CPU is idle, for %.0f%% of the time; the "
                     "gains leave that out and can be off by as much; a pool of threads avoids it",
                     100 * misplaced);
+    /* Sampling keeps idle CPUs awake, which can itself cure the misplacement. */
+    uint64_t thread_ns = baseline->counts.sampled_ns / MAX(baseline->counts.new_threads, 1);
+    if (misplaced <= MISPLACED_SHARE && baseline->counts.new_threads >= MANY_THREADS &&
+        thread_ns < SHORT_THREAD_NS)
+        writer_warn(
+            &experiment->writer, "threads-misplaced",
+            "a thread is started for each %.1f ms of work; the CPU that it gets can change with a real "
+            "speedup, so the gains can be off by ten points; a pool of threads avoids it",
+            (double)thread_ns / NS_PER_MS);
     uint64_t segment_ns = baseline->counts.sampled_ns / MAX(baseline->counts.segments, 1);
     if (segment_ns < SHORT_SEGMENT_NS)
         writer_warn(

@@ -18,7 +18,7 @@ client=$(pgrep -P "$pid")
 profile "$client" --progress work_done --only other_work
 expect_warning idle-target
 profile "$client" --with "$pid" --progress work_done
-expect_no_warning 'idle-target|outside-bottleneck|short-rounds|hot-hooks'
+expect_no_warning 'idle-target|outside-bottleneck|short-rounds|hot-hooks|threads-misplaced'
 expect_json 'any(.results[]; .location == "other_work") and all(.results[]; .location != "candidate")' report.json
 finish "$pid"
 
@@ -34,6 +34,12 @@ expect_warning calls-too-hot
 step "a point that is too hot"
 profile "$pid" --progress pthread_mutex_unlock --only lock_often
 expect_warning hot-progress-point
+finish "$pid"
+
+step "a new thread for each unit of work, wherever the scheduler puts it"
+background "$WORKLOADS/truth" churn run 200
+TRIALS=8 profile "$pid" --progress work_done --only candidate
+expect_warning threads-misplaced
 finish "$pid"
 
 step "hooks that are too hot"
