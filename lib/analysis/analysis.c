@@ -82,9 +82,7 @@ static unsigned common_speedup(struct trial_span of_point)
 static struct estimate scaled_gain(const struct analysis *analysis, const struct result *result,
                                    struct trial_span span, unsigned speedup)
 {
-    struct estimate raw = baselines_gain(analysis->baselines, span, speedup);
-    double scale = result->phase_scale;
-    return (struct estimate){raw.gain * scale, raw.low * scale, raw.high * scale, raw.trials};
+    return estimate_scaled(baselines_gain(analysis->baselines, span, speedup), result->phase_scale);
 }
 
 static void measure_curve(const struct analysis *analysis, struct result *result, struct trial_span rest)

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #define NEARBY_SPEEDUP 20.0 /* the standard deviation of the weights, in points of speedup */
+/* How far 95% of the model's own errors reach, as a share of the delay; see docs/statistics.md. */
+#define MODEL_REACH 0.05
 
 struct baselines {
     const struct profile *profile;
@@ -195,8 +197,8 @@ static double mean_speedup(const struct entry *entries, size_t count)
     return sum.time / sum.count;
 }
 
-/* The high end of the gain if holding threads had cost no progress, or NAN where delays are unknown. */
-static double most_gain(const struct entry *entries, size_t count, unsigned speedup)
+/* The gain if holding threads had cost no progress, or NAN where delays are unknown. */
+static struct estimate most_gain(const struct entry *entries, size_t count, unsigned speedup)
 {
     struct estimate_pair *pairs = g_new(struct estimate_pair, count);
     struct estimate_trial speedups = {0};
@@ -209,9 +211,19 @@ static double most_gain(const struct entry *entries, size_t count, unsigned spee
                                    share * baseline->undelayed.time, share * baseline->undelayed.count};
         add_to(&speedups, pairs[i].count * trial->speedup, pairs[i].count);
     }
-    double high = estimate_gain(pairs, count).high;
+    struct estimate most = estimate_gain(pairs, count);
     g_free(pairs);
-    return high * speedup * speedups.count / speedups.time;
+    return estimate_scaled(most, speedup * speedups.count / speedups.time);
+}
+
+/* No number of trials shrinks the model's own error. It grows with the delay for a unit of progress, which
+ * is the virtual time that is left of one, by the ratio of delay to virtual time. */
+static struct estimate with_model_error(struct estimate estimate, double most, unsigned speedup)
+{
+    if (!(most > 0) || isnan(estimate.low))
+        return estimate;
+    double delay = most < 100 ? fmin((100 - estimate.gain) * most / (100 - most), speedup) : speedup;
+    return estimate_within(estimate, hypot(estimate.gain - estimate.low, MODEL_REACH * delay));
 }
 
 static double nearness(const struct profile_trial *trial, unsigned speedup)
@@ -252,10 +264,12 @@ struct estimate baselines_gain(const struct baselines *baselines, struct trial_s
         estimate = gain_of(entries, count);
         scale = speedup / mean;
     }
+    estimate = estimate_scaled(estimate, scale);
     /* Holding threads brings no progress, so a throughput beyond what the delays stand for is noise. */
     const struct profile_point *point = baselines->profile->points.rows->pdata[span.trials->point];
-    double most = point->latency ? NAN : most_gain(entries, count, speedup);
-    double excess = most >= 0 ? fmax(estimate.gain * scale - most, 0) : 0;
-    return (struct estimate){estimate.gain * scale - excess, estimate.low * scale - excess,
-                             estimate.high * scale - excess, count};
+    struct estimate most = most_gain(entries, count, speedup);
+    double excess = !point->latency && most.high >= 0 ? fmax(estimate.gain - most.high, 0) : 0;
+    estimate =
+        (struct estimate){estimate.gain - excess, estimate.low - excess, estimate.high - excess, count};
+    return with_model_error(estimate, most.gain, speedup);
 }

@@ -20,7 +20,7 @@ const struct baseline *baselines_find(const struct baselines *baselines, const s
 
 /* The gain at `speedup`. Trials at other speedups count for less the further away they are, and
  * are carried there along a straight line through the origin. A gain in throughput is at most
- * what the trials' delays can stand for. */
+ * what the trials' delays can stand for, and the interval allows for the model's error in those. */
 struct estimate baselines_gain(const struct baselines *baselines, struct trial_span span, unsigned speedup);
 
 /* The mean time for one unit of progress, or for one request, with nothing sped up; or NAN. */

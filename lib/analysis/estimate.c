@@ -106,3 +106,9 @@ struct estimate estimate_gain_unpaired(const struct estimate_trial *trials, size
                      (own * own / (double)(count - 1) + other * other / (double)(baseline_count - 1));
     return with_interval(estimate, own + other, freedom);
 }
+
+struct estimate estimate_scaled(struct estimate estimate, double factor)
+{
+    return (struct estimate){estimate.gain * factor, estimate.low * factor, estimate.high * factor,
+                             estimate.trials};
+}

@@ -32,5 +32,8 @@ struct estimate estimate_gain_unpaired(const struct estimate_trial *trials, size
 /* The same gain, with an interval that reaches so far to each side, but not past 100. */
 struct estimate estimate_within(struct estimate estimate, double reach);
 
+/* The gain and its interval, times a positive factor. */
+struct estimate estimate_scaled(struct estimate estimate, double factor);
+
 /* How many standard errors a two-sided 95% interval reaches, by Student's t. */
 double estimate_t95(double degrees_of_freedom);

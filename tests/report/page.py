@@ -22,7 +22,7 @@ def expect_clean(browser):
 
 
 def check_content(browser):
-    assert browser.texts("h1") == ["Making parse 50% faster would raise throughput by 33% (32 to 35)."]
+    assert browser.texts("h1") == ["Making parse 50% faster would raise throughput by 33% (31 to 36)."]
     assert browser.texts(NAMES)[:2] == ["parse", "gpu:blur"]
     assert browser.texts("#source .chosen td") == ["3", "+25.0%", 'int parse(void) /* </script><img src="x"> */']
     assert "checksum is hot" in browser.texts("#findings li")[0]

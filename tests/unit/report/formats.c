@@ -29,10 +29,10 @@ Test(text, says_it_all_in_80_columns)
     g_autofree char *profile = fixture("every-record.jsonl");
     g_autofree char *text = rendered(profile, render_text);
     g_autofree char *flowing = unwrapped(text);
-    cr_expect(g_str_has_prefix(text, "Making parse 50% faster would raise throughput by 33% (32 to 35).\n"),
+    cr_expect(g_str_has_prefix(text, "Making parse 50% faster would raise throughput by 33% (31 to 36).\n"),
               "%s", text);
     const char *const phrases[] = {
-        "1 parse 15.0% +25.0% 24.1 to 25.9 ▃▆▇▇████ flat >50%",
+        "1 parse 15.0% +25.0% 23.5 to 26.5 ▃▆▇▇████ flat >50%",
         "checksum has 50% of the samples",
         "Making grab_lock 50% faster would cost 10.0% more time",
         "Making checksum 50% faster would cut latency by 40.0%",

@@ -25,6 +25,20 @@ Test(ranking, a_gain_is_no_larger_than_its_delay)
     cr_expect_lt(number_at(report, "results.1.points.0.low"), 0);
 }
 
+Test(ranking, many_trials_do_not_turn_the_models_error_into_a_loss)
+{
+    json_auto_t *report = report_of_sim(
+        &(struct sim){.blocks = 100,
+                      .delays = true,
+                      .locations = {{"hidden", -0.04, .share = 40, .speedups = {50}, .delay = 25},
+                                    {"contends", -0.2, .speedups = {50}, .delay = 25}}});
+    /* A delay of 102 / 3 for a unit of progress that took 100. */
+    expect_near(report, "results.0.points.0.low", -2 - 1.7, 0.01);
+    expect_near(report, "results.0.points.0.high", -2 + 1.7, 0.01);
+    expect_text(report, "results.0.verdict", "no-gain");
+    expect_text(report, "results.1.verdict", "worse");
+}
+
 Test(ranking, a_larger_speedup_does_not_lead)
 {
     json_auto_t *report =
