@@ -49,6 +49,9 @@ int on_fork(const __u64 *arguments)
     selection_decide(thread, child, bpf_map_lookup_elem(&spaces, &space));
     creator->linked_ns = thread->linked_ns = now_ns;
     segment_begin(thread, tid, creator->common_tag, 0, 0);
+    struct cpu_state *cpu = cpu_here();
+    if (cpu)
+        cpu->counts.new_threads += !new_process;
     return 0;
 }
 
@@ -65,8 +68,6 @@ int on_first_wakeup(const __u64 *arguments)
         return 0;
     __s64 now_ns = now();
     thread_queues(thread, index, cpu, now_ns);
-    if (task->pid != task->tgid)
-        __sync_fetch_and_add(&cpu->counts.new_threads, 1);
     struct thread *creator = thread_of(bpf_get_current_task_btf(), THREAD_RUNNING);
     if (creator && index == bpf_get_smp_processor_id())
         placement_begin(creator, thread, task, now_ns);

@@ -96,15 +96,14 @@ static void diagnose_scheduling(struct experiment *experiment)
     if (baseline->counts.sampled_ns < MIN_SAMPLED_NS)
         return;
     double misplaced = (double)baseline->counts.misplaced_ns / (double)baseline->real_ns;
+    uint64_t thread_ns = baseline->counts.sampled_ns / MAX(baseline->counts.new_threads, 1);
     if (misplaced > MISPLACED_SHARE)
         writer_warn(&experiment->writer, "threads-misplaced",
                     "new threads wait behind their creator while a CPU is idle, for %.0f%% of the time; the "
                     "gains leave that out and can be off by as much; a pool of threads avoids it",
                     100 * misplaced);
-    /* Sampling keeps idle CPUs awake, which can itself cure the misplacement. */
-    uint64_t thread_ns = baseline->counts.sampled_ns / MAX(baseline->counts.new_threads, 1);
-    if (misplaced <= MISPLACED_SHARE && baseline->counts.new_threads >= MANY_THREADS &&
-        thread_ns < SHORT_THREAD_NS)
+    /* Sampling can itself cure the misplacement, so that baselines show none. */
+    else if (baseline->counts.new_threads >= MANY_THREADS && thread_ns < SHORT_THREAD_NS)
         writer_warn(
             &experiment->writer, "threads-misplaced",
             "a thread is started for each %.1f ms of work; the CPU that it gets can change with a real "
