@@ -124,6 +124,7 @@ static void form_panel(struct forecaster *forecaster)
         for (guint j = 0; j < points->len; j++)
             panel->members[i].points[j] = ((const struct profile_point *)points->pdata[j])->index;
     }
+    panel_convene(panel);
 }
 
 static bool names_locations(const struct profile_run *run)

@@ -149,8 +149,8 @@ static int best_first(const void *left, const void *right)
     if (isnan(a->low) != isnan(b->low))
         return isnan(a->low) ? 1 : -1;
     /* Where the bounds are all but nothing, they would put the code that hardly runs first. */
-    bool one_in_vain = a->low <= 0 && a->gain < FORECAST_LEAST_GAIN,
-         other_in_vain = b->low <= 0 && b->gain < FORECAST_LEAST_GAIN;
+    bool one_in_vain = a->gain < FORECAST_LEAST_GAIN && !isnan(a->low),
+         other_in_vain = b->gain < FORECAST_LEAST_GAIN && !isnan(b->low);
     if (one_in_vain != other_in_vain)
         return one_in_vain ? 1 : -1;
     if (one_in_vain)

@@ -228,9 +228,14 @@ struct forecast *forecast_new(const struct recording *recording)
     play_baselines(forecast);
     if (arrivals)
         find_open_points(forecast);
-    if (forecast->facts.steps > ALWAYS_REPLAYED_STEPS)
-        forecast->slopes = slopes_new(stage, forecast->baseline);
+    forecast_pool(forecast, forecast->facts.steps);
     return forecast;
+}
+
+void forecast_pool(struct forecast *forecast, size_t all_steps)
+{
+    if (!forecast->slopes && all_steps > ALWAYS_REPLAYED_STEPS)
+        forecast->slopes = slopes_new(&forecast->stage, forecast->baseline);
 }
 
 void forecast_free(struct forecast *forecast)

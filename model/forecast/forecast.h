@@ -58,6 +58,10 @@ struct wait_facts {
 struct forecast *forecast_new(const struct recording *recording);
 void forecast_free(struct forecast *forecast);
 
+/* Tells it how many steps all the recordings have that get the same questions. Many short ones take as long
+ * to replay as a long one, and are spared alike. */
+void forecast_pool(struct forecast *forecast, size_t all_steps);
+
 const struct forecast_facts *forecast_facts(const struct forecast *forecast);
 
 /* The scripts that it replays; see outcome.h. */

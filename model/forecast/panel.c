@@ -4,6 +4,15 @@
 
 #include <math.h>
 
+void panel_convene(const struct panel *panel)
+{
+    size_t steps = 0;
+    for (uint32_t i = 0; i < panel->member_count; i++)
+        steps += forecast_facts(panel->members[i].forecast)->steps;
+    for (uint32_t i = 0; i < panel->member_count; i++)
+        forecast_pool(panel->members[i].forecast, steps);
+}
+
 /* By path, the part of its running or its waiting that the changes save. Free it. */
 static float *saved_by(const struct panel *panel, const struct panel_question *question,
                        enum panel_effect effect)

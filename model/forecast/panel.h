@@ -6,7 +6,7 @@
 
 struct panel_member {
     const struct recording *recording;
-    const struct forecast *forecast;
+    struct forecast *forecast;
     const struct spins *spins;
     uint32_t first_path;                     /* its stack 1 */
     uint32_t points[RECORDING_MAX_COUNTERS]; /* by its own points, their places among the answers */
@@ -38,6 +38,9 @@ struct panel_question {
     bool unthrottled;
     const bool *excused; /* by member: it was not looking for some of the code, and so has no say */
 };
+
+/* Once all members have their forecasts, and before the first question. */
+void panel_convene(const struct panel *panel);
 
 /* One answer for each point, with a gain of NAN if no member has any. Returns the part of the CPU time that
  * the same work no longer needs. Several threads may ask at once. */

@@ -155,5 +155,6 @@ struct parcel parcel_open(const uint8_t *bytes)
         member->forecast = forecast_new(member->recording);
         member->spins = spins_new(member->forecast);
     }
+    panel_convene(&parcel.panel);
     return parcel;
 }

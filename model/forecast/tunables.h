@@ -45,8 +45,9 @@
 
 #define PIECES 16             /* of the recorded time, whose scatter gives the interval */
 #define TAIL_MIN_REQUESTS 300 /* for a 99th percentile */
-/* Up to this many steps, every question gets a replay. Beyond it, a replay's own chance is larger than a
- * small change, so those are read off the slopes, which a few replays measure for all. */
+/* Up to this many steps in all pooled recordings, every question gets a replay. Beyond it, a replay's own
+ * chance is larger than a small change, so those are read off the slopes, which a few replays measure for
+ * all. */
 #define ALWAYS_REPLAYED_STEPS 40000
 #define SLOPES_MOST 12
 #define SLOPE_OWN_SHARE 0.1    /* of the CPU time: the steps from one place with this much get a slope */

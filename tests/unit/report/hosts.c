@@ -21,21 +21,36 @@ static void add_host(GString *text, const char *name, unsigned parse_us, bool wh
 static json_t *report_of_fleet(const unsigned *parse_us)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    for (unsigned i = 0; parse_us[i]; i++)
-        add_host(text, (char[]){(char)('a' + i), 0}, parse_us[i], false);
+    for (unsigned i = 0; parse_us[i]; i++) {
+        g_autofree char *name = g_strdup_printf("host%u", i);
+        add_host(text, name, parse_us[i], false);
+    }
     return report_of(text->str);
 }
 
 Test(hosts, one_differs)
 {
     json_auto_t *report = report_of_fleet((unsigned[]){1000, 1100, 4000, 1000, 900, 0});
-    expect_text(report, "hosts.0.host", "c");
+    expect_text(report, "hosts.0.host", "host2");
     cr_expect_eq(json_array_size(at(report, "hosts.0.differences")), 2);
     cr_expect_eq(json_array_size(at(report, "hosts.1.differences")), 0);
     const json_t *first = at(report, "hosts.0.differences.0");
     bool parse = g_str_equal(json_string_value(at(first, "location")), "parse");
     expect_near(first, "gain", parse ? 40 : 10, 0.5);
     expect_near(first, "others.gain", 25, 0.5);
+}
+
+/* Together they are long enough for slopes, which must give what replays do. */
+Test(hosts, one_differs_among_many)
+{
+    unsigned parse_us[101] = {0};
+    for (unsigned i = 0; i < 100; i++)
+        parse_us[i] = i == 70 ? 4000 : 1000;
+    json_auto_t *report = report_of_fleet(parse_us);
+    expect_text(report, "hosts.0.host", "host70");
+    cr_expect_eq(json_array_size(at(report, "hosts.1.differences")), 0);
+    expect_near(report, "hosts.0.differences.0.others.gain", 25, 0.5);
+    expect_near(report, "results.0.ranked_by.gain", 25, 1);
 }
 
 Test(hosts, none_differs)
