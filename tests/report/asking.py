@@ -59,6 +59,19 @@ def as_another_run(profile):
     return gzip.decompress(profile.read_bytes()).replace(b'"id":"', b'"id":"2', 1)
 
 
+def check_hosts(browser):
+    browser.open(page_of(PIPELINE))
+    assert not browser.boxes("#hosts")
+    usual = gzip.decompress(PIPELINE.read_bytes())
+    odd = usual.replace(b'"locations":[0]', b'"locations":[]').replace(b'"frames":[1,2,3,4],"locations":[]', b'"frames":[5,2,3,4],"locations":[0]')
+    for index, (name, text) in enumerate([("a", usual), ("b", usual), ("<b>odd", odd)]):
+        named = text.replace(b'"host":"host"', f'"host":"{name}"'.encode()).replace(b'"id":"', f'"id":"{index}'.encode(), 1)
+        pathlib.Path(f"host{index}").write_bytes(named)
+    browser.open(page_of("host0", "host1", "host2"))
+    assert browser.texts("#hosts .note")[0].startswith("1 of the 3 hosts differs")
+    assert browser.texts("#hosts td")[:2] == ["<b>odd", "candidate"]
+
+
 def check_flame_graph(browser):
     def parts():
         widths = browser.value("[...byId('calls').children].map((box) => [box.textContent, box.hidden ? 0 : parseFloat(box.style.width)])")

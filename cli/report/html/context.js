@@ -1,4 +1,23 @@
-// What holds for all progress points: the warnings, the waits, the GPU's samples and the runs.
+// What holds for all progress points: the warnings, the hosts, the waits, the GPU's samples and the runs.
+
+function showHosts() {
+  const differing = report.hosts.filter((host) => host.differences.length);
+  const rows = differing.flatMap(({ host, differences }) => differences.map((row) => ({ host, ...row })));
+  const measure = (row) => `${row.measure === "gain" ? "gain" : "CPU time saved"} for ${row.progress}`;
+  byId("hosts").hidden = report.hosts.length === 0;
+  byId("hosts").append(element("p", "note", differing.length
+    ? `${differing.length} of the ${report.hosts.length} hosts ${differing.length === 1 ? "differs" : "differ"} from the median of the others.`
+    : `None of the ${report.hosts.length} hosts clearly differs from the others.`));
+  if (!rows.length) return;
+  byId("hosts").append(table([
+    ["Host", "code", (row) => row.host],
+    ["Location", "code", (row) => row.location],
+    ["Here", "number", (row) => signed(row.gain)],
+    ["95% interval", "number wide", interval],
+    ["Others", "number", (row) => signed(row.others.gain)],
+    ["Measure", "wide", measure],
+  ], rows.slice(0, 1000)));
+}
 
 function showWaits() {
   byId("waits").hidden = report.waits.length === 0;
@@ -60,6 +79,7 @@ function showContext() {
     byId(note ? "notes" : "warnings").append(
       element("li", "", element("strong", "", note ? "Note: " : "Warning: "), ...prose(text), " ", element("small", "code", code)));
   }
+  showHosts();
   showWaits();
   showGpu();
   report.runs.forEach(showRun);
