@@ -2,7 +2,9 @@
 
 #include "lib/proc.h"
 
+#include <linux/capability.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define FIRST_PID_NAMESPACE_INODE 0xEFFFFFFCU    /* the kernel's PROC_PID_INIT_INO */
@@ -13,6 +15,14 @@ int host_check_root(struct error *error)
     if (geteuid() == 0)
         return 0;
     return error_set(error, -EPERM, "loading BPF programs needs root; use sudo or `systemctl start causald`");
+}
+
+bool host_has_capability(int capability)
+{
+    struct __user_cap_header_struct self = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0};
+    syscall(SYS_capget, &self, held);
+    return held[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
 static bool namespace_is_not(const char *path, ino_t inode)

@@ -10,6 +10,8 @@ int host_check_root(struct error *error);
 int host_check_pid_namespace(struct error *error);
 int host_check_btf(struct error *error);
 
+bool host_has_capability(int capability);
+
 /* Whether this process is in a namespace other than the host's. */
 bool host_in_pid_namespace(void);
 bool host_in_cgroup_namespace(void);

@@ -1,6 +1,9 @@
 #include "lib/child/child.h"
 
+#include "lib/host.h"
+
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/socket.h>
@@ -41,6 +44,9 @@ static int start(char **argv, const char *const *environment, int socket, pid_t 
 int sandbox_spawn(const char *name, const char *const *arguments, const char *const *environment,
                   struct sandbox **sandbox, struct error *error)
 {
+    if (geteuid() == 0 && !(host_has_capability(CAP_SETUID) && host_has_capability(CAP_SETGID)))
+        return error_set(error, -EPERM, "cannot run %s as the user nobody; grant CAP_SETUID and CAP_SETGID",
+                         name);
     g_autofree char *path = g_path_is_absolute(name) ? g_strdup(name) : libexec_path(name);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add(builder, path);

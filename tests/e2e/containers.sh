@@ -84,6 +84,11 @@ lengthen_until 'reports ".results[0].location == \"candidate\"" profile' \
 causalctl top --container shop/server --duration 300ms --format json | expect_json '[.processes[].name] == ["server"]'
 expect_error 1 "no container 'shop' is known" causalctl top --container shop
 
+step "a missing right is named"
+expect_status 1 env CAUSAL_SOCKET="$SCRATCH/none" setpriv --inh-caps=-all --bounding-set=-setuid \
+    causalctl run --progress work_done --duration 2s -- "$WORKLOADS/restless" steady 3
+expect_match 'grant CAP_SETUID' err
+
 step "a rootless container's name is read by the client"
 mkdir -p share/containers/storage/overlay-containers
 echo "[{\"id\":\"$id\",\"names\":[\"mine\"]}]" >share/containers/storage/overlay-containers/containers.json

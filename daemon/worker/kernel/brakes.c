@@ -2,6 +2,7 @@
  * debtor and spins for its debt. That touches nothing in the target, and ends with this process. */
 #include "daemon/worker/kernel/counts.h"
 #include "daemon/worker/kernel/loaded.h"
+#include "lib/host.h"
 #include "model/stall.h"
 
 #include <fcntl.h>
@@ -13,7 +14,6 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define LOCK_FOLDER "/run/causald"
@@ -89,12 +89,9 @@ static bool took_effect(pthread_t thread, const cpu_set_t *pinned)
  * file to grant one, but the kernel asks for it only while it throttles real-time threads. */
 static const char *remedy(int code)
 {
-    struct __user_cap_header_struct self = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0};
-    syscall(SYS_capget, &self, held);
     if (code != EPERM)
         return "let causald use every CPU of the target";
-    if (!(held[0].effective & CAP_TO_MASK(CAP_SYS_NICE)))
+    if (!host_has_capability(CAP_SYS_NICE))
         return "give causald CAP_SYS_NICE";
     return "if the kernel has CONFIG_RT_GROUP_SCHED, causald's cgroup has no real-time budget: run `sysctl "
            "kernel.sched_rt_runtime_us=-1`, which lifts the limit for the whole host, or on Linux 6.16 and "
