@@ -3,6 +3,8 @@
 #include <poll.h>
 
 #define RESCAN_NS NS_PER_S
+/* The most that loading BPF takes from the duration. A slow host would have none of it left. */
+#define LOADING_NS (500 * NS_PER_MS)
 /* A target that forks without pause must not keep the worker running without pause. */
 #define URGENT_PAUSE_NS NS_PER_MS
 #define NAMING_NS (25 * NS_PER_MS) /* managed code must be named before it, or its process, is gone */
@@ -42,6 +44,7 @@ int session_open(struct session *session, unsigned hooks, struct error *error)
         result = costs_new(session->tracer, session->prober, session->symbols, &session->costs, error);
     if (result < 0)
         return result;
+    session->start_ns = MAX(session->start_ns, now_ns() - LOADING_NS);
     targets_init(&session->targets, job, session->tracer, session->symbols);
     session->tracer->control->whole_host = !job->roots->len && !open_ended(job);
     if (session->tracer->control->whole_host)
