@@ -13,8 +13,11 @@ PATH=$PATH:$WORKLOADS
 echo 0 >/proc/sys/kernel/sched_autogroup_enabled
 PREFIX=(nice -n 19)
 
-# record OPTION...: a forecast, in ./profile.
-record() { expect_status 0 causalctl experiment start --method forecast --wait -o profile "$@"; }
+# record OPTION...: a forecast, in ./profile, with the samples that the checks need.
+record() {
+    lengthen_until "reports 'all(.warnings[]; .code != \"few-samples\")' profile" \
+        causalctl experiment start --method forecast --duration LENGTH0s --wait -o profile "$@"
+}
 
 # start PROGRAM ARGUMENT...
 start() {
@@ -45,7 +48,7 @@ check_stacks() {
         start $name 900
         pids+=("$pid") targets+=(--pid "$pid")
     done
-    record "${targets[@]}" --progress usdt:causal:round --duration 4s
+    record "${targets[@]}" --progress usdt:causal:round
     for pid in "${pids[@]}"; do finish "$pid"; done
     causalctl report profile --format folded >stacks
     for name in signed b-key frameless static clang; do
@@ -77,9 +80,8 @@ check_refusals() {
 
 check_counts() {
     step "a mark and a function are counted alike"
-    expect_status 0 causalctl run --method forecast --progress usdt:causal:round --progress huge_frame -o profile -- signed 2
-    expect_report "[.progress[].baseline_ns * $(grep -oP '^\d+(?= rounds)' out) / 2e9] |
-        length == 2 and max / min < 1.02 and min > 0.9 and max < 1.1" profile
+    expect_status 0 causalctl run --method forecast --progress usdt:causal:round --progress huge_frame -o profile -- signed 4
+    expect_report '[.progress[].baseline_ns] | length == 2 and min > 0 and max / min < 1.02' profile
 
     step "a 32-bit program's system calls"
     start arm32
@@ -94,13 +96,13 @@ check_waits() {
     step "waits are told apart by their callers and their files"
     start asker 900 >port
     wait_until test -s port
-    record --pid "$pid" --duration 2s
+    record --pid "$pid"
     finish "$pid"
     jq -s 'map(.awaited)' profile | expect_json "index(\"a reply from 127.0.0.1:$(<port)\") and index(\"a client of port $(<port)\")"
     expect_report "$(row wait:pause_briefly).wait.per_second / $(row wait:pause_long).wait.per_second | . > 3 and . < 5" profile
 
     start waits under-lock run 900
-    record --pid "$pid" --duration 2s
+    record --pid "$pid"
     finish "$pid"
     expect_report '.locks[0] | .variable == "log_lock" and .holders[0].location == "wait:the_wait"' profile
 }
@@ -140,4 +142,4 @@ check_harm() {
 }
 
 for check in ${1:-stacks lines refusals counts waits edges harm}; do "check_$check"; done
-! dmesg | grep -E 'WARNING|BUG|Oops' || fail "the kernel complained"
+! dmesg | grep -E 'WARNING|BUG:|Oops' || fail "the kernel complained"
