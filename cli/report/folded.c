@@ -13,8 +13,11 @@ static char *fold(const struct profile_stack *stack)
     GString *line = g_string_new(NULL);
     if (stack->thread)
         append_name(line, stack->thread);
-    for (size_t i = stack->depth; i-- > 0;)
+    for (size_t i = stack->depth; i-- > 0;) {
+        if (stack->frames[i]->outer)
+            append_name(line, stack->frames[i]->outer);
         append_name(line, stack->frames[i]->function);
+    }
     return g_string_free(line, FALSE);
 }
 

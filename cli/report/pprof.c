@@ -133,9 +133,9 @@ static size_t mapping_id(struct pprof *pprof, const char *module)
     return id;
 }
 
-static size_t function_id(struct pprof *pprof, const struct profile_frame *frame)
+static size_t function_id(struct pprof *pprof, const char *function_name, const char *file_name)
 {
-    size_t name = string_index(pprof, frame->function), file = string_index(pprof, frame->file), id;
+    size_t name = string_index(pprof, function_name), file = string_index(pprof, file_name), id;
     g_autofree char *key = g_strdup_printf("%zu %zu", name, file);
     if (enumerate(pprof->functions, key, &id)) {
         GString *function = pair(FUNCTION_ID, id, FUNCTION_NAME, name);
@@ -150,8 +150,12 @@ static void put_frame(struct pprof *pprof, const struct profile_frame *frame)
     GString *location =
         pair(LOCATION_ID, frame->index + 1, LOCATION_MAPPING, mapping_id(pprof, frame->module));
     put_number(location, LOCATION_ADDRESS, frame->address);
-    put_bytes(location, LOCATION_LINE,
-              pair(LINE_FUNCTION, function_id(pprof, frame), LINE_NUMBER, frame->line));
+    put_bytes(
+        location, LOCATION_LINE,
+        pair(LINE_FUNCTION, function_id(pprof, frame->function, frame->file), LINE_NUMBER, frame->line));
+    if (frame->outer)
+        put_bytes(location, LOCATION_LINE,
+                  pair(LINE_FUNCTION, function_id(pprof, frame->outer, NULL), LINE_NUMBER, 0));
     put_bytes(pprof->message, PROFILE_LOCATION, location);
 }
 

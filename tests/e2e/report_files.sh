@@ -75,6 +75,13 @@ expect_json '.types == [["samples", "count"], ["cpu", "nanoseconds"], ["gain", "
 # Trials found 25% for parse, of the 3.3 s that the profile lasts.
 expect_json '[.samples[] | select(.labels.location == "parse").values[2]] | add == 825000000' samples.json
 
+step "in flame graphs, inlined code stands on the function that holds it"
+jq -c 'select(.type == "frame" and .function == "parse").outer = "serve"' a >inlined
+causalctl report inlined -o inlined.pb.gz 2>/dev/null
+python3 "$SOURCE_DIR/tests/report/read_pprof.py" inlined.pb.gz | expect_json '.samples[0].stack | map(.[0]) == ["parse", "serve", "main"]'
+expect_status 0 causalctl report inlined --format folded
+expect_match '^worker;main;serve;parse 150$' out
+
 step "diff"
 expect_status 0 causalctl diff a rebuilt
 expect_match 'bottleneck is still parse' out

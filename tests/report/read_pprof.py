@@ -33,14 +33,13 @@ def texts(entry, *fields):
     return [strings[entry[field][0]] for field in fields]
 
 
-def frame(location):
-    line = message(locations[location][4][0])
-    return texts(functions[line[1][0]], 2, 4) + line[2]
+def frames(location):
+    return [texts(functions[line[1][0]], 2, 4) + line[2] for line in map(message, locations[location][4])]
 
 
 json.dump({
     "types": [texts(message(entry), 1, 2) for entry in profile[1]],
-    "samples": [{"stack": [frame(location) for location in sample[1]], "values": sample[2],
+    "samples": [{"stack": [frame for location in sample[1] for frame in frames(location)], "values": sample[2],
                  "labels": dict(texts(message(label), 1, 2) for label in sample[3])}
                 for sample in map(message, profile[2])],
 }, sys.stdout)
