@@ -66,10 +66,26 @@ static __always_inline void walk_attribute(struct walk *walk, __u32 address)
         walk->attributed = walk_find_row(TABLE_OUT_OF_SCOPE, module, address) <= 0;
 }
 
+/* Of a function without a table: whether the frame pointer is still its caller's. A call of its own would
+ * have left the link register pointing into its mapping, and a frame record of its own would hold that
+ * register. */
+__noinline int walk_is_in_leaf(void)
+{
+    const struct walk *walk = walk_here();
+    if (!walk || !walk->link)
+        return false;
+    __u64 link = code_address(walk->link);
+    return (link < walk->mapping.start || link >= walk->mapping.end) &&
+           code_address(user_word(walk->fp + sizeof(__u64))) != link;
+}
+
 static __always_inline bool walk_to_caller(struct walk *walk, int rule)
 {
     struct frame frame = {walk->ip, walk->sp, walk->fp, walk->sp_is_bound};
-    struct frame_layout layout = frame_layout(frame, rule, &walk->row);
+    struct frame_layout layout =
+        !RETURN_ADDRESS_SIZE && rule == UNWIND_NONE && walk_is_in_leaf()
+            ? (struct frame_layout){.known = true, .cfa_is_bound = true, .cfa = walk->sp}
+            : frame_layout(frame, rule, &walk->row);
     if (!layout.known)
         return false;
     if (layout.fp_offset)
