@@ -92,13 +92,16 @@ static int fit_of(const struct binary *binary, const struct symtab *symtab, stru
 }
 
 /* One function in a hundred fits the code by chance, but a table that is wrong is so for its neighbours too.
- */
+ * Those from another table say nothing about it. */
 static bool neighbours_confirm(const struct binary *binary, const struct symtab *symtab, uint64_t address)
 {
     guint index = addresses_count_upto(symtab->functions, address);
     int balance = 0;
-    for (guint i = index - MIN(index, NEIGHBOURS); i < MIN(index + NEIGHBOURS, symtab->functions->len); i++)
-        balance += fit_of(binary, symtab, &g_array_index(symtab->functions, struct symbol, i));
+    for (guint i = index - MIN(index, NEIGHBOURS); i < MIN(index + NEIGHBOURS, symtab->functions->len); i++) {
+        struct symbol *neighbour = &g_array_index(symtab->functions, struct symbol, i);
+        if (symtab_is_from_go_table(binary, neighbour->code.low) == symtab_is_from_go_table(binary, address))
+            balance += fit_of(binary, symtab, neighbour);
+    }
     return balance > 0;
 }
 

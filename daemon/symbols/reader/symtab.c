@@ -47,7 +47,7 @@ static void add_variants(const struct binary *binary, struct symtab *symtab, con
     }
 }
 
-static bool is_in_go_table(const struct binary *binary, uint64_t address)
+bool symtab_is_from_go_table(const struct binary *binary, uint64_t address)
 {
     return binary->has_go_table && binary->go.count && address >= binary->go.text &&
            address < golang_function(&binary->go, binary->go.count - 1).code.high;
@@ -69,7 +69,7 @@ static void add_table(const struct binary *binary, struct symtab *symtab, struct
         else if (type == STT_GNU_IFUNC)
             add_variants(binary, symtab, &symbol);
         else if (type == STT_FUNC && ranges_find(binary->code, entry.st_value) &&
-                 !is_in_go_table(binary, entry.st_value))
+                 !symtab_is_from_go_table(binary, entry.st_value))
             g_array_append_val(symtab->aliases, symbol);
     }
 }

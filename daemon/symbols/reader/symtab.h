@@ -31,3 +31,6 @@ bool symtab_is_fragment(const struct symbol *symbol);
 
 /* Or, in a static program, has linked in. */
 bool symtab_imports(const struct binary *binary, const char *name);
+
+/* Whether the function at that address is known from Go's table, and not from the linker's symbols. */
+bool symtab_is_from_go_table(const struct binary *binary, uint64_t address);
