@@ -90,7 +90,8 @@ Test(files, the_package_of_a_stripped_program_is_named)
 {
     struct origin *origin = origin_new(getpid());
     g_autofree char *coreutils = package_for_debugging(origin, "/usr/bin/cat");
-    g_autofree char *libc = package_for_debugging(origin, libc_path());
+    g_autofree char *mapped = realpath(libc_path(), NULL);
+    g_autofree char *libc = package_for_debugging(origin, mapped);
     cr_expect_str_eq(coreutils, "coreutils-dbgsym");
     cr_expect_str_eq(libc, "libc6-dbg");
     cr_expect_null(package_for_debugging(origin, "/usr/bin/ca"));

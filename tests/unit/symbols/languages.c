@@ -51,7 +51,7 @@ Test(languages, the_standard_library_counts_for_its_caller)
 {
     expect_owners("g++", NULL, "fill", "shop::fill shop::tally");
     expect_owners("clang++", NULL, "shop::fill", "shop::fill shop::tally");
-    expect_owners("g++", NULL, "_M_realloc_insert", "-");
+    expect_owners("g++", NULL, __GNUC__ < 14 ? "_M_realloc_insert" : "_M_realloc_append", "-");
     expect_owners("rust", NULL, "shop::fill", "sample::shop::fill sample::shop::tally");
     expect_owners("go", NULL, "descend", "main.descend main.tally");
     expect_owners("go", NULL, "runtime.mallocgc", "-");

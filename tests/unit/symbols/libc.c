@@ -37,10 +37,11 @@ Test(libc, waits_can_be_probed_at_entry_and_at_every_return)
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autoptr(GArray) sites = sites_of(&libc, names[i]);
         cr_expect_eq(sites->len, g_str_has_prefix(names[i], "pthread_cond") ? 2 : 1, "%s", names[i]);
+        /* In Debian 12's library, pthread_spin_lock begins with a `lock` prefix. */
+        const uint8_t *first = dlsym(dlopen("libc.so.6", RTLD_LAZY), names[i]);
         array_foreach(struct call_site, site, sites) {
             cr_expect(site->returns_complete && site->return_count > 0, "%s", names[i]);
-            cr_expect_eq(site->at_first_instruction, strcmp(names[i], "pthread_spin_lock") != 0, "%s",
-                         names[i]);
+            cr_expect_eq(site->at_first_instruction, *first != 0xf0, "%s", names[i]);
             cr_expect_neq(byte_at(libc.module, site->entry), 0xf0);
             for (uint32_t j = 0; j < site->return_count; j++)
                 cr_expect_eq(byte_at(libc.module, site->returns[j]), 0xc3);
