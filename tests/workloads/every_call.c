@@ -162,7 +162,7 @@ int main(void)
     waiter = pthread_self();
     if (pipe(taken) != 0)
         return 1;
-    for (time_t end = time(NULL) + 120; time(NULL) < end;) {
+    for (time_t end = time(NULL) + 600; time(NULL) < end;) {
         waits(&(struct timespec){.tv_sec = end + 1000}, &signal, &none);
         times_out(&signal);
         work_done();

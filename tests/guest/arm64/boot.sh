@@ -16,9 +16,8 @@ cp "$package" payload
 tar -cf payload.tar --mode=a+rX -C payload .
 
 step "the guest"
-# Its clock counts instructions, so that it is the same however slow or busy this host is.
 script='tar -xf /dev/nvme0n2 -C /opt && bash /opt/tests/guest/arm64/inside.sh && bash /opt/tests/guest/inside.sh'
-qemu-system-aarch64 -accel tcg -icount shift=3 -machine virt -cpu max,pauth-impdef=on,sve=off -smp 2 -m 1500M \
+qemu-system-aarch64 -accel tcg -machine virt -cpu max,pauth-impdef=on,sve=off -smp 2 -m 1500M \
     -nodefaults -display none -no-reboot -serial stdio -kernel "${KERNEL:-$image/kernel}" \
     -drive "file=$image/disk,format=raw,if=none,id=root,snapshot=on" -device nvme,serial=guest \
     -drive file=payload.tar,format=raw,if=none,id=payload \

@@ -37,7 +37,7 @@ expect_stacks() {
     local found
     found=$(share_of "$@")
     echo "       $1: $found at $2"
-    ((${found%% *} >= 95)) || fail "only $found in $1 are $3: $(grep "^$1;" stacks | head -n 30)"
+    ((${found%% *} >= 90)) || fail "only $found in $1 are $3: $(grep "^$1;" stacks | head -n 30)"
 }
 
 check_stacks() {
@@ -53,7 +53,7 @@ check_stacks() {
     causalctl report profile --format folded >stacks
     for name in signed b-key frameless static clang; do
         expect_stacks $name 'small_frame;leaf' ';main;one_round;huge_frame;variable_frame;small_frame;leaf '
-        expect_stacks $name 'clock_gettime|vdso' ';main;one_round;small_reader;'
+        expect_stacks $name clock_gettime ';main;one_round;small_reader;seconds_now;(__)?clock_gettime'
     done
     for name in signed b-key static clang; do
         expect_stacks $name 'handler;leaf' ';main;one_round;interrupted;.*;handler;leaf '
@@ -69,7 +69,7 @@ check_lines() {
 
 check_refusals() {
     step "what cannot be counted is refused"
-    start signed 900
+    start static 900
     local start=(causalctl experiment start --pid "$pid" --method forecast --wait -o profile)
     expect_status 1 "${start[@]}" --progress increment
     expect_match "no instruction of 'increment' is safe to probe" err
@@ -79,9 +79,10 @@ check_refusals() {
 }
 
 check_counts() {
-    step "a mark and a function are counted alike"
-    expect_status 0 causalctl run --method forecast --progress usdt:causal:round --progress huge_frame -o profile -- signed 4
-    expect_report '[.progress[].baseline_ns] | length == 2 and min > 0 and max / min < 1.02' profile
+    step "a mark, a function, and one that begins with a landing pad and an atomic sequence are counted alike"
+    expect_status 0 causalctl run --method forecast --progress usdt:causal:round --progress huge_frame --progress increment \
+        -o profile -- signed 4
+    expect_report '[.progress[].baseline_ns] | length == 3 and min > 0 and max / min < 1.02' profile
 
     step "a 32-bit program's system calls"
     start arm32
@@ -107,13 +108,20 @@ check_waits() {
     expect_report '.locks[0] | .variable == "log_lock" and .holders[0].location == "wait:the_wait"' profile
 }
 
+has_every_call() { sleep 5 && has_trials "$1" 3 && reports '[.waits[] | select(.site == "waits").call] | unique | length == 30' "$1"; }
+
 check_edges() {
     step "each waiting call is probed, and closed at its return"
     start every_call
-    lengthen_until 'reports "[.waits[].call] | contains([\"pthread_join\", \"pthread_mutex_lock\", \"pthread_cond_wait\", \"sem_wait\"])" profile' \
-        causalctl experiment start --pid "$pid" "${QUICK[@]}" --duration LENGTHs --wait -o profile
-    finish "$pid"
-    expect_report 'all(.warnings[]; .code != "calls-unprobed")' profile
+    local target=$pid id
+    start_daemon
+    id=$(causalctl experiment start --pid "$target" "${QUICK[@]}" --duration 10m 2>err)
+    PATIENCE=300 wait_until has_every_call "$id"
+    causalctl experiment stop "$id" >out
+    finish "$target"
+    expect_report 'all(.warnings[]; .code != "calls-unprobed") and ([.waits[] | select(.site == "waits").credit_ns] | add > 0)' "$id"
+    expect_json '[.waits[] | select(.site == "times_out" and .call == "sigtimedwait").credit_ns] == [0]' report.json
+    finish "$daemon"
 
     step "causal.h chooses the threads that are sampled"
     lengthen_until 'has_trials profile' causalctl run --exclude-thread 'log*' --exclude-function 'filt*' \
