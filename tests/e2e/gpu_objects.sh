@@ -40,7 +40,9 @@ expect_match 'kernels.cl:12$' out
 
 step "a host binary's fat binary, and a URI into it"
 causalctl gpu objects "$rocrand" --format json >listing
-expect_json '.objects | length == 7 and all(.has_lines and (.kernels | length == 80))' listing
+grep -aoP 'hipv4-amdgcn-amd-amdhsa--\Kgfx[0-9a-f]+' "$rocrand" | sort | diff - <(jq -r '.objects[].arch' listing | sort)
+# So many kernels have the builds of Debian 12 and 13.
+expect_json '.objects | all(.has_lines) and (map(.kernels | length) | unique | . == [80] or . == [204])' listing
 ln -s "$rocrand" 'roc rand'
 uri=file://$PWD/roc%20rand$(jq -r '.objects[] | select(.arch == "gfx906") | "#offset=\(.offset)&size=\(.size)"' listing)
 causalctl gpu disasm "$uri" | grep -E '^ +[0-9a-f]+:' >by_uri

@@ -3,7 +3,6 @@
 source "$(dirname "$0")/harness.bash"
 source "$SOURCE_DIR/tests/e2e/profiles.bash"
 need_bpf
-[[ -e /usr/include/coz.h ]] || skip "coz-profiler is not installed"
 # Half of each request, made twice as fast, gains 25.
 halve=(--only candidate --speedups 50)
 
@@ -28,6 +27,8 @@ expect_gain profile request 20 30
 step "a profile without results says why"
 STATUS=1 lengthen_until "grep 'never reached .main' err" "${start[@]}" --progress main
 finish "$pid"
+
+[[ -e /usr/include/coz.h ]] || skip "all has passed but coz.h's marks: coz-profiler is not installed"
 
 step "coz.h's marks count under run, across exec and fork"
 gcc -O2 -g -w -DWITH_COZ "$SOURCE_DIR/tests/workloads/requests.c" -o marked

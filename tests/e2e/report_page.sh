@@ -3,7 +3,6 @@
 # shellcheck source=harness.bash
 source "$(dirname "$0")/harness.bash"
 need_command chromium
-need_command coz
 need_command pdftotext
 profile=$SOURCE_DIR/tests/fixtures/every-record.jsonl
 
@@ -20,3 +19,4 @@ causalctl report "$profile" --source-dir tree -o report.html
 head -n 1 "$profile" | causalctl report - -o empty.html
 causalctl report "$profile" -o export.coz 2>/dev/null
 HOME=$SCRATCH python3 -B "$SOURCE_DIR/tests/report/page.py" "$@"
+command -v coz >/dev/null || skip "all has passed but Coz's viewer: coz-profiler is not installed"

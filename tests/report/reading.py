@@ -2,6 +2,7 @@
 import json
 import pathlib
 import re
+import shutil
 import subprocess
 
 from pages import FIXTURES, LONG_FILE, NAMES, causalctl, coz_profile, crowded, page_of, tab_to
@@ -176,6 +177,8 @@ def check_latency_by_coz(browser):
 
 
 def check_coz_viewer(browser):
+    if not shutil.which("coz"):
+        return  # report_page.sh then reports a skip
     browser.open("empty.html")
     browser.value(pathlib.Path("/usr/share/coz-profiler/viewer/js/profile.js").read_text() + "\nwindow.complaints = []")
     export = json.dumps(pathlib.Path("export.coz").read_text())
