@@ -64,6 +64,7 @@ expect_match 'watch.d/bad.conf:1: ' journal
 step "removal, after which the service runs on"
 dpkg --purge causald >out
 daemon_is inactive
-[[ ! -e /var/lib/causald && ! -e /etc/causald && ! -e /run/causald/io.causald && -z $(find /etc/systemd -name 'causald*') ]] || fail "something was left"
+[[ ! -e /var/lib/causald && ! -e /etc/causald && -z $(find /etc/systemd /run/causald -mindepth 1 -name '*causald*') ]] ||
+    fail "something was left"
 ! is_gone "$shop" || fail "the profiled service died"
 echo PASSED
