@@ -1,5 +1,6 @@
 #include "lib/text.h"
 
+#include <fnmatch.h>
 #include <glib.h>
 #include <stdbool.h>
 
@@ -32,4 +33,12 @@ bool text_ends_in(const char *text, const char *tail, char separator)
         return false;
     size_t before = strlen(text) - strlen(tail);
     return !before || text[before - 1] == separator;
+}
+
+bool text_glob_ends(const char *glob, const char *path)
+{
+    for (const char *tail = path; tail; tail = strchr(tail, '/') ? strchr(tail, '/') + 1 : NULL)
+        if (fnmatch(glob, tail, FNM_NOESCAPE | FNM_PATHNAME) == 0)
+            return true;
+    return false;
 }

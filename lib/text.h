@@ -9,3 +9,6 @@ char *text_for_terminal(const char *text);
 
 /* Whether `tail` is all of the text, or all that follows one of its separators. The text may be NULL. */
 bool text_ends_in(const char *text, const char *tail, char separator);
+
+/* Whether the glob fits all of the path, or all that follows one of its slashes. */
+bool text_glob_ends(const char *glob, const char *path);

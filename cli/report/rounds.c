@@ -5,6 +5,8 @@
 #include "lib/spec.h"
 #include "lib/text.h"
 
+#include <fnmatch.h>
+
 #define COMM_BYTES 15
 #define LISTED 5 /* builds or targets, in a message */
 
@@ -41,26 +43,33 @@ int rounds_check(const struct rounds_request *request, struct error *error)
     return request->since ? span_parse(request->since, &since_ns, error) : 0;
 }
 
+static bool fits(const char *given, const char *name)
+{
+    return g_str_equal(given, name) || fnmatch(given, name, FNM_NOESCAPE) == 0;
+}
+
 static bool is_cgroup(const char *given, const char *name)
 {
     g_autofree char *path = g_canonicalize_filename(given, "/");
-    return g_str_equal(path, name) ||
-           (g_str_has_prefix(path, "/sys/fs/cgroup/") && g_str_has_suffix(path, name));
+    return text_glob_ends(path, name) ||
+           (g_str_has_prefix(path, "/sys/fs/cgroup/") &&
+            (g_str_has_suffix(path, name) || text_glob_ends(path + strlen("/sys/fs/cgroup"), name)));
 }
 
-/* A unit may have been watched by its cgroup. The first parts of NAMESPACE/POD/NAME may be left out. */
+/* Names and globs are as in a watch file. A unit may have been watched by its cgroup. */
 static bool is_meant(const struct rounds_request *request, const json_t *round)
 {
     const char *kind = json_member_text(round, "kind"), *name = json_member_text(round, "name");
     g_autofree char *unit = spec_unit_name(request->unit ?: "");
     g_autofree char *last = g_path_get_basename(name);
     return (!request->watch || g_str_equal(request->watch, json_member_text(round, "watch"))) &&
-           (!request->unit || (!g_str_equal(kind, "comm") && g_str_equal(last, unit))) &&
+           (!request->unit || (!g_str_equal(kind, "comm") && fits(unit, last))) &&
            (!request->cgroup || (g_str_equal(kind, "cgroup") && is_cgroup(request->cgroup, name))) &&
            (!request->container ||
-            (g_str_equal(kind, "container") && text_ends_in(name, request->container, '/'))) &&
-           (!request->pod || (g_str_equal(kind, "pod") && text_ends_in(name, request->pod, '/'))) &&
-           (!request->comm || (g_str_equal(kind, "comm") && strncmp(request->comm, name, COMM_BYTES) == 0));
+            (g_str_equal(kind, "container") && text_glob_ends(request->container, name))) &&
+           (!request->pod || (g_str_equal(kind, "pod") && text_glob_ends(request->pod, name))) &&
+           (!request->comm || (g_str_equal(kind, "comm") &&
+                               (strncmp(request->comm, name, COMM_BYTES) == 0 || fits(request->comm, name))));
 }
 
 static bool is_recent(const struct rounds_request *request, const json_t *round, GDateTime *now)
@@ -145,8 +154,8 @@ static int choose_build(const struct rounds_request *request, const GPtrArray *r
     const char *build = request->build ?: json_member_text(rounds->pdata[rounds->len - 1], "build");
     g_autoptr(GPtrArray) taken = g_ptr_array_new(), others = g_ptr_array_new();
     for (guint i = 0; i < rounds->len; i++) {
-        bool fits = g_str_has_prefix(json_member_text(rounds->pdata[i], "build"), build);
-        g_ptr_array_add(fits || (request->mix_builds && !request->build) ? taken : others, rounds->pdata[i]);
+        bool is_it = g_str_has_prefix(json_member_text(rounds->pdata[i], "build"), build);
+        g_ptr_array_add(is_it || (request->mix_builds && !request->build) ? taken : others, rounds->pdata[i]);
     }
     g_autofree char *builds = list_builds(others);
     if (!taken->len)

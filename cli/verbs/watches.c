@@ -22,6 +22,8 @@ static void print_target(const json_t *watch, const json_t *target)
     print_member(target, "name", 28);
     printf("%-13s", next);
     print_member(target, "leader", 0);
+    if (*json_member_text(target, "last_round") && !*json_member_text(target, "leader"))
+        printf("(none)");
     putchar('\n');
     if (!*json_member_text(target, "failure"))
         return;
@@ -35,6 +37,8 @@ static void print_watches(const json_t *reply)
     const json_t *watches = json_object_get(reply, "watches"), *problems = json_object_get(reply, "problems");
     if (json_array_size(watches))
         printf("%-16s%-28s%-13s%s\n", "WATCH", "TARGET", "NEXT ROUND", "BEST LOCATION");
+    else if (json_array_size(problems))
+        puts("Nothing is watched, since no watch file could be used.");
     else
         puts("Nothing is watched. causald(8) tells how to write a watch file.");
     for (size_t i = 0; i < json_array_size(watches); i++) {

@@ -85,9 +85,12 @@ static int parse(int argc, char **argv, struct arguments *arguments, struct erro
     arguments->watch_max_bytes = parse_size(arguments->watch_max_size ?: "1G");
     if (arguments->watch_max_bytes < 64 << 10)
         return error_set(error, -EINVAL, "--watch-max-size takes a size of 64K or more, such as 500M or 2G");
-    if (span_parse(arguments->watch_max_age ?: "7d", &arguments->watch_max_age_ns, error) < 0 ||
+    /* Whoever gives a bare 7 means days, and seven seconds would delete every round. */
+    const char *age = arguments->watch_max_age ?: "7d";
+    if (span_parse(age, &arguments->watch_max_age_ns, error) < 0 || !strpbrk(age, G_CSET_a_2_z) ||
         arguments->watch_max_age_ns < NS_PER_S)
-        return error_set(error, -EINVAL, "--watch-max-age takes a time of 1s or more, such as 12h or 30d");
+        return error_set(error, -EINVAL,
+                         "--watch-max-age takes a time of 1s or more with its unit, such as 12h or 30d");
     return 0;
 }
 

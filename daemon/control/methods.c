@@ -83,7 +83,7 @@ static const struct store *store_of(const struct manager *manager, const char *i
 static int find_record(const struct call *call, json_t **record, struct error *error)
 {
     const char *id = json_member_text(call->parameters, "id");
-    auto_json stored = store_read(store_of(call->manager, id), id);
+    auto_json stored = watcher_record(call->manager->watcher, id) ?: store_read(&call->manager->store, id);
     if (!stored || !peer_sees(&call->connection->peer, json_member_integer(stored, "uid")))
         return error_set(error, -ENOENT, "no such experiment: '%s'; `causalctl experiment list` shows yours",
                          id);

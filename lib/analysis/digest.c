@@ -1,7 +1,10 @@
 #include "lib/analysis/digest.h"
 
+#include "lib/analysis/judge.h"
 #include "lib/analysis/limits.h"
+#include "lib/analysis/peers.h"
 #include "lib/json.h"
+#include "lib/profile/concerns.h"
 
 #include <math.h>
 
@@ -9,7 +12,8 @@
 
 struct row {
     const struct inquiry *inquiry;
-    struct estimate gain, worth; /* the second is what it ranks by */
+    struct estimate gain;
+    struct standing standing;
 };
 
 static json_t *share(double percent)
@@ -26,12 +30,9 @@ static json_t *short_name(const char *name)
     return json_sprintf("%.*s...%08x", (int)(cut - name), name, g_str_hash(name));
 }
 
-/* As in a report: by the gain that the evidence supports. */
 static int best_first(const void *left, const void *right)
 {
-    const struct estimate *a = &((const struct row *)left)->worth, *b = &((const struct row *)right)->worth;
-    double first = fmax(a->low, 0), second = fmax(b->low, 0);
-    return first != second ? (first < second) - (first > second) : (a->gain < b->gain) - (a->gain > b->gain);
+    return judge_order(&((const struct row *)left)->standing, &((const struct row *)right)->standing);
 }
 
 static json_t *point_json(const struct forecaster *forecaster, const struct inquiry *inquiries,
@@ -41,8 +42,10 @@ static json_t *point_json(const struct forecaster *forecaster, const struct inqu
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct row));
     for (const struct inquiry *at = inquiries; at < inquiries + forecaster->subjects->len; at++) {
         struct estimate gain = at->answers[point->index].gain;
+        struct standing standing = {.worth = open_load ? at->cpu_saved : gain,
+                                    .samples = at->changes->subject->location->samples};
         if (isfinite(gain.gain))
-            g_array_append_val(rows, ((struct row){at, gain, open_load ? at->cpu_saved : gain}));
+            g_array_append_val(rows, ((struct row){at, gain, standing}));
     }
     g_array_sort(rows, best_first);
     json_t *list = json_array();
@@ -95,6 +98,23 @@ static const char *main_build(const struct profile_run *run)
     return build;
 }
 
+static json_t *warnings_json(const struct forecaster *forecaster)
+{
+    forecaster_warn(forecaster);
+    peers_warn(forecaster);
+    concerns_rank(forecaster->profile, false);
+    const GPtrArray *warnings = forecaster->profile->warnings.rows;
+    json_t *codes = json_array();
+    const char *last = "";
+    for (guint i = 0; i < warnings->len && json_array_size(codes) < DIGEST_WARNINGS; i++) {
+        const struct profile_warning *warning = warnings->pdata[i];
+        if (!warning->is_note && !g_str_equal(warning->code, last))
+            json_array_append_new(codes, short_name(warning->code));
+        last = warning->code;
+    }
+    return codes;
+}
+
 int digest_make(struct profile *profile, json_t **digest, struct error *error)
 {
     auto_forecaster forecaster = forecaster_new(profile);
@@ -107,5 +127,6 @@ int digest_make(struct profile *profile, json_t **digest, struct error *error)
                         share(json_member_number(run->run->cost, "slowdown_pct")), "elapsed_ns",
                         (json_int_t)json_member_integer(run->run->cost, "elapsed_ns"), "points",
                         points_json(forecaster));
+    json_object_set_new(*digest, "warnings", warnings_json(forecaster));
     return 0;
 }

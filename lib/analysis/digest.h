@@ -1,13 +1,14 @@
 /* The few figures that a watch keeps of a round, for its metrics. They are shares of 1, at a speedup of 50%.
  *
- *   {"build", "fidelity", "cpus", "slowdown", "elapsed_ns",
+ *   {"build", "fidelity", "cpus", "slowdown", "elapsed_ns", "warnings": [code],
  *    "points": [{"name", "open_load", "rows": [{"location", "gain", "low", "high", "cpu_saved"}]}]} */
 #pragma once
 
 #include "lib/profile/profile.h"
 
 #define DIGEST_ROWS_PER_POINT 10
-#define DIGEST_ROWS 30 /* of all points */
+#define DIGEST_ROWS 30    /* of all points */
+#define DIGEST_WARNINGS 4 /* the most important */
 #define DIGEST_NAME_BYTES 200
 
 /* Of a profile of one run. It starts no thread. Fails if there is nothing to forecast. */

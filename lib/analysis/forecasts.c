@@ -137,26 +137,18 @@ static GHashTable *index_rows(const GPtrArray *rows)
     return by_location;
 }
 
-/* As trials are ranked: by the lower bound, and those without an interval last. Under an open load there is
- * no gain to go by, so those come after the others. */
+static struct standing standing_of(const struct result *result)
+{
+    return (struct standing){result->open_load ? result->cpu_saved : result->common, result->sample_share,
+                             result_rests_on_trials(result)};
+}
+
+/* Under an open load there is no gain to go by, so those come after the others. */
 static int best_first(const void *left, const void *right)
 {
     const struct result *one = *(struct result *const *)left, *other = *(struct result *const *)right;
-    if (one->open_load != other->open_load)
-        return one->open_load ? 1 : -1;
-    const struct estimate *a = one->open_load ? &one->cpu_saved : &one->common;
-    const struct estimate *b = one->open_load ? &other->cpu_saved : &other->common;
-    if (isnan(a->low) != isnan(b->low))
-        return isnan(a->low) ? 1 : -1;
-    /* Where the bounds are all but nothing, they would put the code that hardly runs first. */
-    bool one_in_vain = a->gain < FORECAST_LEAST_GAIN && !isnan(a->low),
-         other_in_vain = b->gain < FORECAST_LEAST_GAIN && !isnan(b->low);
-    if (one_in_vain != other_in_vain)
-        return one_in_vain ? 1 : -1;
-    if (one_in_vain)
-        return (one->sample_share < other->sample_share) - (one->sample_share > other->sample_share);
-    double first = isnan(a->low) ? a->gain : a->low, second = isnan(b->low) ? b->gain : b->low;
-    return (first < second) - (first > second);
+    struct standing a = standing_of(one), b = standing_of(other);
+    return one->open_load - other->open_load ?: judge_order(&a, &b);
 }
 
 static void settle(const struct analysis *analysis, GPtrArray *results, unsigned speedup)

@@ -84,8 +84,8 @@ shows their state, and *causalctl report --unit* _NAME_ what they found.
 	What rounds may cost on average; 0.5% unless *Every=* is given.
 
 *Every=*_TIME_
-	The time from one round of a target to its next. With *Budget=* too, the
-	longer pause holds.
+	The time from one round of a target to its next, up to 12h. With *Budget=*
+	too, the longer pause holds.
 
 *Duration=*_TIME_
 	The length of a round; 10s, or half of a shorter *Every=* but at least 2s.

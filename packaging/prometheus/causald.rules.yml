@@ -19,48 +19,61 @@ groups:
 
       # The fleet's list: sort_desc(fleet:causald_worth:cpus)
       - record: fleet:causald_worth:cpus
-        expr: sum by (watch, target, location) (location:causald_worth:cpus)
+        expr: sum by (watch, workload, location) (location:causald_worth:cpus)
 
       # As a share of the service on all its hosts.
       - record: fleet:causald_worth:ratio
         expr: |
           fleet:causald_worth:cpus
           / ignoring (location) group_left ()
-          sum by (watch, target) (
+          sum by (watch, workload) (
             causald_target_cpus unless time() - causald_last_round_timestamp_seconds > 86400
           )
 
       # A build that has come in the last two hours, of a service that was known before. Hosts and pods may
-      # have been replaced with it, so only the service is compared.
+      # have been replaced with it, so only the service is compared. Lines, and functions without a name, are
+      # left out: a release moves them, and they would all seem new.
       - alert: CausaldNewBottleneck
         expr: |
-          avg by (watch, target, location) (
-            location:causald_worth:ratio
+          avg by (watch, workload, location) (
+            location:causald_worth:ratio{location!~".*([+]0x[0-9a-f]+|:[0-9]+)"}
             and ignoring (location, build) (
               causald_target_build_info
-              unless on (watch, target, build) last_over_time(causald_target_build_info[22h] offset 2h)
+              unless on (watch, workload, build) last_over_time(causald_target_build_info[22h] offset 2h)
             )
           ) > 0.05
           > (
-              2 * avg by (watch, target, location) (avg_over_time(location:causald_worth:ratio[22h] offset 2h))
+              2 * avg by (watch, workload, location) (avg_over_time(location:causald_worth:ratio[22h] offset 2h))
             or
-              0 * avg by (watch, target, location) (location:causald_worth:ratio)
+              0 * avg by (watch, workload, location) (location:causald_worth:ratio)
           )
-          and on (watch, target) last_over_time(causald_target_build_info[22h] offset 2h)
+          and on (watch, workload) last_over_time(causald_target_build_info[22h] offset 2h)
         for: 30m
         labels:
           severity: warning
         annotations:
-          summary: "A new build of {{ or $labels.target $labels.watch }} has a new bottleneck"
+          summary: "A new build of {{ or $labels.workload $labels.watch }} has a new bottleneck"
           description: >-
             Halving {{ $labels.location }} would now bring {{ $value | humanizePercentage }}, over twice
             what it did before the release.
 
       - alert: CausaldWatchFailing
-        expr: causald_bad_watch_files > 0 or causald_target_failures >= 3
+        expr: |
+          causald_bad_watch_files > 0
+          or causald_target_failures >= 3
+          or time() - causald_last_round_timestamp_seconds > 86400
         for: 1h
         labels:
           severity: info
         annotations:
           summary: "A watch on {{ $labels.instance }} gives no forecasts"
           description: "`causalctl watch list` on that host tells why."
+
+      # On no host at all, since a service need not run on every host that has its file.
+      - alert: CausaldWatchFindsNothing
+        expr: sum by (watch) (causald_watch_targets) == 0
+        for: 1h
+        labels:
+          severity: info
+        annotations:
+          summary: "Nothing that the watch {{ $labels.watch }} names is running"

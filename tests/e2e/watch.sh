@@ -54,6 +54,7 @@ wait_until answers 'causald_gain_ratio{location="encode"}' '.[0].value[1] | tonu
 answers node_textfile_scrape_error '.[0].value[1] == "0"' >out
 promtool check metrics <$prom
 expect_match '^causald_gain_ratio\{watch="shop",location="encode"\} 0\.' $prom
+expect_match '^causald_target_cpus\{watch="mail",workload="m.*",target="m' $prom
 expect_match '^causald_bad_watch_files 1$' $prom
 [[ $(stat -c %a $prom) == 644 ]] || fail "node_exporter could not read the metrics as another user"
 for ended in "$prometheus" "$exporter" "$light"; do finish "$ended"; done
@@ -70,6 +71,8 @@ expect_report '.results[0].location == "encode" and all(.runs[]; .held_ns == 0 a
 expect_json 'all(.warnings[]; .code != "some-rounds" and .code != "other-builds")' report.json
 causalctl experiment list --format json | expect_json '.experiments == []'
 causalctl whatif "$(jq -r '.runs[0].id' report.json)" --faster encode=50 --format json | expect_json '.results[0].gain > 20'
+causalctl experiment status "$(jq -r '.runs[0].id' report.json)" --format json |
+    expect_json '.trials == 0 and .void_trials == 0 and .max_slowdown_pct and (has("digest") | not)'
 expect_error 1 "there are rounds of --comm" causalctl report --unit "$shop"
 
 step "a new build is followed, and reported apart"
@@ -105,5 +108,6 @@ cmp before after
 step "old rounds go"
 finish "$daemon"
 rm watch.d/shop.conf
+expect_error 2 'with its unit' causald --watch-max-age 7
 start_daemon --watch-dir watch.d --watch-max-age 1s
 wait_until sh -c '! ls state/rounds | grep .'

@@ -14,16 +14,18 @@ tests:
       - {series: 'causald_target_cpus{instance="b", watch="shop"}', values: 4}
       - {series: 'causald_target_cpus{instance="dead", watch="shop"}', values: 64}
       - {series: 'causald_last_round_timestamp_seconds{instance="dead", watch="shop"}', values: -90000}
-      - {series: 'causald_gain_ratio{instance="a", watch="all", target="api.service", progress="x", location="log"}', values: 0}
-      - {series: 'causald_gain_ratio{instance="a", watch="all", target="api.service", progress="y", location="log"}', values: 0.125}
-      - {series: 'causald_cpu_saved_ratio{instance="a", watch="all", target="api.service", progress="x", location="log"}', values: 0.25}
-      - {series: 'causald_open_load{instance="a", watch="all", target="api.service", progress="x"}', values: 1}
-      - {series: 'causald_target_cpus{instance="a", watch="all", target="api.service"}', values: 2}
+      - {series: 'causald_gain_ratio{instance="a", watch="all", workload="api@*.service", target="api@1.service", progress="x", location="log"}', values: 0}
+      - {series: 'causald_gain_ratio{instance="a", watch="all", workload="api@*.service", target="api@1.service", progress="y", location="log"}', values: 0.125}
+      - {series: 'causald_cpu_saved_ratio{instance="a", watch="all", workload="api@*.service", target="api@1.service", progress="x", location="log"}', values: 0.25}
+      - {series: 'causald_open_load{instance="a", watch="all", workload="api@*.service", target="api@1.service", progress="x"}', values: 1}
+      - {series: 'causald_target_cpus{instance="a", watch="all", workload="api@*.service", target="api@1.service"}', values: 2}
+      - {series: 'causald_gain_ratio{instance="a", watch="all", workload="api@*.service", target="api@2.service", location="log"}', values: 0.25}
+      - {series: 'causald_target_cpus{instance="a", watch="all", workload="api@*.service", target="api@2.service"}', values: 1}
     promql_expr_test:
       - expr: fleet:causald_worth:cpus
         exp_samples:
           - {labels: 'fleet:causald_worth:cpus{watch="shop", location="parse"}', value: 1.5}
-          - {labels: 'fleet:causald_worth:cpus{watch="all", target="api.service", location="log"}', value: 0.5}
+          - {labels: 'fleet:causald_worth:cpus{watch="all", workload="api@*.service", location="log"}', value: 0.75}
       - expr: fleet:causald_worth:ratio{watch="shop"}
         exp_samples:
           - {labels: 'fleet:causald_worth:ratio{watch="shop", location="parse"}', value: 0.1875}
@@ -67,3 +69,43 @@ tests:
             exp_annotations:
               summary: A watch on a gives no forecasts
               description: "`causalctl watch list` on that host tells why."
+
+  - name: a release replaces the pods, and moves code that has no name
+    interval: 5m
+    input_series:
+      - {series: 'causald_target_build_info{watch="w", workload="prod/shop-*", target="prod/shop-0", build="old"}', values: 1x47 stale}
+      - {series: 'causald_target_build_info{watch="w", workload="prod/shop-*", target="prod/shop-1", build="new"}', values: _x48 1x48}
+      - {series: 'causald_gain_ratio{watch="w", workload="prod/shop-*", target="prod/shop-0", location="grown"}', values: 0.02x47 stale}
+      - {series: 'causald_gain_ratio{watch="w", workload="prod/shop-*", target="prod/shop-1", location="grown"}', values: _x48 0.25x48}
+      - {series: 'causald_gain_ratio{watch="w", workload="prod/shop-*", target="prod/shop-1", location="shop+0x13c0f0"}', values: _x48 0.25x48}
+      - {series: 'causald_gain_ratio{watch="w", workload="prod/shop-*", target="prod/shop-1", location="shop.c:12"}', values: _x48 0.25x48}
+    alert_rule_test:
+      - alertname: CausaldNewBottleneck
+        eval_time: 4h45m
+        exp_alerts:
+          - exp_labels: {severity: warning, watch: w, workload: prod/shop-*, location: grown}
+            exp_annotations:
+              summary: A new build of prod/shop-* has a new bottleneck
+              description: Halving grown would now bring 25%, over twice what it did before the release.
+
+  - name: a daemon has been dead for a day, and one name is misspelt
+    interval: 5m
+    input_series:
+      - {series: 'causald_last_round_timestamp_seconds{instance="dead", watch="shop"}', values: -90000x24}
+      - {series: 'causald_last_round_timestamp_seconds{instance="a", watch="shop"}', values: 0x24}
+      - {series: 'causald_watch_targets{instance="a", watch="shop"}', values: 1x24}
+      - {series: 'causald_watch_targets{instance="b", watch="shop"}', values: 0x24}
+      - {series: 'causald_watch_targets{instance="a", watch="shpo"}', values: 0x24}
+    alert_rule_test:
+      - alertname: CausaldWatchFailing
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {severity: info, instance: dead, watch: shop}
+            exp_annotations:
+              summary: A watch on dead gives no forecasts
+              description: "`causalctl watch list` on that host tells why."
+      - alertname: CausaldWatchFindsNothing
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {severity: info, watch: shpo}
+            exp_annotations: {summary: Nothing that the watch shpo names is running}

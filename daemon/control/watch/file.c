@@ -7,7 +7,7 @@
 #define USUAL_DURATION_NS (10 * NS_PER_S)
 #define SHORT_DURATION_NS (2 * NS_PER_S) /* of less, attaching takes too large a part */
 #define LONGEST_DURATION_NS NS_PER_MINUTE
-#define LONGEST_EVERY_NS (7 * NS_PER_DAY)
+#define LONGEST_EVERY_NS (12 * NS_PER_HOUR) /* since a forecast stands for a day */
 #define LEAST_BUDGET_PCT 0.01
 #define BLANKS " \t"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -112,7 +112,7 @@ static int read_every(const struct key *key, const char *value, struct watch_fil
     if (*value && span_parse(value, &file->every_ns, error) < 0)
         return -EINVAL;
     if (*value && (file->every_ns < OPTIONS_MIN_DURATION_NS || file->every_ns > LONGEST_EVERY_NS))
-        return error_set(error, -ERANGE, "%s= must lie between 100ms and 7d", key->name);
+        return error_set(error, -ERANGE, "%s= must lie between 100ms and 12h", key->name);
     return 0;
 }
 

@@ -4,6 +4,7 @@
 #include "daemon/control/containers.h"
 #include "lib/proc.h"
 #include "lib/spec.h"
+#include "lib/text.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
@@ -14,6 +15,13 @@
 #define COMM_BYTES 15 /* the kernel keeps no more of a name */
 #define PF_KTHREAD 0x00200000
 #define USAGE_KEY "usage_usec "
+
+/* Kubernetes ends a pod's name in five letters without vowels, after its Deployment's hash or its CronJob's
+ * time. StatefulSets and Compose number theirs. A container of a pod has its own name behind that. */
+#define REPLICA "(?<=-)((([4-9bcdf]{6,10}|[0-9]{8,})-)?[bcdfghj-np-tvwxz24-9]{5}|[0-9]+)"
+#define POD_REPLICA REPLICA "$"
+#define CONTAINER_REPLICA "^([^/]*/)?+[^/]*?\\K" REPLICA "(?=/|$)"
+#define UNIT_INSTANCE "(?<=@)[^/]+(?=\\.service$)"
 
 static void found_free(void *data)
 {
@@ -102,10 +110,8 @@ static void find_cgroups(const char *root, char **patterns, GHashTable *table)
 static bool matches_tail(const json_t *patterns, const char *name)
 {
     for (size_t i = 0; i < json_array_size(patterns); i++)
-        for (const char *tail = name; tail; tail = strchr(tail, '/') ? strchr(tail, '/') + 1 : NULL)
-            if (fnmatch(json_string_value(json_array_get(patterns, i)), tail, FNM_NOESCAPE | FNM_PATHNAME) ==
-                0)
-                return true;
+        if (name && text_glob_ends(json_string_value(json_array_get(patterns, i)), name))
+            return true;
     return false;
 }
 
@@ -162,4 +168,16 @@ GHashTable *finder_look(const char *root, const struct watch_file *file)
     if (comms[0])
         find_comms(comms, table);
     return table;
+}
+
+char *found_workload(const struct found *found)
+{
+    static const char *const patterns[WATCH_KINDS] = {[WATCH_UNIT] = UNIT_INSTANCE,
+                                                      [WATCH_CGROUP] = UNIT_INSTANCE,
+                                                      [WATCH_CONTAINER] = CONTAINER_REPLICA,
+                                                      [WATCH_POD] = POD_REPLICA};
+    if (!patterns[found->kind])
+        return g_strdup(found->name);
+    g_autoptr(GRegex) replica = g_regex_new(patterns[found->kind], 0, 0, NULL);
+    return g_regex_replace_literal(replica, found->name, -1, 0, "*", 0, NULL);
 }

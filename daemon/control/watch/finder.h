@@ -12,3 +12,6 @@ struct found {
 
 /* Name -> struct found, of those that have a process. `root` is where cgroup2 is mounted, or NULL. */
 GHashTable *finder_look(const char *root, const struct watch_file *file);
+
+/* Its name, with * for what differs between the replicas of one service: shop@*.service, prod/shop-*. */
+char *found_workload(const struct found *found);

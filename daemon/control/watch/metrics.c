@@ -17,6 +17,7 @@ enum family {
     TARGET_CPUS,
     FIDELITY,
     SLOWDOWN,
+    WARNING,
     BUILD,
     LAST_ROUND,
     FAILURES,
@@ -44,6 +45,7 @@ static const struct {
                   "The length of the last round's replay over that of its recording; 1 is exact."},
     [SLOWDOWN] = {"round_slowdown_ratio",
                   "What the last round's samples, hooks and probes cost while it ran."},
+    [WARNING] = {"round_warning_info", "A warning in the last round's report, by its code."},
     [BUILD] = {"target_build_info", "The build id of the binary that the last round sampled most."},
     [LAST_ROUND] = {"last_round_timestamp_seconds", "When the last finished round began."},
     [FAILURES] = {"target_failures", "How many rounds have failed since the last that finished."},
@@ -117,14 +119,22 @@ static void put_digest(struct metrics *metrics, const char *labels, const json_t
     put(metrics, TARGET_CPUS, labels, number(digest, "cpus"));
     put(metrics, FIDELITY, labels, number(digest, "fidelity"));
     put(metrics, SLOWDOWN, labels, number(digest, "slowdown"));
+    const json_t *warnings = json_object_get(digest, "warnings");
+    for (size_t i = 0; i < MIN(json_array_size(warnings), DIGEST_WARNINGS); i++) {
+        g_autofree char *of_warning =
+            with_label(labels, "code", json_string_value(json_array_get(warnings, i)));
+        put(metrics, WARNING, of_warning, 1);
+    }
 }
 
 static void put_target(struct metrics *metrics, const struct metrics_host *host, const char *of_watch,
                        const struct watch *watch, const struct watched *target)
 {
-    g_autofree char *labels =
-        with_label(of_watch, "target", watch_file_has_many(&watch->file) ? target->found.name : NULL);
-    const json_t *digest = watch_digest(watch, target, host->now_ns);
+    bool many = watch_file_has_many(&watch->file);
+    g_autofree char *workload = many ? found_workload(&target->found) : NULL;
+    g_autofree char *of_workload = with_label(of_watch, "workload", workload);
+    g_autofree char *labels = with_label(of_workload, "target", many ? target->found.name : NULL);
+    const json_t *digest = watched_digest(target, host->now_ns);
     if (digest)
         put_digest(metrics, labels, digest);
     if (target->last)

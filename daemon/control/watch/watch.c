@@ -119,11 +119,30 @@ void watch_see(struct watch *watch, GHashTable *found, int64_t now_ns)
     }
 }
 
+static int64_t paid_at(const struct watch *watch, int64_t from_ns, double cost_ns)
+{
+    return (int64_t)fmin((double)from_ns + cost_ns / watch->share, LATEST_NS);
+}
+
 void watch_charge(struct watch *watch, int64_t start_ns, int64_t cost_ns)
 {
     if (watch->share > 0)
+        watch->paid_ns = paid_at(watch, MAX(watch->paid_ns, start_ns), (double)cost_ns);
+}
+
+void watch_inherit(struct watch *watch, struct watch *before, int64_t now_ns)
+{
+    if (watch->share > 0 && before->paid_ns > now_ns)
         watch->paid_ns =
-            (int64_t)fmin((double)MAX(watch->paid_ns, start_ns) + (double)cost_ns / watch->share, LATEST_NS);
+            MAX(watch->paid_ns, paid_at(watch, now_ns, (double)(before->paid_ns - now_ns) * before->share));
+    bool same = json_equal(watch->file.options, before->file.options);
+    for (enum watch_kind kind = 0; kind < WATCH_KINDS; kind++)
+        same &= json_equal(watch->file.patterns[kind], before->file.patterns[kind]);
+    if (same) {
+        GPtrArray *none = watch->targets;
+        watch->targets = before->targets;
+        before->targets = none;
+    }
 }
 
 void watched_finish(struct watched *target, json_t *record, int64_t start_ns)
@@ -154,10 +173,10 @@ bool watched_is_current(const struct watched *target, int64_t now_ns)
     return target->chosen || now_ns - target->chosen_ns <= WATCH_GRACE_NS;
 }
 
-const json_t *watch_digest(const struct watch *watch, const struct watched *target, int64_t now_ns)
+const json_t *watched_digest(const struct watched *target, int64_t now_ns)
 {
     bool stands = watched_is_current(target, now_ns) && target->failures < WATCH_MAX_FAILURES &&
-                  now_ns - target->last_ns <= NS_PER_DAY + watch->file.every_ns;
+                  now_ns - target->last_ns <= WATCH_STANDS_NS;
     return stands ? json_object_get(target->last, "digest") : NULL;
 }
 

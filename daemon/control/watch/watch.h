@@ -8,6 +8,7 @@
 #define WATCH_NEVER (-INT64_MAX / 2)
 #define WATCH_LOAN_NS NS_PER_HOUR    /* of the budget, which targets may borrow for their first round */
 #define WATCH_GRACE_NS NS_PER_MINUTE /* a target that is gone for less is only being restarted */
+#define WATCH_STANDS_NS NS_PER_DAY   /* a forecast, at most; the shipped rules have the same figure */
 #define WATCH_MAX_FAILURES 3         /* in a row; then its last forecast no longer stands */
 
 struct watched {
@@ -47,6 +48,11 @@ void watch_see(struct watch *watch, GHashTable *found, int64_t now_ns);
 struct watched *watch_find(const struct watch *watch, const char *name);
 
 void watch_charge(struct watch *watch, int64_t start_ns, int64_t cost_ns);
+
+/* After a reload: takes over the debt of the watch that had its name, and its targets if they are still
+ * meant. */
+void watch_inherit(struct watch *watch, struct watch *before, int64_t now_ns);
+
 void watched_finish(struct watched *target, json_t *record, int64_t start_ns);
 void watched_fail(struct watched *target, const char *failure);
 
@@ -55,7 +61,7 @@ int64_t watch_due_ns(const struct watch *watch, const struct watched *target);
 
 /* Whether it is to be shown, and its last forecast if that still stands, or NULL. */
 bool watched_is_current(const struct watched *target, int64_t now_ns);
-const json_t *watch_digest(const struct watch *watch, const struct watched *target, int64_t now_ns);
+const json_t *watched_digest(const struct watched *target, int64_t now_ns);
 
 struct turn {
     struct watch *watch;

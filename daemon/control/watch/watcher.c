@@ -11,17 +11,22 @@
 #include <unistd.h>
 
 #define SHELF_FOLDER "rounds"
+#define LEAST_WORTH 0.001
 #define LOOK_NS (10 * NS_PER_S)
 #define SOON_NS NS_PER_S  /* the second look, which tells who is busy; and the least pause after a look */
 #define LOOK_SHARE 0.0002 /* of a CPU, on a host where looking takes long */
 
-static struct watch *find_watch(const struct watcher *watcher, const json_t *record)
+static struct watch *watch_named(const struct watcher *watcher, const char *name)
 {
     for (guint i = 0; i < watcher->watches->len; i++)
-        if (g_str_equal(((struct watch *)watcher->watches->pdata[i])->name,
-                        json_member_text(record, "watch")))
+        if (g_str_equal(((struct watch *)watcher->watches->pdata[i])->name, name))
             return watcher->watches->pdata[i];
     return NULL;
+}
+
+static struct watch *find_watch(const struct watcher *watcher, const json_t *record)
+{
+    return watch_named(watcher, json_member_text(record, "watch"));
 }
 
 /* The file appears whole, and node_exporter reads only names that end in .prom. */
@@ -169,7 +174,8 @@ static int on_timer(sd_event_source *source, uint64_t due_us, void *data)
     return 0;
 }
 
-/* The kept rounds tell what each watch still owes, so neither a reload nor a restart renews its budget. */
+/* The kept rounds tell what each watch still owes, so a restart does not renew its budget. Only a reload
+ * remembers the failed ones too. */
 static void load(struct watcher *watcher)
 {
     struct error error;
@@ -189,6 +195,11 @@ static void load(struct watcher *watcher)
         struct watch *watch = find_watch(watcher, round);
         if (watch)
             watch_charge(watch, now_ns() - shelf_age_ns(round), json_member_integer(round, "cost_ns"));
+    }
+    for (guint i = 0; before && i < before->len; i++) {
+        struct watch *watch = watch_named(watcher, ((struct watch *)before->pdata[i])->name);
+        if (watch)
+            watch_inherit(watch, before->pdata[i], now_ns());
     }
     const struct watch *running = find_watch(watcher, watcher->round.record);
     if (!running || round_settings(running) != json_member_integer(watcher->round.record, "settings"))
@@ -233,22 +244,29 @@ void watcher_free(struct watcher *watcher)
     g_free(watcher);
 }
 
+/* NULL if no location would bring anything. */
+static json_t *leader_of(const json_t *digest)
+{
+    const json_t *point = json_array_get(json_object_get(digest, "points"), 0);
+    const json_t *best = json_array_get(json_object_get(point, "rows"), 0);
+    double worth = json_member_number(best, json_member_true(point, "open_load") ? "cpu_saved" : "gain");
+    return worth >= LEAST_WORTH ? json_object_get(best, "location") : NULL;
+}
+
 static json_t *describe_target(const struct watcher *watcher, const struct watch *watch,
                                const struct watched *target)
 {
     const json_t *record = watcher->round.record;
     bool in_round = find_watch(watcher, record) == watch &&
                     g_str_equal(json_member_text(record, "name"), target->found.name);
-    const json_t *point = json_array_get(json_object_get(watch_digest(watch, target, now_ns()), "points"), 0);
-    const json_t *best = json_array_get(json_object_get(point, "rows"), 0);
     return json_pack("{ss ss ss sI sO? sO? so}", "kind", watch_kind_names[target->found.kind], "name",
                      target->found.name, "state",
                      in_round         ? "recording"
                      : target->chosen ? "waiting"
                                       : "gone",
                      "due_ns", (json_int_t)MAX(watch_due_ns(watch, target) - now_ns(), 0), "last_round",
-                     json_object_get(target->last, "id"), "leader", json_object_get(best, "location"),
-                     "failure", json_text(target->failure));
+                     json_object_get(target->last, "id"), "leader",
+                     leader_of(watched_digest(target, now_ns())), "failure", json_text(target->failure));
 }
 
 json_t *watcher_describe(const struct watcher *watcher)
@@ -273,5 +291,25 @@ json_t *watcher_describe(const struct watcher *watcher)
 
 json_t *watcher_rounds(const struct watcher *watcher)
 {
-    return json_pack("{so}", "rounds", (watcher ? json_incref(watcher->shelf.rounds) : NULL) ?: json_array());
+    json_t *rounds = json_array();
+    for (size_t i = 0; watcher && i < json_array_size(watcher->shelf.rounds); i++) {
+        json_t *round = json_copy(json_array_get(watcher->shelf.rounds, i));
+        json_object_del(round, "settings");
+        json_array_append_new(rounds, round);
+    }
+    return json_pack("{so}", "rounds", rounds);
+}
+
+json_t *watcher_record(const struct watcher *watcher, const char *id)
+{
+    static const char *const keys[] = {"id",    "uid",         "target",    "started",
+                                       "state", "duration_ns", "elapsed_ns"};
+    const json_t *round = watcher ? shelf_find(&watcher->shelf, id) : NULL;
+    if (!round)
+        return NULL;
+    json_t *record = json_pack("{sf si si}", "max_slowdown_pct",
+                               watcher->manager->config.slowdown_ceiling_pct, "trials", 0, "void_trials", 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        json_object_set(record, keys[i], json_object_get(round, keys[i]));
+    return record;
 }

@@ -23,3 +23,6 @@ void watcher_free(struct watcher *watcher);
 /* The replies of ListWatches and ListRounds. They accept NULL. */
 json_t *watcher_describe(const struct watcher *watcher);
 json_t *watcher_rounds(const struct watcher *watcher);
+
+/* A kept round in the form of an experiment's record, or NULL. */
+json_t *watcher_record(const struct watcher *watcher, const char *id);

@@ -84,6 +84,7 @@ Test(watches, faults_have_their_line)
         {"[Watch]\nBudget=0,5%\n", "f:2: Budget= takes a percentage"},
         {"[Watch]\nEvery=often\n", "f:2: 'often' is no duration"},
         {"[Watch]\nEvery=0\n", "f:2: Every= must lie"},
+        {"[Watch]\nEvery=2d\n", "f:2: Every= must lie"},
         {"[Watch]\nDuration=1h\n", "f:2: Duration= must lie"},
         {"[Watch]\nBusiest=0\n", "f:2: Busiest= takes a number"},
         {"[Watch]\nProgress=usdt:lonely\n", "f:2: "},
@@ -202,6 +203,57 @@ Test(watches, budget_holds_and_all_get_turns)
     cr_expect_float_eq((double)rounds_of_a / (double)rounds, 0.25, 0.02);
 }
 
+Test(watches, a_reload_forgets_neither_debts_nor_failures)
+{
+    static const char *const texts[] = {"[Watch]\nUnit=a\nBudget=1%\n", "[Watch]\nUnit=a\nBudget=2%\n",
+                                        "[Watch]\nUnit=a\nBudget=2%\nProgress=mended\n"};
+    g_autoptr(GPtrArray) versions = g_ptr_array_new_with_free_func(watch_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        struct watch *version = watch_of(texts[i]);
+        version->share = version->file.budget;
+        g_ptr_array_add(versions, version);
+    }
+    struct watch *first = versions->pdata[0], *richer = versions->pdata[1], *mended = versions->pdata[2];
+    make_cgroup("a.service", true, 0);
+    expect_targets(first, 0, "a.service");
+    watch_charge(first, 0, 3 * NS_PER_S);
+    watched_fail(watch_find(first, "a.service"), "it is idle");
+
+    watch_inherit(richer, first, 100 * NS_PER_S);
+    cr_expect_float_eq((double)richer->paid_ns / NS_PER_S, 200, 0.001);
+    cr_expect_eq(watch_find(richer, "a.service")->failures, 1);
+    watch_inherit(mended, richer, 100 * NS_PER_S);
+    cr_expect_float_eq((double)mended->paid_ns / NS_PER_S, 200, 0.001);
+    cr_expect_null(watch_find(mended, "a.service"));
+}
+
+Test(watches, replicas_are_one_workload)
+{
+    static const struct {
+        enum watch_kind kind;
+        const char *name, *workload;
+    } cases[] = {
+        {WATCH_UNIT, "shop@eu-1.service", "shop@*.service"},
+        {WATCH_UNIT, "php8.2-fpm.service", "php8.2-fpm.service"},
+        {WATCH_CGROUP, "/system.slice/shop@1.service", "/system.slice/shop@*.service"},
+        {WATCH_COMM, "shop-1", "shop-1"},
+        {WATCH_POD, "prod/shop-7d4b9c66f5-x7k2p", "prod/shop-*"},
+        {WATCH_POD, "prod/shop-admin-55c6f8bd9-qwrtz", "prod/shop-admin-*"},
+        {WATCH_POD, "prod/agent-m4zv9", "prod/agent-*"},
+        {WATCH_POD, "prod/nightly-29512345-m4zv9", "prod/nightly-*"},
+        {WATCH_POD, "team-1/db-12", "team-1/db-*"},
+        {WATCH_POD, "prod/shop-admin", "prod/shop-admin"},
+        {WATCH_CONTAINER, "team-1/shop-7d4b9c66f5-x7k2p/worker-2", "team-1/shop-*/worker-2"},
+        {WATCH_CONTAINER, "team-1/shop/worker-2", "team-1/shop/worker-2"},
+        {WATCH_CONTAINER, "project-web-3", "project-web-*"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *workload =
+            found_workload(&(struct found){.kind = cases[i].kind, .name = (char *)cases[i].name});
+        cr_expect_str_eq(workload, cases[i].workload);
+    }
+}
+
 static void add_round(struct shelf *shelf, const char *started, size_t bytes, bool finish)
 {
     auto_json record = json_pack("{ss s{}}", "started", started, "digest");
@@ -258,7 +310,8 @@ Test(watches, metrics)
     json_array_append(rows, json_array_get(rows, 0));
     for (int i = 0; i < 1000; i++)
         json_array_append_new(rows, json_pack("{so sf}", "location", json_sprintf("g%d", i), "gain", 0.1));
-    auto_json record = json_pack("{s{s[{so}]}}", "digest", "points", "rows", rows);
+    auto_json record =
+        json_pack("{s{s[{so}] s[s]}}", "digest", "points", "rows", rows, "warnings", "busy-peer");
     struct watched *target = watch_find(watches->pdata[0], "a.service");
     watched_finish(target, record, 0);
 
@@ -269,6 +322,7 @@ Test(watches, metrics)
     cr_expect(g_regex_match_simple("^causald_gain_low_ratio.* 0$", text, G_REGEX_MULTILINE, 0));
     cr_expect_eq(count_lines(text, "causald_gain_high_ratio"), 0);
     cr_expect_eq(count_lines(text, "causald_gain_ratio"), 29);
+    cr_expect_eq(count_lines(text, "causald_round_warning_info{watch=\"w\",code=\"busy-peer\"} 1"), 1);
 
     for (int i = 0; i < WATCH_MAX_FAILURES; i++)
         watched_fail(target, "it is idle");

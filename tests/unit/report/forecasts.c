@@ -1,5 +1,6 @@
 /* From made-up recordings, whose gains follow from arithmetic, to reports, answers and plans. */
 #include "lib/analysis/comparison.h"
+#include "lib/analysis/judge.h"
 #include "lib/analysis/leaders.h"
 #include "lib/analysis/plan.h"
 #include "lib/analysis/subjects.h"
@@ -44,6 +45,23 @@ Test(forecasts, rank_without_a_word_of_trials)
     g_autofree char *page = rendered(text, render_text);
     cr_expect(strstr(page, "forecast") && !strstr(page, "0 trials") && !strstr(page, "few trials"), "%s",
               page);
+}
+
+Test(forecasts, a_narrow_interval_is_no_merit_unless_it_is_sure)
+{
+    static const struct standing best_first[] = {
+        {.worth = {.gain = 2, .low = 1.5}},
+        {.worth = {.gain = 9, .low = 0.2}},
+        {.worth = {.gain = 1.4, .low = -0.8}},
+        {.worth = {.gain = 0.12, .low = 0}},
+        {.worth = {.gain = 8, .low = -12}, .by_trials = true},
+        {.worth = {.gain = -1, .low = -3}, .samples = 30},
+        {.worth = {.gain = 0.05, .low = 0.04}, .samples = 1},
+        {.worth = {.gain = 50, .low = NAN}},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(best_first); i++)
+        for (size_t j = 0; j < G_N_ELEMENTS(best_first); j++)
+            cr_expect_eq(judge_order(&best_first[i], &best_first[j]) < 0, i < j, "%zu and %zu", i, j);
 }
 
 Test(forecasts, keep_to_the_speedups_asked_for)

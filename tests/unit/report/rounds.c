@@ -43,6 +43,10 @@ Test(rounds, choice)
     expect_choice((struct rounds_request){.cgroup = "/sys/fs/cgroup/system.slice/shop.service/"}, "2");
     expect_choice((struct rounds_request){.comm = "a-very-long-name"}, "3");
     expect_choice((struct rounds_request){.pod = "cart"}, "7");
+    expect_choice((struct rounds_request){.pod = "prod/c*"}, "7");
+    expect_choice((struct rounds_request){.unit = "sh*"}, "2 4 5 6");
+    expect_choice((struct rounds_request){.cgroup = "system.slice/*"}, "2");
+    expect_choice((struct rounds_request){.comm = "a-*"}, "3");
 }
 
 Test(rounds, refusals)
@@ -63,11 +67,13 @@ Test(rounds, digest)
     g_autofree char *stem = g_strnfill(300, 'x');
     g_autofree char *first = g_strconcat(stem, "1", NULL), *second = g_strconcat(stem, "2", NULL);
     g_autofree char *text = recorded_profile(&(struct recorded){
-        .functions = {{"log", NULL, 2, 1200}, {first, NULL, 1, 500}, {second, NULL, 1, 1500}}});
+        .functions = {{"log", NULL, 2, 1200}, {first, NULL, 1, 500}, {second, NULL, 1, 1500}},
+        .warning = "lost-records"});
     struct error error;
     auto_profile profile = profile_new();
     auto_json digest = NULL;
     cr_assert_eq(read_bytes(profile, text, strlen(text), &error) ?: digest_make(profile, &digest, &error), 0);
+    expect_text(digest, "warnings.0", "lost-records");
     expect_near(digest, "cpus", 1.6, 0.01);
     expect_near(digest, "fidelity", 1, 0.01);
     expect_near(digest, "points.0.rows.0.gain", 0.375, 0.005);
