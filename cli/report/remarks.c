@@ -217,7 +217,8 @@ char *remarks_answer(const struct analysis *analysis, const struct profile_point
 
     for (size_t i = 0; i < analysis->results->len && !hopeful; i++) {
         const struct result *result = analysis->results->pdata[i];
-        if (result->point == point && result->verdict == VERDICT_UNCLEAR && result->common.gain > 0)
+        if (result->point == point && result->verdict == VERDICT_UNCLEAR && result->common.gain > 0 &&
+            (result == leader || result->common.gain > leader->common.gain))
             hopeful = result;
     }
     g_autofree char *measure = point->one_of_several

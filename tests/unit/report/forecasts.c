@@ -1,4 +1,5 @@
 /* From made-up recordings, whose gains follow from arithmetic, to reports, answers and plans. */
+#include "cli/report/remarks.h"
 #include "lib/analysis/comparison.h"
 #include "lib/analysis/judge.h"
 #include "lib/analysis/leaders.h"
@@ -62,6 +63,23 @@ Test(forecasts, a_narrow_interval_is_no_merit_unless_it_is_sure)
     for (size_t i = 0; i < G_N_ELEMENTS(best_first); i++)
         for (size_t j = 0; j < G_N_ELEMENTS(best_first); j++)
             cr_expect_eq(judge_order(&best_first[i], &best_first[j]) < 0, i < j, "%zu and %zu", i, j);
+}
+
+Test(forecasts, no_hope_is_put_in_less_than_what_counts_as_no_gain)
+{
+    auto_profile profile =
+        profile_of(&(struct recorded){.functions = {{"hot", NULL, 1, 1500}, {"rare", NULL, 1, 500}}});
+    struct analysis *analysis = analysis_new(profile);
+    struct result *hot = analysis->results->pdata[0], *rare = analysis->results->pdata[1];
+    hot->verdict = VERDICT_NO_GAIN;
+    hot->common.gain = 1.4;
+    rare->verdict = VERDICT_UNCLEAR;
+    for (int large = 0; large <= 1; large++) {
+        rare->common.gain = large ? 5 : 0.1;
+        g_autofree char *answer = remarks_answer(analysis, hot->point);
+        cr_expect_eq(strstr(answer, "likeliest is in rare") != NULL, large, "%s", answer);
+    }
+    analysis_free(analysis);
 }
 
 Test(forecasts, keep_to_the_speedups_asked_for)
