@@ -9,7 +9,7 @@ at_half() { echo "first(.results[] | select(.location == \"$1\")).points | map(s
 
 # The child does 2,000 units of each 5,000. Its parent is only a peer.
 step "one of two processes that take turns"
-background "$WORKLOADS/truth" two-processes run 100
+background_on_one_cpu "$WORKLOADS/truth" two-processes run 100
 wait_until pgrep -P "$pid"
 lengthen_until "reports '$(at_half other_work) | .high - .low < 8' profile" \
     causalctl experiment start --pid "$(pgrep -P "$pid")" --method forecast --duration LENGTHs --wait -o profile

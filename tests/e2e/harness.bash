@@ -126,6 +126,10 @@ lengthen_until() {
     fail "it never happened that $condition, with status $wanted: $*"
 }
 
+# background_on_one_cpu COMMAND...: for threads that take turns. On a crowded hypervisor, waking an idle CPU can take
+# longer than their work, and so change the right answer.
+background_on_one_cpu() { background taskset -c "$(sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)" "$@"; }
+
 # expect_error STATUS PATTERN COMMAND...: it says just one line, which matches.
 expect_error() {
     expect_status "$1" "${@:3}"

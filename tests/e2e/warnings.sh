@@ -24,7 +24,7 @@ expect_json 'any(.results[]; .location == "other_work") and all(.results[]; .loc
 finish "$pid"
 
 step "short rounds, and calls too hot to probe"
-background "$WORKLOADS/rounds" reply-50 run 200
+background_on_one_cpu "$WORKLOADS/rounds" reply-50 run 200
 profile "$pid" --progress work_done --only candidate
 expect_warning short-rounds
 finish "$pid"
