@@ -30,6 +30,7 @@ struct python_walk {
         __u64 code, detail;
     } frames[PYTHON_MOST_FRAMES];
     __u8 bytes[256 + sizeof(__u64)];
+    __u64 text[PYTHON_CHECKED_WORDS + 1];
 };
 
 MAP(python_walks, BPF_MAP_TYPE_PERCPU_ARRAY, 1, __u32, struct python_walk, 0);
@@ -84,6 +85,21 @@ static __always_inline void python_mark(struct python_walk *python, __u64 addres
     python->mark_count = count + 1;
 }
 
+__noinline __u64 python_check_object(__u64 check, __u64 object)
+{
+    struct python_walk *python = python_here();
+    struct python_text text;
+    if (!python || bpf_probe_read_user(&text, sizeof(text), (const void *)object))
+        return check;
+    __u64 size = text.length * PYTHON_TEXT_WIDTH(text.state);
+    if (size > PYTHON_CHECKED_WORDS * sizeof(__u64))
+        size = PYTHON_CHECKED_WORDS * sizeof(__u64);
+    python->text[size / sizeof(__u64)] = 0;
+    object += text.state & PYTHON_TEXT_ASCII ? python->layout.text_ascii : python->layout.text_other;
+    bpf_probe_read_user(python->text, size, (const void *)object);
+    return python_check_text(check, python->text, size);
+}
+
 static long python_read_frame(__u64 index __attribute__((unused)), void *unused __attribute__((unused)))
 {
     struct python_walk *python = python_here();
@@ -105,9 +121,9 @@ static long python_read_frame(__u64 index __attribute__((unused)), void *unused 
     if (bpf_probe_read_user(python->bytes, PYTHON_CODE_BYTES, (const void *)code))
         return 1;
     __u64 check =
-        python_check(user_word(PYTHON_FIELD(python, __u64, code_name) + PYTHON_TEXT_HASH),
-                     PYTHON_FIELD(python, __u64, code_file), PYTHON_FIELD(python, __u64, code_lines),
-                     PYTHON_FIELD(python, __u32, code_first_line));
+        python_check(PYTHON_FIELD(python, __u64, code_lines), PYTHON_FIELD(python, __u32, code_first_line));
+    check = python_check_object(check, PYTHON_FIELD(python, __u64, code_name));
+    check = python_check_object(check, PYTHON_FIELD(python, __u64, code_file));
     python_keep(python, code, check << 32 | position);
     if (python->mark_count < PYTHON_MOST_MARKS &&
         (layout->entries == PYTHON_EACH_ENTERS || (layout->entries == PYTHON_ENTRY_FLAG && entry))) {

@@ -57,6 +57,13 @@ expect_no_match 'call_first;.*;other[.;]|call_other;.*;first[.;]' stacks
 ! is_gone "$pid" || fail "it has ended"
 finish "$pid"
 
+step "names of any script and length"
+start names.py
+record "$(has ccc)"
+causalctl report profile --format folded >stacks
+expect_match ';größe;計算;𠮷田;a{255};b{256};c{300};' stacks
+finish "$pid"
+
 step "an interpreter that cannot be read is no advice"
 background perl -e '1 while 1'
 wait_until grep -q perl "/proc/$pid/comm"

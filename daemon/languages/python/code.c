@@ -7,27 +7,25 @@
 #define OBJECT_LENGTH 16
 #define TYPE_NAME 24
 #define BYTES_DATA 32
-#define TEXT_STATE 32
 #define MOST_TABLE_BYTES (1 << 20)
 
-/* Bits of a text's state. Its width is the bytes of each character. */
-#define TEXT_WIDTH(state) ((state) >> 2 & 7)
-#define TEXT_COMPACT 0x20
-#define TEXT_ASCII 0x40
-
-static char *read_text(const struct remote *remote, const struct python_version *version, uint64_t object)
+char *python_read_text(const struct remote *remote, const struct python_layout *layout, uint64_t object,
+                       uint64_t *check)
 {
-    uint64_t state = remote_number(remote, object + TEXT_STATE, 1), width = TEXT_WIDTH(state);
-    uint64_t length = MIN(remote_word(remote, object + OBJECT_LENGTH), PLACE_MAX_TEXT);
-    uint8_t bytes[PLACE_MAX_TEXT * sizeof(gunichar)];
-    if (!(state & TEXT_COMPACT) || (width != 1 && width != 2 && width != 4) ||
-        !remote_read(remote, object + (state & TEXT_ASCII ? version->text_ascii : version->text_other), bytes,
-                     length * width))
+    struct python_text head;
+    if (!remote_read(remote, object, &head, sizeof(head)))
         return NULL;
+    uint64_t length = MIN(head.length, PLACE_MAX_TEXT), width = PYTHON_TEXT_WIDTH(head.state);
+    __u64 words[PLACE_MAX_TEXT * sizeof(gunichar) / sizeof(__u64)] = {0};
+    object += head.state & PYTHON_TEXT_ASCII ? layout->text_ascii : layout->text_other;
+    if (!(head.state & PYTHON_TEXT_COMPACT) || (width != 1 && width != 2 && width != 4) ||
+        !remote_read(remote, object, words, length * width))
+        return NULL;
+    *check = python_check_text(*check, words, length * width);
     GString *text = g_string_sized_new(length);
     for (uint64_t i = 0; i < length; i++) {
         gunichar character = 0;
-        memcpy(&character, bytes + i * width, width);
+        memcpy(&character, (const char *)words + i * width, width);
         g_string_append_unichar(text, character && g_unichar_validate(character) ? character : 0xfffd);
     }
     return g_string_free(text, false);
@@ -62,17 +60,14 @@ bool python_describe_code(const struct remote *remote, const struct python_versi
         return false;
     uint32_t first_line;
     memcpy(&first_line, (const char *)words + layout->code_first_line, sizeof(first_line));
-    uint64_t file_object = words[layout->code_file / 8], lines = words[layout->code_lines / 8];
-    uint64_t name_hash = remote_word(remote, words[layout->code_name / 8] + PYTHON_TEXT_HASH);
-    if (python_check(name_hash, file_object, lines, first_line) != frame.detail >> 32)
+    uint64_t lines = words[layout->code_lines / 8], check = python_check(lines, first_line);
+    g_autofree char *function = python_read_text(remote, layout, words[layout->code_name / 8], &check);
+    g_autofree char *file = python_read_text(remote, layout, words[layout->code_file / 8], &check);
+    if (!function || !file || (uint32_t)check != frame.detail >> 32)
         return false;
     /* The interpreter's own helpers, such as the one that follows __init__, have no source. */
     if (!first_line)
         return true;
-    g_autofree char *function = read_text(remote, version, words[version->code_qualified_name / 8]);
-    g_autofree char *file = read_text(remote, version, file_object);
-    if (!function || !file)
-        return false;
     unsigned line = read_line(remote, version, lines, first_line, (uint32_t)frame.detail);
     places_add(places, (struct managed_place){python_role(function, file), function, file, line ?: first_line,
                                               first_line});

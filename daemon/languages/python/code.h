@@ -7,3 +7,7 @@
 /* As a reader's describe(). It fails if the object has been freed, or another has taken its place. */
 bool python_describe_code(const struct remote *remote, const struct python_version *version,
                           struct managed_frame frame, GArray *places);
+
+/* A str object as UTF-8, or NULL. Its characters are added to the check. */
+char *python_read_text(const struct remote *remote, const struct python_layout *layout, uint64_t object,
+                       uint64_t *check);

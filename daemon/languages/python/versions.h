@@ -10,8 +10,6 @@ struct python_version {
     __u16 runtime_gil, interpreter_gil; /* one is 0 */
     __u16 interpreter_collecting, interpreter_threads;
     __u16 state_thread;
-    __u16 code_qualified_name;
-    __u16 text_ascii, text_other; /* where the characters start */
 };
 
 /* NULL if it is not known. */

@@ -10,7 +10,6 @@
 
 #define PYTHON_FRAME_BYTES 104 /* these hold every field in use */
 #define PYTHON_CODE_BYTES 144
-#define PYTHON_TEXT_HASH 24
 #define PYTHON_GIL_BYTES 208
 #define PYTHON_GIL_HOLDER 8
 #define PYTHON_GIL_LOCKED 16
@@ -28,8 +27,9 @@ struct python_layout {
     __u16 state_frame; /* 0: the innermost frame is in the C frame */
     __u16 state_cframe, cframe_frame, cframe_previous;
     __u16 frame_previous, frame_code, frame_position, frame_entry; /* the last: the flag, or the owner */
-    __u16 code_file, code_name, code_lines, code_first_line;
-    __u16 code_instructions; /* 0: a position counts instructions, and is no address */
+    __u16 code_file, code_name, code_lines, code_first_line;       /* the name is qualified from 3.11 on */
+    __u16 code_instructions;      /* 0: a position counts instructions, and is no address */
+    __u16 text_ascii, text_other; /* where the characters start */
 };
 
 struct python_facts {
@@ -42,10 +42,31 @@ struct python_facts {
 
 _Static_assert(sizeof(struct python_facts) <= RUNTIME_FACT_WORDS * sizeof(__u64), "too many facts");
 
-/* Tells a code object from a later one at its address. */
-static inline __attribute__((always_inline)) __u32 python_check(__u64 name_hash, __u64 file, __u64 lines,
-                                                                __u32 first_line)
+/* The start of a str object. */
+struct python_text {
+    __u64 references, type, length, hash, state;
+};
+
+/* Bits of its state. Its width is the bytes of each character. */
+#define PYTHON_TEXT_WIDTH(state) ((state) >> 2 & 7)
+#define PYTHON_TEXT_COMPACT 0x20
+#define PYTHON_TEXT_ASCII 0x40
+
+/* A check tells a code object from a later one at its address. The addresses of its name and its file are
+ * used again as readily as its own, so the check covers their characters, up to this many words of each. */
+#define PYTHON_CHECKED_WORDS 32
+
+static inline __attribute__((always_inline)) __u64 python_check(__u64 check, __u64 word)
 {
-    const __u64 odd = 0x9e3779b97f4a7c15ULL;
-    return (((name_hash * odd + file) * odd + lines) * odd + first_line) * odd >> 32;
+    check = (check ^ word) * 0x9e3779b97f4a7c15ULL;
+    return check ^ check >> 32;
+}
+
+/* The last of the words is filled up with zeros. */
+static inline __attribute__((always_inline)) __u64 python_check_text(__u64 check, const __u64 *words,
+                                                                     __u64 size)
+{
+    for (__u64 i = 0; i < PYTHON_CHECKED_WORDS && i * sizeof(*words) < size; i++)
+        check = python_check(check, words[i]);
+    return check;
 }

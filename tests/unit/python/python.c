@@ -64,14 +64,18 @@ static struct remote own_process(void)
 Test(python, a_frame_is_named_until_its_code_is_replaced)
 {
     uint64_t type[4] = {[3] = (uintptr_t) "code"};
-    uint64_t name[8] = {[2] = 2, [3] = 77, [4] = 0x20 | 2 << 2, [7] = 0x7b97 << 16 | 0x8a08};
-    uint64_t file[6] = {[2] = 4, [4] = 0x60 | 1 << 2};
+    __u64 name[8] = {[2] = 2, [4] = 0x20 | 2 << 2, [7] = 0x7b97 << 16 | 0x8a08};
+    __u64 file[6] = {[2] = 4, [4] = 0x60 | 1 << 2};
     memcpy(&file[5], "a.py", 4);
     uint64_t lines[5] = {[2] = 3, [4] = 0xe0};
-    uint64_t code[18] = {[1] = (uintptr_t)type,  [8] = 40ULL << 32,      [14] = (uintptr_t)file,
-                         [15] = (uintptr_t)name, [16] = (uintptr_t)name, [17] = (uintptr_t)lines};
-    struct managed_frame frame = {(uintptr_t)code, (uint64_t)python_check(77, code[14], code[17], 40) << 32,
-                                  false};
+    uint64_t code[18] = {[1] = (uintptr_t)type,
+                         [8] = 40ULL << 32,
+                         [14] = (uintptr_t)file,
+                         [16] = (uintptr_t)name,
+                         [17] = (uintptr_t)lines};
+    uint64_t check =
+        python_check_text(python_check_text(python_check(code[17], 40), &name[7], 4), &file[5], 4);
+    struct managed_frame frame = {(uintptr_t)code, check << 32, false};
     struct remote remote = own_process();
     g_autoptr(GArray) places = places_new();
     cr_assert(python_describe_code(&remote, python_version(12), frame, places));
@@ -80,8 +84,14 @@ Test(python, a_frame_is_named_until_its_code_is_replaced)
     cr_expect_str_eq(place->file, "a.py");
     cr_expect(place->line == 42 && place->decl_line == 40);
 
-    name[3]++;
-    cr_expect_not(python_describe_code(&remote, python_version(12), frame, places));
+    /* Another qualified name or another file, with every object at the address of the old one. */
+    __u64 *const texts[] = {&name[7], &file[5]};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        ++*texts[i];
+        cr_expect_not(python_describe_code(&remote, python_version(12), frame, places));
+        --*texts[i];
+        cr_expect(python_describe_code(&remote, python_version(12), frame, places));
+    }
 }
 
 static uint64_t runtime[128], version = 0x030c01f0;
