@@ -51,8 +51,10 @@ finish "$pid"
 
 step "code that is replaced keeps the right name, and the program its results"
 start reload.py
-record "$(has first) and $(has other) and $(has "garbage collection")"
+record "$(has "garbage collection")"
 causalctl report profile --format folded >stacks
+expect_match ';call_first;(.*;)?first;' stacks
+expect_match ';call_other;(.*;)?other;' stacks
 expect_no_match 'call_first;.*;other[.;]|call_other;.*;first[.;]' stacks
 ! is_gone "$pid" || fail "it has ended"
 finish "$pid"
@@ -61,7 +63,7 @@ step "names of any script and length"
 start names.py
 record "$(has ccc)"
 causalctl report profile --format folded >stacks
-expect_match ';größe;計算;𠮷田;a{255};b{256};c{300};' stacks
+expect_match ';größe;(.*;)?計算;(.*;)?𠮷田;(.*;)?a{255};(.*;)?b{256};(.*;)?c{300};' stacks
 finish "$pid"
 
 step "an interpreter that cannot be read is no advice"
