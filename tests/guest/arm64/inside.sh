@@ -82,7 +82,8 @@ check_counts() {
     step "a mark, a function, and one that begins with a landing pad and an atomic sequence are counted alike"
     expect_status 0 causalctl run --method forecast --progress usdt:causal:round --progress huge_frame --progress increment \
         -o profile -- signed 4
-    expect_report '[.progress[].baseline_ns] | length == 3 and min > 0 and max / min < 1.02' profile
+    # They are hot, so they are counted for 20 ms at a time. That can end between two of them: one count apart.
+    expect_report '[20e6 / .progress[].baseline_ns] | length == 3 and min > 3 and max - min < 1.5' profile
 
     step "a 32-bit program's system calls"
     start arm32
