@@ -1,15 +1,11 @@
 /* Applies model/earn.h: keeps the shares, and brings a running thread's `paid` up to date. */
 #pragma once
 
+#include "model/mix.h"
 #include "model/thread.h"
 
 /* The machine keeps the shares. Tags may share a slot. */
 static struct share *share_slot(__u32 tag);
-
-SHARED __u32 mix(__u64 a, __u64 b)
-{
-    return ((a * 0x9e3779b97f4a7c15ULL + b) * 0xd6e8feb86659fd93ULL) >> 32;
-}
 
 /* A thread's own share if it has had samples enough, else that of all threads at the same place. */
 SHARED struct share share_of(const struct thread *thread, __u32 table)

@@ -5,7 +5,6 @@
 
 #include "bpf/walk.h"
 #include "causald/languages/python.h"
-#include "model/running.h"
 
 #include <asm/unistd.h>
 
@@ -85,7 +84,7 @@ static __always_inline void python_mark(struct python_walk *python, __u64 addres
     python->mark_count = count + 1;
 }
 
-__noinline __u64 python_check_object(__u64 check, __u64 object)
+__noinline __u32 python_check_object(__u32 check, __u64 object)
 {
     struct python_walk *python = python_here();
     struct python_text text;
@@ -120,8 +119,7 @@ static long python_read_frame(__u64 index __attribute__((unused)), void *unused 
     position = layout->code_instructions ? position - code - layout->code_instructions : 2 * position;
     if (bpf_probe_read_user(python->bytes, PYTHON_CODE_BYTES, (const void *)code))
         return 1;
-    __u64 check =
-        python_check(PYTHON_FIELD(python, __u64, code_lines), PYTHON_FIELD(python, __u32, code_first_line));
+    __u64 check = mix(PYTHON_FIELD(python, __u64, code_lines), PYTHON_FIELD(python, __u32, code_first_line));
     check = python_check_object(check, PYTHON_FIELD(python, __u64, code_name));
     check = python_check_object(check, PYTHON_FIELD(python, __u64, code_file));
     python_keep(python, code, check << 32 | position);

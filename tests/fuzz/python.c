@@ -40,14 +40,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     language_python.reader->attach(&remote, &(struct runtime_facts){0}, &(struct error){0});
     language_python.reader->release(remote.state);
 
-    uint64_t check =
-        python_check(code[layout->code_lines / 8], remote_number(&remote, CODE + layout->code_first_line, 4));
+    uint32_t check =
+        mix(code[layout->code_lines / 8], remote_number(&remote, CODE + layout->code_first_line, 4));
     g_free(python_read_text(&remote, layout, code[layout->code_name / 8], &check));
     g_free(python_read_text(&remote, layout, code[layout->code_file / 8], &check));
     g_autoptr(GArray) places = places_new();
-    python_describe_code(&remote, version,
-                         (struct managed_frame){CODE, check << 32 | (memory[0] >> 8 & 0xffff), false},
-                         places);
+    python_describe_code(
+        &remote, version,
+        (struct managed_frame){CODE, (uint64_t)check << 32 | (memory[0] >> 8 & 0xffff), false}, places);
     for (guint i = 0; i < places->len; i++)
         g_assert(g_utf8_validate(g_array_index(places, struct managed_place, i).function, -1, NULL));
     return 0;

@@ -10,7 +10,7 @@
 #define MOST_TABLE_BYTES (1 << 20)
 
 char *python_read_text(const struct remote *remote, const struct python_layout *layout, uint64_t object,
-                       uint64_t *check)
+                       uint32_t *check)
 {
     struct python_text head;
     if (!remote_read(remote, object, &head, sizeof(head)))
@@ -60,10 +60,11 @@ bool python_describe_code(const struct remote *remote, const struct python_versi
         return false;
     uint32_t first_line;
     memcpy(&first_line, (const char *)words + layout->code_first_line, sizeof(first_line));
-    uint64_t lines = words[layout->code_lines / 8], check = python_check(lines, first_line);
+    uint64_t lines = words[layout->code_lines / 8];
+    uint32_t check = mix(lines, first_line);
     g_autofree char *function = python_read_text(remote, layout, words[layout->code_name / 8], &check);
     g_autofree char *file = python_read_text(remote, layout, words[layout->code_file / 8], &check);
-    if (!function || !file || (uint32_t)check != frame.detail >> 32)
+    if (!function || !file || check != frame.detail >> 32)
         return false;
     /* The interpreter's own helpers, such as the one that follows __init__, have no source. */
     if (!first_line)

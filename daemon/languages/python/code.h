@@ -10,4 +10,4 @@ bool python_describe_code(const struct remote *remote, const struct python_versi
 
 /* A str object as UTF-8, or NULL. Its characters are added to the check. */
 char *python_read_text(const struct remote *remote, const struct python_layout *layout, uint64_t object,
-                       uint64_t *check);
+                       uint32_t *check);

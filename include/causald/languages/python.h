@@ -2,6 +2,7 @@
 #pragma once
 
 #include "causald/languages.h"
+#include "model/mix.h"
 
 /* A frame is the address of its code object, and then a check and its position. These two stand for no code.
  */
@@ -56,17 +57,10 @@ struct python_text {
  * used again as readily as its own, so the check covers their characters, up to this many words of each. */
 #define PYTHON_CHECKED_WORDS 32
 
-static inline __attribute__((always_inline)) __u64 python_check(__u64 check, __u64 word)
-{
-    check = (check ^ word) * 0x9e3779b97f4a7c15ULL;
-    return check ^ check >> 32;
-}
-
 /* The last of the words is filled up with zeros. */
-static inline __attribute__((always_inline)) __u64 python_check_text(__u64 check, const __u64 *words,
-                                                                     __u64 size)
+SHARED __u32 python_check_text(__u32 check, const __u64 *words, __u64 size)
 {
     for (__u64 i = 0; i < PYTHON_CHECKED_WORDS && i * sizeof(*words) < size; i++)
-        check = python_check(check, words[i]);
+        check = mix(check, words[i]);
     return check;
 }

@@ -73,8 +73,7 @@ Test(python, a_frame_is_named_until_its_code_is_replaced)
                          [14] = (uintptr_t)file,
                          [16] = (uintptr_t)name,
                          [17] = (uintptr_t)lines};
-    uint64_t check =
-        python_check_text(python_check_text(python_check(code[17], 40), &name[7], 4), &file[5], 4);
+    uint64_t check = python_check_text(python_check_text(mix(code[17], 40), &name[7], 4), &file[5], 4);
     struct managed_frame frame = {(uintptr_t)code, check << 32, false};
     struct remote remote = own_process();
     g_autoptr(GArray) places = places_new();
