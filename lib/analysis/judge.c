@@ -59,27 +59,27 @@ const char *verdict_name(enum verdict verdict)
     return names[verdict];
 }
 
-struct place {
+struct rank {
     int group;
     double merit;
 };
 
 /* Only sure forecasts go by their lower bound. Among bounds near or below nothing, the code that hardly runs
  * would come first, for its narrow interval. */
-static struct place place_of(const struct standing *standing)
+static struct rank rank_of(const struct standing *standing)
 {
     const struct estimate *worth = &standing->worth;
     if (isnan(worth->low))
-        return (struct place){3, worth->gain};
+        return (struct rank){3, worth->gain};
     if (worth->gain < FORECAST_LEAST_GAIN)
-        return (struct place){2, standing->samples};
+        return (struct rank){2, standing->samples};
     if (worth->low <= FORECAST_LEAST_GAIN)
-        return (struct place){1, standing->by_trials ? worth->low : worth->gain};
-    return (struct place){0, worth->low};
+        return (struct rank){1, standing->by_trials ? worth->low : worth->gain};
+    return (struct rank){0, worth->low};
 }
 
 int judge_order(const struct standing *a, const struct standing *b)
 {
-    struct place first = place_of(a), second = place_of(b);
+    struct rank first = rank_of(a), second = rank_of(b);
     return first.group - second.group ?: (first.merit < second.merit) - (first.merit > second.merit);
 }

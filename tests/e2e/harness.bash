@@ -126,9 +126,11 @@ lengthen_until() {
     fail "it never happened that $condition, with status $wanted: $*"
 }
 
+allowed_cpus() { python3 -c 'import os; print(*sorted(os.sched_getaffinity(0)), sep="\n")'; }
+
 # background_on_one_cpu COMMAND...: for threads that take turns. On a crowded hypervisor, waking an idle CPU can take
 # longer than their work, and so change the right answer.
-background_on_one_cpu() { background taskset -c "$(sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)" "$@"; }
+background_on_one_cpu() { background taskset -c "$(allowed_cpus | sed -n 1p)" "$@"; }
 
 # expect_error STATUS PATTERN COMMAND...: it says just one line, which matches.
 expect_error() {

@@ -18,7 +18,7 @@ trials | expect_json 'all(.points[0].count > 0)'
 
 step "outsiders that queue behind a brake get their CPUs"
 mapfile -t threads < <(ps -L -o tid= -p "$target" | sort -n)
-mapfile -t cpus < <(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0)), sep="\n")')
+mapfile -t cpus < <(allowed_cpus)
 taskset -pc "${cpus[0]}" $((threads[1])) >/dev/null
 taskset -pc "${cpus[1]}" $((threads[2])) >/dev/null
 background taskset -c "${cpus[0]}" timeout 120 sh -c 'while :; do :; done'

@@ -4,6 +4,7 @@
 #include "daemon/control/task.h"
 #include "daemon/control/watch/folder.h"
 #include "daemon/control/watch/metrics.h"
+#include "lib/analysis/forecaster.h"
 #include "lib/files.h"
 
 #include <malloc.h>
@@ -11,7 +12,6 @@
 #include <unistd.h>
 
 #define SHELF_FOLDER "rounds"
-#define LEAST_WORTH 0.001
 #define LOOK_NS (10 * NS_PER_S)
 #define SOON_NS NS_PER_S  /* the second look, which tells who is busy; and the least pause after a look */
 #define LOOK_SHARE 0.0002 /* of a CPU, on a host where looking takes long */
@@ -250,7 +250,7 @@ static json_t *leader_of(const json_t *digest)
     const json_t *point = json_array_get(json_object_get(digest, "points"), 0);
     const json_t *best = json_array_get(json_object_get(point, "rows"), 0);
     double worth = json_member_number(best, json_member_true(point, "open_load") ? "cpu_saved" : "gain");
-    return worth >= LEAST_WORTH ? json_object_get(best, "location") : NULL;
+    return worth >= FORECAST_LEAST_GAIN / 100 ? json_object_get(best, "location") : NULL;
 }
 
 static json_t *describe_target(const struct watcher *watcher, const struct watch *watch,
