@@ -51,7 +51,10 @@ finish "$pid"
 
 step "code that is replaced keeps the right name, and the program its results"
 start reload.py
-record "$(has "garbage collection")"
+wanted=$(has "garbage collection")
+# Without qualified names, the rows of both are <listcomp>.
+[[ $("$PYTHON" --version) == *" 3.10."* ]] || wanted+=" and $(has first) and $(has other)"
+record "$wanted"
 causalctl report profile --format folded >stacks
 expect_match ';call_first;(.*;)?first;' stacks
 expect_match ';call_other;(.*;)?other;' stacks
