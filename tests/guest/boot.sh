@@ -28,8 +28,10 @@ objcopy --strip-all --add-gnu-debuglink payload/build/tests/workloads/restless.d
 tar -cf payload.tar --mode=a+rX -C payload .
 
 # The script writes to the second serial port. Emulation works wherever the tests run, also in a VM.
+# With a thread for each CPU, QEMU 7.2 can go on running a trap that the kernel has since patched away, as it does
+# when a tracepoint is switched on. The guest then hangs.
 script='tar -xf /dev/nvme0n2 -C /opt && bash /opt/tests/guest/inside.sh'
-timeout 1200 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 1G -nodefaults -display none -no-reboot \
+timeout 1200 qemu-system-x86_64 -accel tcg,thread=single -cpu max -smp 2 -m 1G -nodefaults -display none -no-reboot \
     -drive "file=$image/disk,format=raw,if=none,id=root,snapshot=on" -device nvme,serial=guest \
     -drive file=payload.tar,format=raw,if=none,id=payload \
     -device nvme-ns,drive=root,nsid=1 -device nvme-ns,drive=payload,nsid=2 \
