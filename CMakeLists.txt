@@ -20,8 +20,11 @@ endif()
 
 include(cmake/Modules.cmake)
 
+add_subdirectory(base)
+add_subdirectory(profile)
 add_subdirectory(model)
-add_subdirectory(lib)
+add_subdirectory(analysis)
+add_subdirectory(render)
 add_subdirectory(bpf)
 add_subdirectory(daemon)
 add_subdirectory(cli)

@@ -1,1 +1,1 @@
-causald_module(analysis MODULES forecast model profile)
+causald_module(analysis MODULES forecast trials profile)

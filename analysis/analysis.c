@@ -1,7 +1,7 @@
-#include "lib/analysis/forecasts.h"
-#include "lib/analysis/judge.h"
-#include "lib/analysis/paces.h"
-#include "lib/analysis/paused.h"
+#include "analysis/forecasts.h"
+#include "analysis/judge.h"
+#include "analysis/paces.h"
+#include "analysis/paused.h"
 
 #include <math.h>
 

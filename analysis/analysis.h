@@ -2,9 +2,9 @@
  * and progress point. docs/statistics.md describes the method. All figures are percentages. */
 #pragma once
 
-#include "lib/analysis/limits.h"
-#include "lib/analysis/waiting.h"
-#include "model/ranking.h"
+#include "analysis/limits.h"
+#include "analysis/waiting.h"
+#include "model/trials/ranking.h"
 
 enum verdict {
     VERDICT_GAIN,

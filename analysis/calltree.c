@@ -1,7 +1,7 @@
 /* The stacks are sorted by their names from the outside in, so that each node is a range of them. */
-#include "lib/analysis/calltree.h"
+#include "analysis/calltree.h"
 
-#include "model/forecast/waits.h"
+#include "model/graph/waits.h"
 
 #include <math.h>
 

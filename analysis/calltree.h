@@ -2,7 +2,7 @@
  * FORECAST_SPEEDUP faster just there: with all that it calls, and all its waits that can be shorter. */
 #pragma once
 
-#include "lib/analysis/forecaster.h"
+#include "analysis/forecaster.h"
 
 struct call_node {
     const char *name;

@@ -1,8 +1,8 @@
-#include "lib/analysis/comparison.h"
+#include "analysis/comparison.h"
 
-#include "lib/analysis/paces.h"
+#include "analysis/paces.h"
 
-#include "lib/profile/labels.h"
+#include "profile/labels.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
  * been predicted for it, and what to work on next. All figures are percentages. */
 #pragma once
 
-#include "lib/analysis/analysis.h"
+#include "analysis/analysis.h"
 
 enum outcome {
     OUTCOME_UNKNOWN,

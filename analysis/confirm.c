@@ -1,4 +1,4 @@
-#include "lib/analysis/confirm.h"
+#include "analysis/confirm.h"
 
 #include <math.h>
 

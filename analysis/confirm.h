@@ -1,7 +1,7 @@
 /* Holds a location's forecast against its trials. docs/reports.md has the rules. */
 #pragma once
 
-#include "lib/analysis/analysis.h"
+#include "analysis/analysis.h"
 
 /* Sets the `check` of a result that has a forecast, and makes its curve of the figures to believe. */
 void confirm_result(struct result *result, const struct analysis *analysis);

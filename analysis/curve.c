@@ -1,5 +1,5 @@
 /* A result's curves, and how they are read between and beyond their points. */
-#include "lib/analysis/analysis.h"
+#include "analysis/analysis.h"
 
 struct estimate curve_possible(struct estimate estimate)
 {

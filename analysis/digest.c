@@ -1,10 +1,10 @@
-#include "lib/analysis/digest.h"
+#include "analysis/digest.h"
 
-#include "lib/analysis/judge.h"
-#include "lib/analysis/limits.h"
-#include "lib/analysis/peers.h"
-#include "lib/json.h"
-#include "lib/profile/concerns.h"
+#include "analysis/judge.h"
+#include "analysis/limits.h"
+#include "analysis/peers.h"
+#include "base/json.h"
+#include "profile/concerns.h"
 
 #include <math.h>
 

@@ -4,7 +4,7 @@
  *    "points": [{"name", "open_load", "rows": [{"location", "gain", "low", "high", "cpu_saved"}]}]} */
 #pragma once
 
-#include "lib/profile/profile.h"
+#include "profile/profile.h"
 
 #define DIGEST_ROWS_PER_POINT 10
 #define DIGEST_ROWS 30    /* of all points */

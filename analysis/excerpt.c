@@ -1,4 +1,4 @@
-#include "lib/analysis/excerpt.h"
+#include "analysis/excerpt.h"
 
 #include <math.h>
 

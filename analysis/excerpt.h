@@ -1,7 +1,7 @@
 /* A stretch of a timeline that is short enough to read, around a typical run or wait of one location. */
 #pragma once
 
-#include "lib/analysis/limiting.h"
+#include "analysis/limiting.h"
 
 #define EXCERPT_LANES 10
 

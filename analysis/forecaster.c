@@ -1,7 +1,7 @@
-#include "lib/analysis/forecaster.h"
+#include "analysis/forecaster.h"
 
-#include "lib/json.h"
-#include "model/forecast/tunables.h"
+#include "base/json.h"
+#include "model/replay/tunables.h"
 #include "model/spin.h"
 
 #include <math.h>

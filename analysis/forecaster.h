@@ -1,8 +1,8 @@
 /* Puts questions to all the recordings of a profile, and pools their answers. */
 #pragma once
 
-#include "lib/profile/profile.h"
-#include "model/forecast/panel.h"
+#include "model/replay/panel.h"
+#include "profile/profile.h"
 
 #define FORECAST_SPEEDUP 50     /* at which forecasts are compared */
 #define FORECAST_LEAST_GAIN 0.1 /* a forecast is sure if its interval lies above this */

@@ -1,9 +1,9 @@
-#include "lib/analysis/forecasts.h"
+#include "analysis/forecasts.h"
 
-#include "lib/analysis/confirm.h"
-#include "lib/analysis/judge.h"
-#include "lib/analysis/peers.h"
-#include "lib/analysis/subjects.h"
+#include "analysis/confirm.h"
+#include "analysis/judge.h"
+#include "analysis/peers.h"
+#include "analysis/subjects.h"
 
 #include <math.h>
 

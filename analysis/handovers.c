@@ -1,6 +1,6 @@
 /* Whoever wakes a lock's waiter has just released the lock. It has held it since the latest of three moments:
  * when that waiter fell asleep, when the lock was last released, and when its own wait for it ended. */
-#include "lib/analysis/handovers.h"
+#include "analysis/handovers.h"
 
 #define DOINGS 32 /* that are remembered of a thread */
 

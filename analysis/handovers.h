@@ -1,7 +1,7 @@
 /* Reads from a recording's events who ended each wait, and what a lock's holder did while others waited. */
 #pragma once
 
-#include "lib/profile/profile.h"
+#include "profile/profile.h"
 
 /* A table of doubles by pointer. */
 GHashTable *sums_new(void);

@@ -1,7 +1,7 @@
-#include "lib/analysis/hosts.h"
+#include "analysis/hosts.h"
 
-#include "lib/json.h"
-#include "lib/profile/pooling.h"
+#include "base/json.h"
+#include "profile/pooling.h"
 
 #include <math.h>
 

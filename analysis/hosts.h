@@ -1,7 +1,7 @@
 /* Which hosts differ from the others, in a profile of one service on several. It goes by forecasts alone. */
 #pragma once
 
-#include "lib/analysis/analysis.h"
+#include "analysis/analysis.h"
 
 /* In percent: gains, or under an open load the CPU time saved. */
 struct host_difference {

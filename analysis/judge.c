@@ -1,4 +1,4 @@
-#include "lib/analysis/judge.h"
+#include "analysis/judge.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* What is read off a result's curve: its verdict, where it levels off, and its place among forecasts. */
 #pragma once
 
-#include "lib/analysis/analysis.h"
+#include "analysis/analysis.h"
 
 enum verdict judge_verdict(const struct result *result);
 unsigned judge_levels_off_at(const struct result *result);

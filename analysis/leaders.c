@@ -1,6 +1,6 @@
-#include "lib/analysis/leaders.h"
+#include "analysis/leaders.h"
 
-#include "lib/analysis/forecaster.h"
+#include "analysis/forecaster.h"
 
 struct candidate {
     struct leader leader;

@@ -1,7 +1,7 @@
 /* What an experiment needs of its own forecast: the locations that are worth checking by trials. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 struct leader {
     uint32_t id; /* of its `location` record */

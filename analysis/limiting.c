@@ -1,7 +1,7 @@
-#include "lib/analysis/limiting.h"
+#include "analysis/limiting.h"
 
-#include "model/forecast/outcome.h"
-#include "model/forecast/waits.h"
+#include "model/graph/waits.h"
+#include "model/replay/outcome.h"
 
 #include <math.h>
 

@@ -3,8 +3,8 @@
  * path, and for a latency each request. */
 #pragma once
 
-#include "lib/analysis/forecaster.h"
-#include "lib/analysis/timeline.h"
+#include "analysis/forecaster.h"
+#include "analysis/timeline.h"
 
 /* Of the running in one sort of step, or the sleep at one stack. */
 struct usage {

@@ -1,4 +1,4 @@
-#include "lib/analysis/limits.h"
+#include "analysis/limits.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* What bounds a recorded target besides its own code: its CPUs, a quota on them, and its load. */
 #pragma once
 
-#include "lib/analysis/forecaster.h"
+#include "analysis/forecaster.h"
 
 struct limits {
     unsigned cpus;          /* that it had; 0 if the runs differ */

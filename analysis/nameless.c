@@ -1,6 +1,6 @@
-#include "lib/analysis/nameless.h"
+#include "analysis/nameless.h"
 
-#include "lib/profile/labels.h"
+#include "profile/labels.h"
 
 bool nameless_is(const struct profile_location *location)
 {

@@ -1,7 +1,7 @@
 /* What the sampled stacks tell of a function that has no name. */
 #pragma once
 
-#include "lib/profile/profile.h"
+#include "profile/profile.h"
 
 struct neighbours {
     const char *caller; /* the nearest named function above it, in most of its samples; or NULL */

@@ -1,4 +1,4 @@
-#include "lib/analysis/paces.h"
+#include "analysis/paces.h"
 
 #include <math.h>
 

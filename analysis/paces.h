@@ -1,7 +1,7 @@
 /* How fast the target really went while it was recorded. */
 #pragma once
 
-#include "lib/analysis/forecaster.h"
+#include "analysis/forecaster.h"
 
 /* The time for one unit of progress or one request, or for the whole of an uncounted job; or NAN. */
 double paces_cost_ns(const struct forecaster *forecaster, const struct profile_point *point);

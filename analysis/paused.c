@@ -1,7 +1,7 @@
-#include "lib/analysis/paused.h"
+#include "analysis/paused.h"
 
-#include "lib/json.h"
-#include "model/pauses.h"
+#include "base/json.h"
+#include "model/trials/pauses.h"
 
 #include <math.h>
 

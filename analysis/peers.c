@@ -1,6 +1,6 @@
-#include "lib/analysis/peers.h"
+#include "analysis/peers.h"
 
-#include "model/forecast/outcome.h"
+#include "model/replay/outcome.h"
 
 /* Of the time. A thread that sleeps less, and mostly has a CPU, can do no more. */
 #define FULLY_AWAKE 0.9

@@ -1,7 +1,7 @@
 /* Adding the best change, again and again, sees nothing where two threads must both become faster. So the
  * search starts from all changes, which surely have the gain, and takes away the least promising while the
  * rest still have it. It tries several ideas of what is promising, and keeps the shortest plan. */
-#include "lib/analysis/plan.h"
+#include "analysis/plan.h"
 
 #include <math.h>
 

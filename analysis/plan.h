@@ -1,7 +1,7 @@
 /* Finds few changes that together bring a gain, also where none of them brings anything alone. */
 #pragma once
 
-#include "lib/analysis/forecaster.h"
+#include "analysis/forecaster.h"
 
 #define PLAN_GOAL 10 /* by default */
 

@@ -1,7 +1,7 @@
-#include "lib/analysis/subjects.h"
+#include "analysis/subjects.h"
 
-#include "lib/spec.h"
-#include "lib/spelling.h"
+#include "base/spec.h"
+#include "base/spelling.h"
 
 #define NEAR_NAMES 5
 

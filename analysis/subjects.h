@@ -1,7 +1,7 @@
 /* Subjects that are picked by the frames of a recording's paths: trees, and whatever a user names. */
 #pragma once
 
-#include "lib/analysis/forecaster.h"
+#include "analysis/forecaster.h"
 
 /* Each function in scope with all that it calls, the most sampled first. Of a chain with the same paths only
  * the innermost is kept, and none that only repeats a location. */

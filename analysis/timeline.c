@@ -1,5 +1,5 @@
 /* The events give the spans, and the replay's steps then tell what ran in them. */
-#include "lib/analysis/timeline.h"
+#include "analysis/timeline.h"
 
 #define PROMPT_NS 50000 /* a woken thread that takes another's CPU within this has not waited for it */
 

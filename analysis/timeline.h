@@ -1,7 +1,7 @@
 /* What each thread of a scene did when, as it was recorded, and who let it go on. */
 #pragma once
 
-#include "model/forecast/scene.h"
+#include "model/graph/scene.h"
 
 #define NO_LANE UINT32_MAX
 

@@ -1,4 +1,4 @@
-#include "lib/analysis/waiting.h"
+#include "analysis/waiting.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* What a recording's waits were for, and which locks were contended. Times are for each second recorded. */
 #pragma once
 
-#include "lib/analysis/forecaster.h"
-#include "lib/analysis/handovers.h"
+#include "analysis/forecaster.h"
+#include "analysis/handovers.h"
 
 /* The waits of one subject. */
 struct wait_summary {

@@ -1,8 +1,8 @@
 /* What limits the answer, as far as it shows only once the trials are analysed. */
-#include "lib/analysis/analysis.h"
+#include "analysis/analysis.h"
 
-#include "lib/json.h"
-#include "lib/profile/concerns.h"
+#include "base/json.h"
+#include "profile/concerns.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "lib/analysis/weights.h"
+#include "analysis/weights.h"
 
 #include <math.h>
 

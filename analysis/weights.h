@@ -1,7 +1,7 @@
 /* A profile's gains, spread over the stacks that they come from, for flame graphs. */
 #pragma once
 
-#include "lib/analysis/analysis.h"
+#include "analysis/analysis.h"
 
 struct weight {
     const struct result *result;

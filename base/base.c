@@ -1,4 +1,4 @@
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <stdarg.h>
 #include <time.h>

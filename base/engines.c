@@ -1,6 +1,6 @@
-#include "lib/engines.h"
+#include "base/engines.h"
 
-#include "lib/json.h"
+#include "base/json.h"
 
 #include <glob.h>
 #include <sys/stat.h>

@@ -2,7 +2,7 @@
  * asked: its socket is as good as root, and one that hangs would hang the daemon. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 /* A container, which need not be running. */
 struct engine_entry {

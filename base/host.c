@@ -1,6 +1,6 @@
-#include "lib/host.h"
+#include "base/host.h"
 
-#include "lib/proc.h"
+#include "base/proc.h"
 
 #include <linux/capability.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /* What the daemon needs of the host before it can do anything, and what `doctor` checks without it. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

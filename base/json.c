@@ -1,4 +1,4 @@
-#include "lib/json.h"
+#include "base/json.h"
 
 const char *json_member_text(const json_t *object, const char *key)
 {

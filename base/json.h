@@ -1,7 +1,7 @@
 /* Short ways to read and make the JSON values that messages are built of. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #define auto_json json_auto_t *
 

@@ -1,7 +1,7 @@
-#include "lib/options.h"
+#include "base/options.h"
 
-#include "lib/json.h"
-#include "lib/spec.h"
+#include "base/json.h"
+#include "base/spec.h"
 
 #include <math.h>
 #include <stddef.h>

@@ -1,7 +1,7 @@
 /* What a user asks of an experiment. The client builds it, the daemon checks it again. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 enum mode {
     MODE_FUNCTION,

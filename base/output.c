@@ -1,6 +1,6 @@
-#include "lib/output.h"
+#include "base/output.h"
 
-#include "lib/files.h"
+#include "base/files.h"
 
 #include <fcntl.h>
 #include <linux/openat2.h>

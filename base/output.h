@@ -2,7 +2,7 @@
  * Each call returns 0 or a negative errno. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 struct output {
     const char *path;

@@ -1,4 +1,4 @@
-#include "lib/proc.h"
+#include "base/proc.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
  * or program, and stale rights, so these go through a thread that lives. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

@@ -1,4 +1,4 @@
-#include "lib/span.h"
+#include "base/span.h"
 
 #define LONGEST_NS (36500 * NS_PER_DAY)
 

@@ -1,7 +1,7 @@
 /* Lengths of time as people and systemd write them: 500ms, 30s, 1.5m, 1h 30min, 7d. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #define NS_PER_MINUTE (60 * NS_PER_S)
 #define NS_PER_HOUR (60 * NS_PER_MINUTE)

@@ -1,4 +1,4 @@
-#include "lib/spec.h"
+#include "base/spec.h"
 
 #include <string.h>
 

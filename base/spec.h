@@ -1,7 +1,7 @@
 /* The spelling of progress points and locations. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 enum spec_kind {
     SPEC_FUNCTION, /* name */

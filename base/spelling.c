@@ -1,4 +1,4 @@
-#include "lib/spelling.h"
+#include "base/spelling.h"
 
 #include <stdbool.h>
 

@@ -1,4 +1,4 @@
-#include "lib/wire.h"
+#include "base/wire.h"
 
 #include <poll.h>
 #include <string.h>

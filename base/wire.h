@@ -3,7 +3,7 @@
  * Nothing blocks but the calls that say so: what cannot be sent yet is kept until wire_flush(). */
 #pragma once
 
-#include "lib/json.h"
+#include "base/json.h"
 
 #define WIRE_MAX_TARGETS 64
 #define WIRE_MAX_FDS (WIRE_MAX_TARGETS + 2) /* with the marks and the profile */

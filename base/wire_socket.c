@@ -1,4 +1,4 @@
-#include "lib/wire.h"
+#include "base/wire.h"
 
 #include <sys/socket.h>
 #include <sys/un.h>

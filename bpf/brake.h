@@ -1,8 +1,8 @@
-/* Wakes this CPU's brake when model/brake.h asks for it. */
+/* Wakes this CPU's brake when model/trials/brake.h asks for it. */
 #pragma once
 
 #include "bpf/state.h"
-#include "model/brake.h"
+#include "model/trials/brake.h"
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);

@@ -1,9 +1,9 @@
-/* Probes on the calls of the credit table, for model/probed.h. An entry probe's cookie is its row. */
+/* Probes on the calls of the credit table, for model/trials/probed.h. An entry probe's cookie is its row. */
 #pragma once
 
 #include "bpf/brake.h"
 #include "bpf/earn.h"
-#include "model/probed.h"
+#include "model/trials/probed.h"
 
 #define SIGNAL_OBJECT 0 /* stands for all of a process's signals */
 

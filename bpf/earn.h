@@ -1,8 +1,8 @@
-/* Keeps the shares for model/running.h. */
+/* Keeps the shares for model/trials/running.h. */
 #pragma once
 
 #include "bpf/state.h"
-#include "model/running.h"
+#include "model/trials/running.h"
 
 /* Direct-mapped. A share that is pushed out is learnt again, and meanwhile samples earn in full. */
 #define SHARE_SLOTS 65536

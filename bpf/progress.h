@@ -4,7 +4,7 @@
 #include "bpf/earn.h"
 #include "bpf/meter.h"
 #include "bpf/track.h"
-#include "model/probed.h"
+#include "model/trials/probed.h"
 
 MAP(counters, BPF_MAP_TYPE_ARRAY, 1, __u32, struct counter, BPF_F_MMAPABLE);
 

@@ -1,4 +1,4 @@
-/* The cpu-clock sample: reports a stack, tells model/sample.h whether it hit, and checks the debt. */
+/* The cpu-clock sample: reports a stack, tells model/trials/sample.h whether it hit, and checks the debt. */
 #pragma once
 
 #include "bpf/brake.h"
@@ -7,7 +7,7 @@
 #include "bpf/progress.h"
 #include "bpf/selection.h"
 #include "bpf/unwind.h"
-#include "model/sample.h"
+#include "model/trials/sample.h"
 
 static __always_inline void sample_emit(struct walk *walk, const struct task_struct *task, bool in_kernel)
 {

@@ -1,4 +1,5 @@
-/* The scheduler's events, for model/edges.h. These run for every task on the host: outsiders leave early. */
+/* The scheduler's events, for model/trials/edges.h. These run for every task on the host: outsiders leave
+ * early. */
 #pragma once
 
 #include "bpf/brake.h"
@@ -8,7 +9,7 @@
 #include "bpf/interrupts.h"
 #include "bpf/meter.h"
 #include "bpf/selection.h"
-#include "model/edges.h"
+#include "model/trials/edges.h"
 
 static __always_inline void task_is_waking(__u64 *arguments)
 {

@@ -3,7 +3,7 @@
 
 #include "bpf/ids.h"
 #include "bpf/processor.h"
-#include "model/thread.h"
+#include "model/trials/thread.h"
 
 struct control control;
 struct global_delay global;

@@ -1,2 +1,2 @@
-causald_module(model MODULES base)
+causald_module(estimate)
 causald_subdirectories()

@@ -2,7 +2,7 @@
  * Trials are pooled as total time over total progress, so one without any progress still counts. */
 #pragma once
 
-#include "model/tunables.h"
+#include "model/trials/tunables.h"
 
 #include <stddef.h>
 

@@ -1,7 +1,7 @@
 /* A hash of two words. */
 #pragma once
 
-#include "model/credit.h"
+#include "model/trials/credit.h"
 
 SHARED __u32 mix(__u64 a, __u64 b)
 {

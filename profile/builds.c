@@ -1,5 +1,5 @@
 /* Whether runs may be pooled: they are of the same build, and none is there twice. */
-#include "lib/profile/profile.h"
+#include "profile/profile.h"
 
 static int compare_builds(const struct profile_run *a, const struct profile_run *b, struct error *error)
 {

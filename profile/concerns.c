@@ -1,6 +1,6 @@
-#include "lib/profile/concerns.h"
+#include "profile/concerns.h"
 
-#include "lib/json.h"
+#include "base/json.h"
 
 enum reach {
     REACH_ALL,    /* any answer may change */

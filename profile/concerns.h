@@ -1,7 +1,7 @@
 /* How much each warning matters. One that cannot change the answer is only a note. */
 #pragma once
 
-#include "lib/profile/profile.h"
+#include "profile/profile.h"
 
 /* What the answer is made of. */
 struct footing {

@@ -1,7 +1,7 @@
 /* Coz's profiles, as text and as JSON Lines. A file is one run, however many were appended to it,
  * and each line of source is one block, because Coz measures a line against its own baseline. */
-#include "lib/profile/fields.h"
-#include "lib/profile/reader.h"
+#include "profile/fields.h"
+#include "profile/reader.h"
 
 #include <math.h>
 

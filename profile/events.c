@@ -1,4 +1,4 @@
-#include "lib/profile/events.h"
+#include "profile/events.h"
 
 #include <errno.h>
 #include <stdbool.h>

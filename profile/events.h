@@ -2,7 +2,7 @@
  * compressed with zstd, in Base64. docs/profile-format.md has the layout. */
 #pragma once
 
-#include "model/forecast/event.h"
+#include "profile/event.h"
 
 #include <glib.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "lib/profile/fields.h"
+#include "profile/fields.h"
 
 static bool is_absent(const struct fields *fields, const char *key)
 {

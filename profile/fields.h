@@ -2,7 +2,7 @@
  * damaged and reads as a harmless value, so that a caller checks once, before it uses any. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #define FIELD_MAX 0x1p62 /* anything beyond has wrapped round from below zero */
 

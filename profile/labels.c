@@ -1,6 +1,6 @@
-#include "lib/profile/labels.h"
+#include "profile/labels.h"
 
-#include "lib/profile/reader.h"
+#include "profile/reader.h"
 
 #define MOST_FOLDERS 8 /* namesakes that still look alike get their whole paths */
 

@@ -1,7 +1,7 @@
 /* How points and locations are shown: by as little as tells each from the others. */
 #pragma once
 
-#include "lib/profile/profile.h"
+#include "profile/profile.h"
 
 /* Without the folders of a FILE:LINE. Unlike a label, it is the same in every profile. */
 const char *labels_plain(const char *name);

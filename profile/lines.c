@@ -1,6 +1,6 @@
-#include "lib/profile/lines.h"
+#include "profile/lines.h"
 
-#include "lib/profile/profile.h"
+#include "profile/profile.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /* The lines of a file that may be gzipped, within the limits on a profile's size. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <zlib.h>
 

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "lib/base.h"
-#include "model/tunables.h"
+#include "base/base.h"
+#include "model/trials/tunables.h"
 
 #define MEASUREMENT_BASELINE UINT32_MAX
 

@@ -1,4 +1,4 @@
-#include "lib/profile/namebook.h"
+#include "profile/namebook.h"
 
 struct named {
     uint64_t address;

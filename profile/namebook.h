@@ -1,7 +1,7 @@
 /* The names that runs have for code, by build id and address, for the runs that have none. */
 #pragma once
 
-#include "lib/json.h"
+#include "base/json.h"
 
 struct namebook;
 

@@ -1,8 +1,8 @@
 /* The records of causald's own format. */
-#include "lib/profile/fields.h"
-#include "lib/profile/reader.h"
-#include "lib/profile/recorded.h"
-#include "lib/profile/sleeps.h"
+#include "profile/fields.h"
+#include "profile/reader.h"
+#include "profile/recorded.h"
+#include "profile/sleeps.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
-#include "lib/profile/pooling.h"
+#include "profile/pooling.h"
 
-#include "lib/profile/namebook.h"
+#include "profile/namebook.h"
 
 #include <math.h>
 

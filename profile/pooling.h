@@ -9,7 +9,7 @@
  * It works on the records as they are read, before any format's reader sees them. */
 #pragma once
 
-#include "lib/profile/profile.h"
+#include "profile/profile.h"
 
 #define POOLING_EVENTS 8000000            /* in all; a report's time and memory grow with them */
 #define POOLING_LEAST_EVENTS 40000        /* of a run; a busy server's first slice has about so many */

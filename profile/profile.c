@@ -1,5 +1,5 @@
-#include "lib/profile/reader.h"
-#include "lib/profile/recorded.h"
+#include "profile/reader.h"
+#include "profile/recorded.h"
 
 #include <stddef.h>
 

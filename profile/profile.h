@@ -3,8 +3,8 @@
  * Every string is valid UTF-8 and belongs to the profile. */
 #pragma once
 
-#include "model/forecast/recording.h"
-#include "model/measurement.h"
+#include "profile/measurement.h"
+#include "profile/recording.h"
 
 #define PROFILE_VERSION 1
 #define PROFILE_MAX_LINE_BYTES (1 << 20)

@@ -1,8 +1,8 @@
 /* Tells a file's format from its first record, feeds it the rest, and accounts for what is lost. */
-#include "lib/profile/labels.h"
-#include "lib/profile/lines.h"
-#include "lib/profile/pooling.h"
-#include "lib/profile/reader.h"
+#include "profile/labels.h"
+#include "profile/lines.h"
+#include "profile/pooling.h"
+#include "profile/reader.h"
 
 #define MAX_DAMAGED_LINES 10000
 #define HEADER_START "{\"type\":\"header\""

@@ -1,7 +1,7 @@
-/* What the readers of the two formats share. Private to lib/profile. */
+/* What the readers of the two formats share. Private to profile/. */
 #pragma once
 
-#include "lib/profile/profile.h"
+#include "profile/profile.h"
 
 /* The profile's own copy of a string, as valid UTF-8. NULL gives NULL. */
 const char *profile_string(struct profile *profile, const char *text);

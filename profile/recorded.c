@@ -1,8 +1,8 @@
-#include "lib/profile/recorded.h"
+#include "profile/recorded.h"
 
-#include "lib/json.h"
-#include "lib/profile/events.h"
+#include "base/json.h"
 #include "model/spin.h"
+#include "profile/events.h"
 
 #define MOST_TIME_NS 0x1p53 /* a double holds it exactly */
 #define MOST_COST_NS 1e9

@@ -1,8 +1,8 @@
-/* The records of one run's recording, checked so that the replay can trust them. Private to lib/profile. */
+/* The records of one run's recording, checked so that the replay can trust them. Private to profile/. */
 #pragma once
 
-#include "lib/profile/fields.h"
-#include "lib/profile/profile.h"
+#include "profile/fields.h"
+#include "profile/profile.h"
 
 /* Each of these marks `fields` as damaged, and changes nothing, unless the record is sound. */
 struct profile_recording *recorded_new(struct fields *fields, GPtrArray *points);

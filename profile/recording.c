@@ -1,4 +1,4 @@
-#include "model/forecast/recording.h"
+#include "profile/recording.h"
 
 static void slice_clear(void *slice)
 {

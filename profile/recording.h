@@ -1,7 +1,7 @@
 /* What a forecast is made from: who ran what, and who woke whom. */
 #pragma once
 
-#include "model/forecast/event.h"
+#include "profile/event.h"
 
 #include <glib.h>
 #include <stdbool.h>

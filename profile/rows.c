@@ -1,5 +1,5 @@
 /* What every reader adds to a profile with: its strings, rows and warnings. */
-#include "lib/profile/reader.h"
+#include "profile/reader.h"
 
 const char *profile_string(struct profile *profile, const char *text)
 {

@@ -1,8 +1,8 @@
-#include "lib/profile/sleeps.h"
+#include "profile/sleeps.h"
 
-#include "lib/profile/fields.h"
-#include "lib/profile/reader.h"
-#include "lib/profile/waiters.h"
+#include "profile/fields.h"
+#include "profile/reader.h"
+#include "profile/waiters.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* What a recording says of its sleeps, and of its CPU quota. Both become locations here, unless --only named
- * the run's locations. Private to lib/profile. */
+ * the run's locations. Private to profile/. */
 #pragma once
 
-#include "lib/profile/profile.h"
+#include "profile/profile.h"
 
 /* Each takes the record that has just been added to the run's recording. */
 void sleeps_read_path(struct profile *profile, const struct profile_run *run, const json_t *record);

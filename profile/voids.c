@@ -1,4 +1,4 @@
-#include "lib/profile/voids.h"
+#include "profile/voids.h"
 
 #include <glib.h>
 

@@ -1,6 +1,6 @@
-#include "lib/profile/waiters.h"
+#include "profile/waiters.h"
 
-#include "lib/profile/labels.h"
+#include "profile/labels.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Reads from the names in a sleep's stack who waited, and whether for a lock. */
 #pragma once
 
-#include "lib/profile/profile.h"
+#include "profile/profile.h"
 
 struct waiter {
     const struct profile_frame *frame; /* NULL if no frame has a name */

@@ -1,7 +1,7 @@
 /* The formats of `causalctl diff`. */
 #pragma once
 
-#include "lib/analysis/comparison.h"
+#include "analysis/comparison.h"
 
 #include <stdio.h>
 

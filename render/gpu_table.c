@@ -1,4 +1,4 @@
-#include "cli/report/gpu_table.h"
+#include "render/gpu_table.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* GPU samples added up by kernel, by source line or by instruction. */
 #pragma once
 
-#include "lib/profile/profile.h"
+#include "profile/profile.h"
 
 enum gpu_grouping {
     GPU_BY_KERNEL,

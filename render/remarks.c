@@ -1,7 +1,7 @@
-#include "cli/report/remarks.h"
+#include "render/remarks.h"
 
-#include "cli/report/words.h"
-#include "lib/analysis/nameless.h"
+#include "analysis/nameless.h"
+#include "render/words.h"
 
 #include <inttypes.h>
 #include <math.h>

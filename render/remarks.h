@@ -2,7 +2,7 @@
  * Each string is the caller's, and NULL if there is nothing to say. */
 #pragma once
 
-#include "lib/analysis/analysis.h"
+#include "analysis/analysis.h"
 
 /* The answer for one progress point, in a sentence. */
 char *remarks_answer(const struct analysis *analysis, const struct profile_point *point);

@@ -1,8 +1,8 @@
 /* The formats that a report is written in. */
 #pragma once
 
-#include "lib/analysis/analysis.h"
-#include "lib/analysis/plan.h"
+#include "analysis/analysis.h"
+#include "analysis/plan.h"
 
 #include <stdio.h>
 

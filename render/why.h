@@ -1,7 +1,7 @@
 /* Why a location gains what it does: in a sentence, and as a short timeline of the threads. */
 #pragma once
 
-#include "lib/analysis/limiting.h"
+#include "analysis/limiting.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
-#include "cli/report/why.h"
-#include "cli/report/words.h"
-#include "lib/analysis/limits.h"
+#include "analysis/limits.h"
+#include "render/why.h"
+#include "render/words.h"
 
 #include <math.h>
 

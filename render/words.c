@@ -1,4 +1,4 @@
-#include "cli/report/words.h"
+#include "render/words.h"
 
 #include <math.h>
 

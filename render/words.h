@@ -1,7 +1,7 @@
 /* Results put into words, the same in every format. The strings that are not const are the caller's. */
 #pragma once
 
-#include "lib/analysis/analysis.h"
+#include "analysis/analysis.h"
 
 /* What the gains of a ranking mean, given the best result. */
 char *words_caption(const struct analysis *analysis, const struct result *leader);

@@ -3,7 +3,7 @@
  * daemon/sandbox, before it reads anything. The parent must trust nothing that comes back. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

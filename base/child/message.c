@@ -1,5 +1,5 @@
 /* A message is its size in 64 bits, which carries any descriptor, and then its bytes. */
-#include "lib/child/child.h"
+#include "base/child/child.h"
 
 #include <poll.h>
 #include <sys/socket.h>

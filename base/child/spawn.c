@@ -1,6 +1,6 @@
-#include "lib/child/child.h"
+#include "base/child/child.h"
 
-#include "lib/host.h"
+#include "base/host.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>

@@ -1,6 +1,6 @@
-#include "lib/gpu/decode.h"
+#include "base/gpu/decode.h"
 
-#include "lib/child/child.h"
+#include "base/child/child.h"
 
 #define MAX_RECORD_BYTES (256u << 20)
 #define SILENCE_NS (20 * NS_PER_S)

@@ -1,8 +1,8 @@
-#include "lib/gpu/image.h"
+#include "base/gpu/image.h"
 
-#include "lib/gpu/owner.h"
-#include "lib/gpu/uri.h"
-#include "lib/proc.h"
+#include "base/gpu/owner.h"
+#include "base/gpu/uri.h"
+#include "base/proc.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Bytes that may hold code objects, as a descriptor that can be handed to the decoder. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

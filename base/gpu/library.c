@@ -1,4 +1,4 @@
-#include "lib/gpu/library.h"
+#include "base/gpu/library.h"
 
 #include <dlfcn.h>
 #include <glib.h>

@@ -1,4 +1,4 @@
-#include "lib/gpu/owner.h"
+#include "base/gpu/owner.h"
 
 #include <signal.h>
 #include <sys/fsuid.h>

@@ -1,4 +1,4 @@
-#include "lib/gpu/uri.h"
+#include "base/gpu/uri.h"
 
 #define FILE_SCHEME "file://"
 #define MEMORY_SCHEME "memory://"

@@ -2,7 +2,7 @@
  * file://PATH[#offset=N&size=N] and memory://PID#offset=N&size=N. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

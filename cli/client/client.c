@@ -1,7 +1,7 @@
 #include "cli/client/client.h"
 
-#include "lib/files.h"
-#include "lib/host.h"
+#include "base/files.h"
+#include "base/host.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* The way to a daemon: the one that listens, or a private one that lasts as long as this command. */
 #pragma once
 
-#include "lib/wire.h"
+#include "base/wire.h"
 
 #include <sys/types.h>
 

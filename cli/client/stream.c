@@ -1,7 +1,7 @@
 #include "cli/client/stream.h"
 
+#include "base/options.h"
 #include "cli/client/usage.h"
-#include "lib/options.h"
 
 #include <poll.h>
 #include <signal.h>

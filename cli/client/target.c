@@ -1,7 +1,7 @@
 #include "cli/client/target.h"
 
+#include "base/engines.h"
 #include "cli/client/usage.h"
-#include "lib/engines.h"
 
 #include <pwd.h>
 #include <sys/pidfd.h>

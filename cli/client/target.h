@@ -1,7 +1,7 @@
 /* The TARGET of a command line, and its form in a request. */
 #pragma once
 
-#include "lib/wire.h"
+#include "base/wire.h"
 
 /* As typed. Each list may be NULL. */
 struct target {

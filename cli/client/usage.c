@@ -1,8 +1,8 @@
 #include "cli/client/usage.h"
 
-#include "lib/options.h"
-#include "lib/span.h"
-#include "lib/text.h"
+#include "base/options.h"
+#include "base/span.h"
+#include "base/text.h"
 
 #include <stdio.h>
 #include <string.h>

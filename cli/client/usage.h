@@ -1,7 +1,7 @@
 /* What all verbs share in reading their arguments and in telling the user of a failure. */
 #pragma once
 
-#include "lib/json.h"
+#include "base/json.h"
 
 #define EXIT_USAGE 2
 

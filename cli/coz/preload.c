@@ -1,6 +1,6 @@
 /* libcausald-coz.so, which `causalctl run` preloads. It gives the marks of coz.h their counters, in the
  * shared file that CAUSAL_MARKS names. A fork keeps the mapping, and an exec maps it again. */
-#include "lib/marks.h"
+#include "base/marks.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
+#include "base/gpu/decode.h"
 #include "cli/client/usage.h"
 #include "cli/gpu/gpu.h"
-#include "lib/gpu/decode.h"
 
 #include <inttypes.h>
 #include <stdio.h>

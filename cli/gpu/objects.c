@@ -1,8 +1,8 @@
+#include "base/gpu/decode.h"
+#include "base/text.h"
 #include "cli/client/stream.h"
 #include "cli/client/usage.h"
 #include "cli/gpu/gpu.h"
-#include "lib/gpu/decode.h"
-#include "lib/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

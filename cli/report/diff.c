@@ -1,4 +1,4 @@
-#include "cli/report/diff.h"
+#include "render/diff.h"
 
 #include "cli/report/pool.h"
 

@@ -1,7 +1,7 @@
 #include "cli/report/files.h"
 
-#include "lib/output.h"
-#include "lib/text.h"
+#include "base/output.h"
+#include "base/text.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/report/report.h"
-#include "lib/profile/pooling.h"
+#include "profile/pooling.h"
 
 #define EXIT_USAGE 2
 

@@ -1,4 +1,4 @@
-/* Reads the profiles of one report, twice if lib/profile/pooling.h asks for that. */
+/* Reads the profiles of one report, twice if profile/pooling.h asks for that. */
 #pragma once
 
 #include "cli/report/files.h"

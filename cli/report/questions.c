@@ -1,15 +1,15 @@
 /* causalctl whatif, plan and why: questions to a saved recording. */
-#include "cli/report/page.h"
+#include "analysis/subjects.h"
+#include "base/json.h"
+#include "base/options.h"
+#include "base/spec.h"
 #include "cli/report/pool.h"
-#include "cli/report/remarks.h"
-#include "cli/report/render.h"
-#include "cli/report/why.h"
-#include "cli/report/words.h"
-#include "lib/analysis/subjects.h"
-#include "lib/json.h"
-#include "lib/options.h"
-#include "lib/profile/concerns.h"
-#include "lib/spec.h"
+#include "profile/concerns.h"
+#include "render/remarks.h"
+#include "render/render.h"
+#include "render/text/terminal.h"
+#include "render/why.h"
+#include "render/words.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 #include "cli/report/files.h"
-#include "cli/report/page.h"
 #include "cli/report/pool.h"
-#include "cli/report/render.h"
 #include "cli/report/rounds.h"
-#include "cli/report/text_ranking.h"
+#include "render/render.h"
+#include "render/text/terminal.h"
+#include "render/text/text_ranking.h"
 
 #include <unistd.h>
 

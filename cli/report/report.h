@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <stdio.h>
 

@@ -1,9 +1,9 @@
 #include "cli/report/rounds.h"
 
-#include "lib/profile/profile.h"
-#include "lib/span.h"
-#include "lib/spec.h"
-#include "lib/text.h"
+#include "base/span.h"
+#include "base/spec.h"
+#include "base/text.h"
+#include "profile/profile.h"
 
 #include <fnmatch.h>
 

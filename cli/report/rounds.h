@@ -2,7 +2,7 @@
  * time. */
 #pragma once
 
-#include "lib/json.h"
+#include "base/json.h"
 
 #define ROUNDS_USUAL 48 /* more hardly narrow an interval */
 

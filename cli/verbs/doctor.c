@@ -1,9 +1,9 @@
 /* causalctl doctor: what the client can see by itself, then what a daemon finds by trying. */
+#include "base/gpu/library.h"
+#include "base/host.h"
 #include "cli/client/stream.h"
 #include "cli/client/usage.h"
 #include "cli/verbs/verbs.h"
-#include "lib/gpu/library.h"
-#include "lib/host.h"
 
 #include <stdio.h>
 #include <unistd.h>

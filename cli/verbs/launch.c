@@ -1,6 +1,6 @@
 #include "cli/verbs/launch.h"
 
-#include "lib/marks.h"
+#include "base/marks.h"
 
 #include <fcntl.h>
 #include <signal.h>

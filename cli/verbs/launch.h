@@ -1,7 +1,7 @@
 /* Starts the command of `run` under causald-launcher, with the counters that coz.h asks for. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

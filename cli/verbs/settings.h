@@ -1,8 +1,8 @@
 /* The OPTIONS that `experiment start` and `run` share. */
 #pragma once
 
+#include "base/options.h"
 #include "cli/client/target.h"
-#include "lib/options.h"
 
 /* As typed. Start with zeros. */
 struct settings {

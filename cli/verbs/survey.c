@@ -1,8 +1,8 @@
 /* causalctl top and points: the two looks at a target that hold nothing. */
+#include "base/text.h"
 #include "cli/client/stream.h"
 #include "cli/client/usage.h"
 #include "cli/verbs/verbs.h"
-#include "lib/text.h"
 
 #include <stdio.h>
 #include <string.h>

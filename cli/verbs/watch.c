@@ -1,10 +1,10 @@
 #include "cli/verbs/watch.h"
 
+#include "base/options.h"
+#include "base/text.h"
 #include "cli/client/usage.h"
 #include "cli/report/report.h"
-#include "lib/options.h"
-#include "lib/profile/concerns.h"
-#include "lib/text.h"
+#include "profile/concerns.h"
 
 #include <unistd.h>
 

@@ -1,9 +1,9 @@
 /* What the user sees of an experiment while it runs, and what is saved and printed when it ends. */
 #pragma once
 
+#include "base/options.h"
+#include "base/output.h"
 #include "cli/client/stream.h"
-#include "lib/options.h"
-#include "lib/output.h"
 
 #include <stdio.h>
 

@@ -1,11 +1,11 @@
 /* causalctl watch list and save */
+#include "base/files.h"
+#include "base/output.h"
 #include "cli/client/client.h"
 #include "cli/client/usage.h"
 #include "cli/report/rounds.h"
-#include "cli/report/words.h"
 #include "cli/verbs/verbs.h"
-#include "lib/files.h"
-#include "lib/output.h"
+#include "render/words.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 /* causald-analyst: is sent one profile, and answers with its digest, as nobody and under seccomp. */
+#include "analysis/digest.h"
+#include "base/json.h"
 #include "daemon/sandbox/sandbox.h"
-#include "lib/analysis/digest.h"
-#include "lib/json.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "daemon/control/cgroups.h"
 
-#include "lib/spec.h"
+#include "base/spec.h"
 
 #include <dirent.h>
 #include <linux/magic.h>

@@ -1,7 +1,7 @@
 /* From what a user types to the folder of a cgroup. Free each path. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 /* Where cgroup2 is mounted, also on a hybrid host; NULL if nowhere. */
 const char *cgroups_root(void);

@@ -1,9 +1,9 @@
 /* One client: its calls are served one after another, and nothing that it does or omits delays another. */
 #pragma once
 
+#include "base/wire.h"
 #include "daemon/control/manager.h"
 #include "daemon/control/peer.h"
-#include "lib/wire.h"
 
 #define CONNECTION_MAX 128 /* of all users but root, who has as many of its own */
 #define CONNECTION_MAX_PER_USER 16

@@ -1,7 +1,7 @@
 #include "daemon/control/containers.h"
 
+#include "base/proc.h"
 #include "daemon/control/cgroups.h"
-#include "lib/proc.h"
 
 #include <dirent.h>
 #include <sys/stat.h>

@@ -1,8 +1,8 @@
 /* From the name or id of a container or a pod to its cgroup. Every engine puts the id into the cgroup's
- * name, so ids need nothing but the tree of cgroups. Names come from lib/engines.h. */
+ * name, so ids need nothing but the tree of cgroups. Names come from base/engines.h. */
 #pragma once
 
-#include "lib/engines.h"
+#include "base/engines.h"
 
 enum container_kind {
     CONTAINER_SINGLE,

@@ -1,9 +1,9 @@
 /* causald: the daemon that admits clients, and runs their jobs in workers. */
+#include "base/host.h"
+#include "base/options.h"
+#include "base/span.h"
+#include "base/wire.h"
 #include "daemon/control/manager.h"
-#include "lib/host.h"
-#include "lib/options.h"
-#include "lib/span.h"
-#include "lib/wire.h"
 
 #include <stdio.h>
 #include <sys/resource.h>

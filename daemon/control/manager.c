@@ -1,9 +1,9 @@
 #include "daemon/control/manager.h"
 
+#include "base/files.h"
 #include "daemon/control/connection.h"
 #include "daemon/control/task.h"
 #include "daemon/control/watch/watcher.h"
-#include "lib/files.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>

@@ -1,10 +1,10 @@
 #include "daemon/control/order.h"
 
+#include "base/marks.h"
 #include "daemon/control/cgroups.h"
 #include "daemon/control/containers.h"
 #include "daemon/job/access.h"
 #include "daemon/job/job.h"
-#include "lib/marks.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>

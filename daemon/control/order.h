@@ -1,8 +1,8 @@
 /* A client's request for a job, checked and turned into what its worker is told. */
 #pragma once
 
+#include "base/wire.h"
 #include "daemon/control/peer.h"
-#include "lib/wire.h"
 
 #define ORDER_EXPERIMENT "experiment"
 #define ORDER_GPU_EVENTS "gpu-events"

@@ -1,7 +1,7 @@
 /* Who is at the other end of a connection, by the kernel's word. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

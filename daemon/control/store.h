@@ -1,8 +1,8 @@
 /* The state folder. An experiment is ID.jsonl, its profile, and ID.json, the record that lists it. */
 #pragma once
 
-#include "lib/json.h"
-#include "lib/profile/profile.h"
+#include "base/json.h"
+#include "profile/profile.h"
 
 #include <sys/types.h>
 

@@ -1,9 +1,9 @@
 #include "daemon/control/task.h"
 
+#include "base/text.h"
 #include "daemon/control/connection.h"
 #include "daemon/control/worker.h"
-#include "lib/text.h"
-#include "model/pacer.h"
+#include "model/trials/pacer.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "daemon/gpu/decoders.h"
 
-#include "lib/gpu/decode.h"
+#include "base/gpu/decode.h"
 
 struct decoder {
     uint64_t id, bias, low, high;

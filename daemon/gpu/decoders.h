@@ -1,7 +1,7 @@
 /* The code objects that one process has loaded, by id and load range, and what lies at their addresses. */
 #pragma once
 
-#include "lib/gpu/image.h"
+#include "base/gpu/image.h"
 
 struct gpu_decoders;
 

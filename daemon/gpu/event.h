@@ -1,8 +1,8 @@
 /* What happened on a process's GPU side, whichever source saw it. */
 #pragma once
 
+#include "base/base.h"
 #include "causald/gpu.h"
-#include "lib/base.h"
 
 #include <sys/types.h>
 

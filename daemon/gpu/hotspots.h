@@ -1,7 +1,7 @@
 /* Where one process's waves were found, counted by address and named by the decoder. */
 #pragma once
 
-#include "lib/json.h"
+#include "base/json.h"
 
 #include <sys/types.h>
 

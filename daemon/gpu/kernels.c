@@ -1,7 +1,7 @@
 #include "daemon/gpu/kernels.h"
 
+#include "base/gpu/decode.h"
 #include "daemon/gpu/memory.h"
-#include "lib/gpu/decode.h"
 
 #include <inttypes.h>
 

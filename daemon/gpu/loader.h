@@ -1,7 +1,7 @@
 /* ROCr's list of loaded code objects, read from a process's memory. It is a link map like ld.so's. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

@@ -1,6 +1,6 @@
 #include "daemon/gpu/memory.h"
 
-#include "lib/proc.h"
+#include "base/proc.h"
 
 #include <sys/uio.h>
 

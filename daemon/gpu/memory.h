@@ -1,7 +1,7 @@
 /* Reading another process's memory, which may hold anything. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

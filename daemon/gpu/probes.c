@@ -1,8 +1,8 @@
 #include "daemon/gpu/probes.h"
 
+#include "base/gpu/decode.h"
 #include "daemon/gpu/loader.h"
 #include "daemon/worker/target/scan.h"
-#include "lib/gpu/decode.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,7 @@
 #include "daemon/gpu/waves.h"
 
-#include "lib/child/child.h"
-#include "lib/gpu/decode.h"
+#include "base/child/child.h"
+#include "base/gpu/decode.h"
 
 #include <sys/socket.h>
 

@@ -1,6 +1,6 @@
 #include "daemon/job/access.h"
-#include "lib/host.h"
-#include "lib/proc.h"
+#include "base/host.h"
+#include "base/proc.h"
 
 #include <string.h>
 #include <sys/stat.h>

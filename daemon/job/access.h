@@ -1,7 +1,7 @@
 /* Who may profile which process. The daemon asks for each root, the worker for all that follow. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

@@ -1,7 +1,7 @@
 #include "daemon/job/job.h"
 
+#include "base/wire.h"
 #include "daemon/job/access.h"
-#include "lib/wire.h"
 
 #define MAX_BACKLOG_BYTES (1 << 20)
 

@@ -4,7 +4,7 @@
  * and brake, so that all of them end with it, and it dies with the daemon. */
 #pragma once
 
-#include "lib/options.h"
+#include "base/options.h"
 
 #include <sys/types.h>
 

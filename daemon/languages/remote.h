@@ -2,7 +2,7 @@
  * runtime, and its files. A test or a fuzzer fills one in by hand, with any file for the memory. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

@@ -1,7 +1,7 @@
-/* How a child that lib/child started gives up its privileges. */
+/* How a child that base/child started gives up its privileges. */
 #pragma once
 
-#include "lib/child/child.h"
+#include "base/child/child.h"
 
 /* The user and group "nobody". */
 #define SANDBOX_ID 65534

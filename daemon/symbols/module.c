@@ -1,6 +1,6 @@
 /* From a mapping to its module, and between a module's addresses and its file. */
+#include "base/proc.h"
 #include "daemon/symbols/internal.h"
-#include "lib/proc.h"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 #include "daemon/symbols/origin.h"
-#include "lib/proc.h"
+#include "base/proc.h"
 
 #include "daemon/sandbox/sandbox.h"
 

@@ -2,7 +2,7 @@
  * so they are opened from there, and never with the daemon's rights. Outlives the process. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

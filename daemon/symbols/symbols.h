@@ -5,9 +5,9 @@
  * Strings are valid UTF-8 and live as long as the `struct symbols`; equal strings are the same pointer. */
 #pragma once
 
+#include "base/options.h"
+#include "base/spelling.h"
 #include "causald/unwind.h"
-#include "lib/options.h"
-#include "lib/spelling.h"
 
 #include <sys/types.h>
 

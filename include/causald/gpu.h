@@ -5,7 +5,7 @@
 #pragma once
 
 #include "causald/records.h"
-#include "model/forecast/event.h"
+#include "profile/event.h"
 
 /* A shorter sync, or one that is a smaller part of the time since the launch, may be all call overhead or
  * copying, with the kernel long finished. */

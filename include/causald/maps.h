@@ -3,7 +3,7 @@
 
 #include "causald/languages.h"
 #include "causald/unwind.h"
-#include "model/clock.h"
+#include "model/trials/clock.h"
 
 #define CACHE_LINE __attribute__((aligned(64)))
 
@@ -56,11 +56,11 @@ struct cpu_counts {
     __u64 refused_other;      /* the lease, a real-time thread or a CPU with no brake */
     __u64 outside_wait_ns;    /* threads that make progress, asleep until an outsider or a device woke them */
     __u64 progress_thread_ns; /* the same threads' whole time */
-    __u64 convoy_ns;          /* see note_convoy() in model/edges.h */
+    __u64 convoy_ns;          /* see note_convoy() in model/trials/edges.h */
     __u64 segments;           /* how often a thread went to sleep */
     __u64 new_threads;
     __u64 progress_exits; /* threads that ended after making progress */
-    __u64 misplaced_ns;   /* see model/placement.h */
+    __u64 misplaced_ns;   /* see model/trials/placement.h */
     __u64 stolen_ns;      /* samples came this late on CPUs that the target uses */
 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "causald/records.h"
-#include "model/forecast/event.h"
+#include "profile/event.h"
 
 /* Each CPU writes its events to a track of its own, so that no CPU waits for another. A track is a ring of
  * a power of two of them. BPF overwrites what the worker has not read, and the worker sees that by `lap`. */

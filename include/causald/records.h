@@ -2,7 +2,7 @@
 #pragma once
 
 #include "causald/sleeps.h"
-#include "model/credit.h"
+#include "model/trials/credit.h"
 
 enum record_type {
     RECORD_SAMPLE,

@@ -3,8 +3,8 @@
  *
  * Naps are deadlines if their ends are more evenly spaced than their lengths. They are arrivals if their
  * lengths follow no rule, and the thread spends much of its time in them, waiting for work. */
-#include "model/forecast/tunables.h"
-#include "model/forecast/waits.h"
+#include "model/graph/waits.h"
+#include "model/replay/tunables.h"
 
 #include <math.h>
 

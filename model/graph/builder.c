@@ -1,4 +1,4 @@
-#include "model/forecast/builder.h"
+#include "model/graph/builder.h"
 
 void actor_free(void *actor)
 {

@@ -1,7 +1,7 @@
 /* A scene while its steps are being made, by steps.c for threads and by devices.c for GPUs. */
 #pragma once
 
-#include "model/forecast/scene.h"
+#include "model/graph/scene.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* How many threads run when so many are runnable. It is measured, and not the number of CPUs, since
  * outsiders and the scheduler's placements take some. A quota is a ceiling over that. */
-#include "model/forecast/scene.h"
-#include "model/forecast/tunables.h"
+#include "model/graph/scene.h"
+#include "model/replay/tunables.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
-#include "model/forecast/devices.h"
+#include "model/graph/devices.h"
 
-#include "model/forecast/forecast.h"
+#include "model/replay/forecast.h"
 
 #define LAUNCH_PLACE 1
 #define KERNEL_PLACE 2

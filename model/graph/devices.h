@@ -2,7 +2,7 @@
  * Its steps are made when a thread has waited for it, since only that tells how long they took. */
 #pragma once
 
-#include "model/forecast/builder.h"
+#include "model/graph/builder.h"
 
 /* The events are those that syncs_simplify() leaves. */
 void device_gets_work(struct builder *builder, struct actor *launcher, const struct event *launch);

@@ -1,7 +1,7 @@
 /* Closes the gaps in which everything stood still, as when a virtual machine is moved or the target is
  * stopped. Such a gap would count as work that no change can shorten. */
-#include "model/forecast/scene.h"
-#include "model/forecast/tunables.h"
+#include "model/graph/scene.h"
+#include "model/replay/tunables.h"
 
 static int64_t gap_before(const struct slice *slice, guint index)
 {

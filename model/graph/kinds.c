@@ -1,6 +1,6 @@
-#include "model/forecast/kinds.h"
+#include "model/graph/kinds.h"
 
-#include "model/forecast/tunables.h"
+#include "model/replay/tunables.h"
 
 #include <math.h>
 

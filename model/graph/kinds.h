@@ -2,7 +2,7 @@
  * tell: the threads of one program often all have the same. */
 #pragma once
 
-#include "model/forecast/recording.h"
+#include "profile/recording.h"
 
 struct kinds {
     uint32_t *of_thread;

@@ -3,8 +3,8 @@
  * which steps may change their order. */
 #pragma once
 
-#include "model/forecast/replay.h"
-#include "model/forecast/shares.h"
+#include "model/replay/replay.h"
+#include "model/replay/shares.h"
 
 #define NO_EVENT UINT32_MAX
 

@@ -1,6 +1,6 @@
-#include "model/forecast/snapshots.h"
+#include "model/graph/snapshots.h"
 
-#include "model/forecast/scene.h"
+#include "model/graph/scene.h"
 #include "model/spin.h"
 
 #include <math.h>

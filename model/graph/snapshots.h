@@ -1,7 +1,7 @@
 /* All CPUs are sampled within microseconds of each other, so one tick shows what every running thread did. */
 #pragma once
 
-#include "model/forecast/kinds.h"
+#include "model/graph/kinds.h"
 
 struct glimpse {
     uint32_t thread, kind, stack;

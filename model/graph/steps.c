@@ -1,9 +1,9 @@
 /* Reads a slice's events in order, and cuts each thread's time into steps. Events may be missing, so anything
  * that a thread does shows that it runs. */
-#include "model/forecast/devices.h"
-#include "model/forecast/forecast.h"
-#include "model/forecast/tunables.h"
-#include "model/forecast/waits.h"
+#include "model/graph/devices.h"
+#include "model/graph/waits.h"
+#include "model/replay/forecast.h"
+#include "model/replay/tunables.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
  * or even run the kernels. None of that would take as long with a faster kernel. So each such wait becomes
  * one sleep, which EVENT_AWAITED ends, and those threads are left out. In that event, `place` becomes the
  * GPU. */
-#include "model/forecast/scene.h"
-#include "model/forecast/tunables.h"
+#include "model/graph/scene.h"
+#include "model/replay/tunables.h"
 
 /* A thread's call that may wait, as indexes of events. */
 struct sync {

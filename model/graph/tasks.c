@@ -3,7 +3,7 @@
  * What follows a receipt needs only that message and the socket's last task, and so does the reply on the
  * same socket. Anything else that concerns another thread keeps its place: all earlier tasks come before it,
  * and all later ones after it. */
-#include "model/forecast/scene.h"
+#include "model/graph/scene.h"
 
 struct socket {
     uint32_t last_task;

@@ -3,9 +3,9 @@
  * A *maker* makes progress. A thread that the work drives, such as the other side of a queue, must keep up
  * too. These *pace* their team. A *background* thread goes by the clock or by other business: the rare wait
  * for it keeps its length, since a faster program would meet it no later in the day. */
-#include "model/forecast/forecast.h"
-#include "model/forecast/scene.h"
-#include "model/forecast/tunables.h"
+#include "model/graph/scene.h"
+#include "model/replay/forecast.h"
+#include "model/replay/tunables.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* A nap gets shorter, but for the time that waking takes. A reply comes sooner because its sender's part in
  * it is faster. A wait for another thread of the target ends early, whatever that thread is doing. */
-#include "model/forecast/waits.h"
+#include "model/graph/waits.h"
 
 #include <math.h>
 

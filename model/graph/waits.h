@@ -1,8 +1,8 @@
 /* What threads wait for, what it means to make a wait shorter, and which naps are arrivals. */
 #pragma once
 
-#include "model/forecast/forecast.h"
-#include "model/forecast/scene.h"
+#include "model/graph/scene.h"
+#include "model/replay/forecast.h"
 
 /* A place at which threads of one kind fall asleep. */
 struct spot {

@@ -1,7 +1,7 @@
 /* Takes from a slice what waking each other cost its threads. Those costs leave
  * the steps, because a replay decides anew who has to be woken. */
-#include "model/forecast/scene.h"
-#include "model/forecast/tunables.h"
+#include "model/graph/scene.h"
+#include "model/replay/tunables.h"
 
 #include <math.h>
 

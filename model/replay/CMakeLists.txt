@@ -1,1 +1,2 @@
-causald_module(forecast MODULES model)
+file(GLOB sources CONFIGURE_DEPENDS *.c ../graph/*.c)
+causald_module(forecast SOURCES ${sources} MODULES estimate recording)

@@ -1,4 +1,4 @@
-#include "model/forecast/allowance.h"
+#include "model/replay/allowance.h"
 
 #include <math.h>
 

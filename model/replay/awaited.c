@@ -1,4 +1,4 @@
-#include "model/forecast/awaited.h"
+#include "model/replay/awaited.h"
 
 #include "model/spin.h"
 

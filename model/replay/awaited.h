@@ -6,7 +6,7 @@
  * and on different halves of the snapshots, differ where the samples leave the matter open. */
 #pragma once
 
-#include "model/forecast/snapshots.h"
+#include "model/graph/snapshots.h"
 
 #define AWAITED_FITS 16
 

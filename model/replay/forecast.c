@@ -1,8 +1,8 @@
-#include "model/forecast/forecast.h"
+#include "model/replay/forecast.h"
 
-#include "model/forecast/slopes.h"
-#include "model/forecast/tunables.h"
-#include "model/forecast/waits.h"
+#include "model/graph/waits.h"
+#include "model/replay/slopes.h"
+#include "model/replay/tunables.h"
 
 #include <math.h>
 

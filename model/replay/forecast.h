@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/estimate.h"
-#include "model/forecast/shares.h"
+#include "model/replay/shares.h"
 
 struct forecast;
 struct stage;

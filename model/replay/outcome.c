@@ -1,7 +1,7 @@
-#include "model/forecast/outcome.h"
+#include "model/replay/outcome.h"
 
-#include "model/forecast/tunables.h"
-#include "model/forecast/waits.h"
+#include "model/graph/waits.h"
+#include "model/replay/tunables.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Replays all scenes of a recording under one change, and reads off how long each point's progress took. */
 #pragma once
 
-#include "model/forecast/scene.h"
+#include "model/graph/scene.h"
 
 struct stage {
     struct cast cast;

@@ -1,6 +1,6 @@
-#include "model/forecast/panel.h"
+#include "model/replay/panel.h"
 
-#include "model/forecast/tunables.h"
+#include "model/replay/tunables.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
  * stacks of all the recordings, in one list. causalctl and the HTML page both ask through it. */
 #pragma once
 
-#include "model/forecast/spins.h"
+#include "model/replay/spins.h"
 
 struct panel_member {
     const struct recording *recording;

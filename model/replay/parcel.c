@@ -1,5 +1,5 @@
 /* Each carry_ function writes when packing and reads when opening, so that the two cannot drift apart. */
-#include "model/forecast/parcel.h"
+#include "model/replay/parcel.h"
 
 #include <string.h>
 

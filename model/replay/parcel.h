@@ -2,7 +2,7 @@
  * it with this same code. It is no file format: only the build that packed a parcel reads it, unchecked. */
 #pragma once
 
-#include "model/forecast/panel.h"
+#include "model/replay/panel.h"
 
 struct parcel_subject {
     enum panel_effect effect;

@@ -1,7 +1,7 @@
 /* Runnable threads share the CPUs equally. So one clock, `served_ns`, tells how much CPU time each of them
  * has had, and a heap tells whose step ends next. The time for a step grows with the logarithm of the
  * threads. */
-#include "model/forecast/replay.h"
+#include "model/replay/replay.h"
 
 #define NOBODY UINT32_MAX
 #define DONE (UINT32_MAX - 1)

@@ -1,6 +1,6 @@
-#include "model/forecast/shares.h"
+#include "model/replay/shares.h"
 
-#include "model/forecast/tunables.h"
+#include "model/replay/tunables.h"
 
 #include <math.h>
 #include <string.h>

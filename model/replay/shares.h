@@ -4,7 +4,7 @@
  * them between the same two places, and all samples of a sort tell the shares of all its steps. */
 #pragma once
 
-#include "model/forecast/kinds.h"
+#include "model/graph/kinds.h"
 
 struct sort_key {
     uint32_t kind, from, to;

@@ -1,4 +1,4 @@
-#include "model/forecast/slack.h"
+#include "model/replay/slack.h"
 
 #include "model/spin.h"
 

@@ -3,8 +3,8 @@
  * the recorded time. */
 #pragma once
 
-#include "model/forecast/awaited.h"
-#include "model/forecast/shares.h"
+#include "model/replay/awaited.h"
+#include "model/replay/shares.h"
 
 /* The threads of one kind. Its times are those of an average one. */
 struct crew {

@@ -1,6 +1,6 @@
-#include "model/forecast/slopes.h"
+#include "model/replay/slopes.h"
 
-#include "model/forecast/tunables.h"
+#include "model/replay/tunables.h"
 
 #define NO_FAMILY UINT32_MAX
 

@@ -2,7 +2,7 @@
  * families, and one replay for each tells what a nanosecond saved in it brings. */
 #pragma once
 
-#include "model/forecast/outcome.h"
+#include "model/replay/outcome.h"
 
 struct slopes;
 

@@ -1,7 +1,7 @@
-#include "model/forecast/spins.h"
+#include "model/replay/spins.h"
 
-#include "model/forecast/outcome.h"
-#include "model/forecast/slack.h"
+#include "model/replay/outcome.h"
+#include "model/replay/slack.h"
 #include "model/spin.h"
 
 #include <math.h>

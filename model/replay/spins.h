@@ -3,7 +3,7 @@
  * shortened by that, whatever they run. */
 #pragma once
 
-#include "model/forecast/forecast.h"
+#include "model/replay/forecast.h"
 
 struct spins;
 

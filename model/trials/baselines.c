@@ -1,4 +1,4 @@
-#include "model/baselines.h"
+#include "model/trials/baselines.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/estimate.h"
-#include "model/measurement.h"
+#include "profile/measurement.h"
 
 /* The baselines of one block, for one progress point. */
 struct baseline {

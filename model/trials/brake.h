@@ -1,8 +1,8 @@
-/* When a CPU's brake is asked to hold a debtor, and how its time is counted. model/stall.h is the brake's own
- * side. */
+/* When a CPU's brake is asked to hold a debtor, and how its time is counted. model/trials/stall.h is the
+ * brake's own side. */
 #pragma once
 
-#include "model/thread.h"
+#include "model/trials/thread.h"
 
 SHARED void outsider_queues(struct cpu_state *cpu)
 {

@@ -1,4 +1,4 @@
-#include "model/budget.h"
+#include "model/trials/budget.h"
 
 #include <math.h>
 

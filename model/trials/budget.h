@@ -1,7 +1,7 @@
 /* Which families of calls are too hot to probe. Pure. */
 #pragma once
 
-#include "model/calls.h"
+#include "model/trials/calls.h"
 
 #include <stdint.h>
 

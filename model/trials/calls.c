@@ -1,4 +1,4 @@
-#include "model/calls.h"
+#include "model/trials/calls.h"
 
 #define ALWAYS .rule = {.credit = CREDIT_ALWAYS}
 #define MAY_FAIL .rule = {.credit = CREDIT_ON_SUCCESS}

@@ -1,7 +1,7 @@
 /* The credit table: the library calls that are probed, and when each lets its caller follow a releaser. */
 #pragma once
 
-#include "model/credit.h"
+#include "model/trials/credit.h"
 
 #include <stddef.h>
 

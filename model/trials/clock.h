@@ -2,7 +2,7 @@
  * clock: they only keep the real order of events close to the virtual one. */
 #pragma once
 
-#include "model/earn.h"
+#include "model/trials/earn.h"
 
 struct clock {
     __s64 paid;

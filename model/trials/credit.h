@@ -1,7 +1,7 @@
 /* Who may follow whom, and how far. Compiled for BPF, the daemon and the tests alike. */
 #pragma once
 
-#include "model/tunables.h"
+#include "model/trials/tunables.h"
 
 #include <linux/types.h>
 #include <stdbool.h>

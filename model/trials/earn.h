@@ -7,7 +7,7 @@
  * difference is zero on average, so the total is right however far it is trusted. */
 #pragma once
 
-#include "model/credit.h"
+#include "model/trials/credit.h"
 
 #define SHARE_ONE 65536
 

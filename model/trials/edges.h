@@ -1,9 +1,9 @@
 /* The scheduler's edges: a thread is born, is woken, leaves a CPU or gets one. */
 #pragma once
 
-#include "model/brake.h"
-#include "model/placement.h"
-#include "model/running.h"
+#include "model/trials/brake.h"
+#include "model/trials/placement.h"
+#include "model/trials/running.h"
 
 /* `thread` has been set up with its creator's `paid`, after that one's thread_signals(). */
 SHARED void thread_born(struct thread *thread, __u32 tid, const struct thread *creator, __s64 now_ns)

@@ -1,4 +1,4 @@
-#include "model/ledger.h"
+#include "model/trials/ledger.h"
 
 #include <string.h>
 

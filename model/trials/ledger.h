@@ -1,9 +1,9 @@
 /* The table of waits: the time and the credit of probed calls, by where they wait and for what. */
 #pragma once
 
+#include "base/base.h"
 #include "causald/records.h"
-#include "lib/base.h"
-#include "model/calls.h"
+#include "model/trials/calls.h"
 
 struct wait {
     uint32_t pid, call;

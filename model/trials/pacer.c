@@ -1,4 +1,4 @@
-#include "model/pacer.h"
+#include "model/trials/pacer.h"
 
 struct spending {
     int64_t delay_ns, end_ns;

@@ -5,8 +5,8 @@
  * ten. */
 #pragma once
 
-#include "lib/base.h"
-#include "model/tunables.h"
+#include "base/base.h"
+#include "model/trials/tunables.h"
 
 struct pacer {
     double budget_pct;

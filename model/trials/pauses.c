@@ -1,4 +1,4 @@
-#include "model/pauses.h"
+#include "model/trials/pauses.h"
 
 #include <math.h>
 

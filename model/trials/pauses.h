@@ -4,7 +4,7 @@
  * the rest, are how the program works, and count. */
 #pragma once
 
-#include "model/measurement.h"
+#include "profile/measurement.h"
 
 enum pause {
     PAUSE_NONE,

@@ -1,8 +1,8 @@
 /* How often to sample during a block of trials. */
 #pragma once
 
-#include "lib/base.h"
-#include "model/tunables.h"
+#include "base/base.h"
+#include "model/trials/tunables.h"
 
 /* `named`: the locations are given, and not searched for. `luck` is random, from 0 to 1. */
 static inline int64_t period_for_block_ns(int64_t sample_cost_ns, bool named, double max_slowdown_pct,

@@ -5,7 +5,7 @@
  * Baselines are treated alike. */
 #pragma once
 
-#include "model/thread.h"
+#include "model/trials/thread.h"
 
 SHARED void placement_wait(struct placement *placement, __s64 now_ns)
 {

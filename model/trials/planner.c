@@ -1,7 +1,7 @@
-#include "model/planner.h"
+#include "model/trials/planner.h"
 
-#include "model/pauses.h"
-#include "model/ranking.h"
+#include "model/trials/pauses.h"
+#include "model/trials/ranking.h"
 
 #include <math.h>
 

@@ -5,8 +5,8 @@
  * telling the leaders apart and to their curves. */
 #pragma once
 
-#include "lib/options.h"
-#include "model/measurement.h"
+#include "base/options.h"
+#include "profile/measurement.h"
 
 #define PLAN_BASELINE MEASUREMENT_BASELINE
 

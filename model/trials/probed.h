@@ -1,7 +1,7 @@
 /* What a probe does to a thread's clock: at a call of the credit table, and at a progress point. */
 #pragma once
 
-#include "model/running.h"
+#include "model/trials/running.h"
 
 /* The last release of a lock or the like. */
 struct release {

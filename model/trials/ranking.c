@@ -1,4 +1,4 @@
-#include "model/ranking.h"
+#include "model/trials/ranking.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Ranks locations by their trials. The planner and the report both take their leader from here. Pure. */
 #pragma once
 
-#include "model/baselines.h"
+#include "model/trials/baselines.h"
 
 struct curve_point {
     unsigned speedup;

@@ -1,8 +1,8 @@
-/* Applies model/earn.h: keeps the shares, and brings a running thread's `paid` up to date. */
+/* Applies model/trials/earn.h: keeps the shares, and brings a running thread's `paid` up to date. */
 #pragma once
 
 #include "model/mix.h"
-#include "model/thread.h"
+#include "model/trials/thread.h"
 
 /* The machine keeps the shares. Tags may share a slot. */
 static struct share *share_slot(__u32 tag);

@@ -1,8 +1,8 @@
 /* What a sample stands for, and what it earns and teaches. */
 #pragma once
 
-#include "model/running.h"
 #include "model/spin.h"
+#include "model/trials/running.h"
 
 /* Returns whether it fell on the CPU's brake, and so stands for nothing. */
 SHARED bool sample_hits_brake(struct cpu_state *cpu, __u32 tid)

@@ -1,4 +1,4 @@
-#include "model/theft.h"
+#include "model/trials/theft.h"
 
 /* More than a few times the lower quartile, which a long burst does not move. But never half of all
  * trials: a noisy answer is better than none. */

@@ -2,8 +2,8 @@
  * most of a virtual machine's noise. A steady theft is part of the machine, and counts. Pure. */
 #pragma once
 
-#include "lib/base.h"
-#include "model/tunables.h"
+#include "base/base.h"
+#include "model/trials/tunables.h"
 
 struct theft {
     double shares[THEFT_MEMORY]; /* of the latest trials */

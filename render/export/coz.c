@@ -1,8 +1,8 @@
 /* Coz's text format. Coz sets a line against one baseline for the whole run, and knows neither
  * blocks nor phases. So each location gets the baselines of its own blocks, and the durations at
  * each speedup are scaled until Coz's formula gives the gain that the report does. */
-#include "cli/report/render.h"
-#include "lib/text.h"
+#include "base/text.h"
+#include "render/render.h"
 
 #include <math.h>
 

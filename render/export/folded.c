@@ -1,6 +1,6 @@
 /* Folded stacks, as flame graph tools read them: "thread;outermost;...;innermost count". */
-#include "cli/report/render.h"
-#include "lib/text.h"
+#include "base/text.h"
+#include "render/render.h"
 
 static void append_name(GString *line, const char *name)
 {

@@ -1,8 +1,8 @@
 /* The samples and the gains as pprof reads them: its Profile message (profile.proto), gzipped. */
-#include "cli/report/render.h"
-#include "lib/analysis/weights.h"
-#include "lib/json.h"
-#include "lib/text.h"
+#include "analysis/weights.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "render/render.h"
 
 #include <math.h>
 #include <zlib.h>

@@ -1,9 +1,9 @@
 /* An excerpt in the Trace Event Format. One process holds the limiting path, and another what the threads
  * did. */
-#include "cli/report/render.h"
-#include "cli/report/why.h"
-#include "lib/analysis/excerpt.h"
-#include "model/forecast/waits.h"
+#include "analysis/excerpt.h"
+#include "model/graph/waits.h"
+#include "render/render.h"
+#include "render/why.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
-#include "cli/report/diff.h"
-#include "cli/report/render.h"
-#include "cli/report/words.h"
+#include "render/diff.h"
+#include "render/render.h"
+#include "render/words.h"
 
 #define DIFF_VERSION 1
 

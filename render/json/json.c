@@ -1,10 +1,10 @@
-#include "cli/report/gpu_table.h"
-#include "cli/report/remarks.h"
-#include "cli/report/render.h"
-#include "cli/report/words.h"
-#include "lib/analysis/hosts.h"
-#include "lib/analysis/nameless.h"
-#include "lib/profile/voids.h"
+#include "analysis/hosts.h"
+#include "analysis/nameless.h"
+#include "profile/voids.h"
+#include "render/gpu_table.h"
+#include "render/remarks.h"
+#include "render/render.h"
+#include "render/words.h"
 
 #include <inttypes.h>
 #include <math.h>

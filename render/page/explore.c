@@ -1,10 +1,10 @@
-#include "cli/report/explore.h"
+#include "render/page/explore.h"
 
-#include "cli/report/render.h"
-#include "cli/report/why.h"
-#include "lib/analysis/calltree.h"
-#include "lib/analysis/subjects.h"
-#include "model/forecast/parcel.h"
+#include "analysis/calltree.h"
+#include "analysis/subjects.h"
+#include "model/replay/parcel.h"
+#include "render/render.h"
+#include "render/why.h"
 
 #include <math.h>
 #include <zlib.h>

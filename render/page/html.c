@@ -1,8 +1,8 @@
-/* One page that needs nothing else: the template that the build assembles from html/, with the JSON
+/* One page that needs nothing else: the template that the build assembles from this folder, with the JSON
  * report in it. Its script puts names into the page only as text. */
-#include "cli/report/explore.h"
-#include "cli/report/render.h"
-#include "cli/report/sources.h"
+#include "render/page/explore.h"
+#include "render/page/sources.h"
+#include "render/render.h"
 
 #define DATA_MARK "{\"report\": \"goes here\"}"
 

@@ -1,4 +1,4 @@
-#include "cli/report/sources.h"
+#include "render/page/sources.h"
 
 #include <sys/stat.h>
 

@@ -1,6 +1,6 @@
-#include "cli/report/diff.h"
-#include "cli/report/page.h"
-#include "cli/report/words.h"
+#include "render/diff.h"
+#include "render/text/terminal.h"
+#include "render/words.h"
 
 #include <math.h>
 

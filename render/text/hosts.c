@@ -1,7 +1,7 @@
-#include "cli/report/hosts.h"
+#include "render/text/hosts.h"
 
-#include "cli/report/words.h"
-#include "lib/analysis/hosts.h"
+#include "analysis/hosts.h"
+#include "render/words.h"
 
 #define ROWS_PER_HOST 3
 

@@ -1,6 +1,6 @@
-#include "cli/report/short_names.h"
+#include "render/text/short_names.h"
 
-#include "lib/spelling.h"
+#include "base/spelling.h"
 
 #include <stdbool.h>
 

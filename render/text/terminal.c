@@ -1,7 +1,7 @@
-#include "cli/report/page.h"
+#include "render/text/terminal.h"
 
-#include "cli/report/short_names.h"
-#include "lib/text.h"
+#include "base/text.h"
+#include "render/text/short_names.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 /* Text laid out in 80 columns. Everything that passes through here is made harmless for a terminal. */
 #pragma once
 
-#include "lib/profile/profile.h"
+#include "profile/profile.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
-#include "cli/report/gpu_table.h"
-#include "cli/report/hosts.h"
-#include "cli/report/text_ranking.h"
-#include "cli/report/words.h"
-#include "lib/profile/voids.h"
+#include "profile/voids.h"
+#include "render/gpu_table.h"
+#include "render/text/hosts.h"
+#include "render/text/text_ranking.h"
+#include "render/words.h"
 
 #include <inttypes.h>
 #include <math.h>

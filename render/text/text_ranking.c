@@ -1,8 +1,8 @@
-#include "cli/report/text_ranking.h"
+#include "render/text/text_ranking.h"
 
-#include "cli/report/remarks.h"
-#include "cli/report/words.h"
-#include "lib/analysis/nameless.h"
+#include "analysis/nameless.h"
+#include "render/remarks.h"
+#include "render/words.h"
 
 #include <math.h>
 

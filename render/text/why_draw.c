@@ -1,8 +1,8 @@
 /* A trace as text: two lines for each thread, with what it did above and the limiting path below. */
-#include "cli/report/page.h"
-#include "cli/report/why.h"
-#include "cli/report/words.h"
-#include "lib/json.h"
+#include "base/json.h"
+#include "render/text/terminal.h"
+#include "render/why.h"
+#include "render/words.h"
 
 #include <math.h>
 

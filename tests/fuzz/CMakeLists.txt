@@ -29,9 +29,9 @@ if(NOT EXISTS "${libfuzzer}")
 endif()
 
 causald_fuzzer(request MODULES control
-    SOURCES lib/wire.c lib/options.c lib/spec.c daemon/control/order.c daemon/control/cgroups.c)
-causald_fuzzer(spec SOURCES lib/spec.c cli/client/usage.c MODULES client)
-causald_fuzzer(gpu_uri SOURCES lib/gpu/uri.c MODULES base)
+    SOURCES base/wire.c base/options.c base/spec.c daemon/control/order.c daemon/control/cgroups.c)
+causald_fuzzer(spec SOURCES base/spec.c cli/client/usage.c MODULES client)
+causald_fuzzer(gpu_uri SOURCES base/gpu/uri.c MODULES base)
 causald_fuzzer(gpu_bundle SOURCES daemon/gpu/decoder/bundle.c daemon/gpu/decoder/container.c MODULES gpu_decoder)
 causald_fuzzer(unwind SOURCES daemon/symbols/reader/cfi.c daemon/symbols/reader/golang.c daemon/symbols/reader/ranges.c)
 causald_fuzzer(python MODULES languages
@@ -41,11 +41,12 @@ file(GLOB hotspot_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PRO
 causald_fuzzer(hotspot SOURCES ${hotspot_sources} tests/unit/hotspot/model_jvm.c MODULES languages)
 
 file(GLOB profile_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-    ${PROJECT_SOURCE_DIR}/lib/profile/*.c ${PROJECT_SOURCE_DIR}/lib/analysis/*.c)
+    ${PROJECT_SOURCE_DIR}/profile/*.c ${PROJECT_SOURCE_DIR}/analysis/*.c)
 causald_fuzzer(profile SOURCES ${profile_sources} MODULES report)
 
-file(GLOB forecast_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/model/forecast/*.c)
-causald_fuzzer(forecast SOURCES ${forecast_sources} lib/profile/events.c tests/unit/forecast/chaos.c MODULES profile)
+file(GLOB forecast_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+    ${PROJECT_SOURCE_DIR}/model/graph/*.c ${PROJECT_SOURCE_DIR}/model/replay/*.c)
+causald_fuzzer(forecast SOURCES ${forecast_sources} profile/events.c tests/unit/forecast/chaos.c MODULES estimate profile)
 
 file(GLOB node_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/daemon/languages/node/*.c)
 causald_fuzzer(node SOURCES ${node_sources} tests/unit/node/made_heap.c MODULES languages)

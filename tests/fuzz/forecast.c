@@ -1,5 +1,5 @@
 /* The same bytes as a recording of valid events in any order, and as the columns of a `slice` record. */
-#include "lib/profile/events.h"
+#include "profile/events.h"
 #include "tests/unit/forecast/chaos.h"
 
 #include <zstd.h>

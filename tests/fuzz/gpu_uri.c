@@ -1,5 +1,5 @@
 /* The URIs of code objects, which a target may make up. */
-#include "lib/gpu/uri.h"
+#include "base/gpu/uri.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,7 +1,7 @@
 /* Any bytes as a profile, ours or Coz's, through the analysis, every format and diff. */
-#include "cli/report/diff.h"
-#include "cli/report/render.h"
-#include "lib/analysis/plan.h"
+#include "analysis/plan.h"
+#include "render/diff.h"
+#include "render/render.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

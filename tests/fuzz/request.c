@@ -1,6 +1,6 @@
 /* The bytes of a client, from the socket to a worker's order. */
+#include "base/options.h"
 #include "daemon/control/order.h"
-#include "lib/options.h"
 
 #include <sys/socket.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* Points, locations and durations, as typed. */
-#include "lib/spec.h"
+#include "base/spec.h"
+#include "base/options.h"
 #include "cli/client/usage.h"
-#include "lib/options.h"
 
 #include <string.h>
 

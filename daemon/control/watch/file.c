@@ -1,7 +1,7 @@
 #include "daemon/control/watch/file.h"
 
-#include "lib/options.h"
-#include "lib/span.h"
+#include "base/options.h"
+#include "base/span.h"
 
 #define USUAL_EVERY_NS NS_PER_MINUTE
 #define USUAL_DURATION_NS (10 * NS_PER_S)

@@ -1,7 +1,7 @@
 /* A watch file, NAME.conf: what to forecast, how often, and at what cost. It is in systemd's syntax. Pure. */
 #pragma once
 
-#include "lib/json.h"
+#include "base/json.h"
 
 #define WATCH_MAX_FILE_BYTES (64 << 10)
 #define WATCH_MAX_TARGETS 32 /* of more, it takes the busiest */

@@ -1,10 +1,10 @@
 #include "daemon/control/watch/finder.h"
 
+#include "base/proc.h"
+#include "base/spec.h"
+#include "base/text.h"
 #include "daemon/control/cgroups.h"
 #include "daemon/control/containers.h"
-#include "lib/proc.h"
-#include "lib/spec.h"
-#include "lib/text.h"
 
 #include <dirent.h>
 #include <fnmatch.h>

@@ -1,8 +1,8 @@
 #include "daemon/control/watch/metrics.h"
 
-#include "lib/analysis/digest.h"
-#include "lib/options.h"
-#include "lib/text.h"
+#include "analysis/digest.h"
+#include "base/options.h"
+#include "base/text.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 #include "daemon/control/watch/round.h"
 
+#include "base/child/child.h"
 #include "daemon/control/task.h"
 #include "daemon/control/worker.h"
-#include "lib/child/child.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>

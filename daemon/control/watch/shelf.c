@@ -1,6 +1,6 @@
 #include "daemon/control/watch/shelf.h"
 
-#include "lib/files.h"
+#include "base/files.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -2,8 +2,8 @@
  * Pure. Times are on now_ns(), and those from before the host's start are negative. */
 #pragma once
 
+#include "base/span.h"
 #include "daemon/control/watch/finder.h"
-#include "lib/span.h"
 
 #define WATCH_NEVER (-INT64_MAX / 2)
 #define WATCH_LOAN_NS NS_PER_HOUR    /* of the budget, which targets may borrow for their first round */

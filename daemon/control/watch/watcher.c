@@ -1,11 +1,11 @@
 #include "daemon/control/watch/watcher.h"
 
+#include "analysis/forecaster.h"
+#include "base/files.h"
 #include "daemon/control/cgroups.h"
 #include "daemon/control/task.h"
 #include "daemon/control/watch/folder.h"
 #include "daemon/control/watch/metrics.h"
-#include "lib/analysis/forecaster.h"
-#include "lib/files.h"
 
 #include <malloc.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
  * ids are structs of one uint64_t, which are passed as that integer is. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

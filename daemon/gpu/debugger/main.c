@@ -3,9 +3,9 @@
  * A stopped wave stays stopped if its debugger dies, so there are two processes. The sampler does the work.
  * If it crashes, hangs, or is stopped or killed, the keeper attaches anew and resumes every wave. If the
  * keeper or the worker dies, the sampler ends in good order. */
+#include "base/child/child.h"
+#include "base/gpu/decode.h"
 #include "daemon/gpu/debugger/relay.h"
-#include "lib/child/child.h"
-#include "lib/gpu/decode.h"
 
 #include <poll.h>
 #include <signal.h>

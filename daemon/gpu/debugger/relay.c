@@ -1,7 +1,7 @@
 #include "daemon/gpu/debugger/relay.h"
 
+#include "base/gpu/decode.h"
 #include "daemon/gpu/event.h"
-#include "lib/gpu/decode.h"
 
 #include <poll.h>
 #include <unistd.h>

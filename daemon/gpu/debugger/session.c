@@ -1,8 +1,8 @@
 #include "daemon/gpu/debugger/session.h"
 
-#include "lib/gpu/library.h"
-#include "lib/gpu/owner.h"
-#include "lib/proc.h"
+#include "base/gpu/library.h"
+#include "base/gpu/owner.h"
+#include "base/proc.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

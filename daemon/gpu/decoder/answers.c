@@ -1,8 +1,8 @@
 #include "daemon/gpu/decoder/answers.h"
 
+#include "base/gpu/decode.h"
 #include "daemon/gpu/decoder/container.h"
 #include "daemon/gpu/decoder/lines.h"
-#include "lib/gpu/decode.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-/* The decoder's answers, one function for each command of lib/gpu/decode.h. */
+/* The decoder's answers, one function for each command of base/gpu/decode.h. */
 #pragma once
 
 #include "daemon/gpu/decoder/comgr.h"

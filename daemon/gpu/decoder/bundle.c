@@ -1,6 +1,6 @@
 #include "daemon/gpu/decoder/bundle.h"
 
-#include "lib/gpu/image.h"
+#include "base/gpu/image.h"
 
 #include <inttypes.h>
 #include <zlib.h>

@@ -1,7 +1,7 @@
 /* Clang's offload bundles, plain or compressed, alone or several in a row as in a .hip_fatbin section. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 struct gpu_blob {
     GBytes *bytes;

@@ -1,6 +1,6 @@
 #include "daemon/gpu/decoder/comgr.h"
 
-#include "lib/gpu/library.h"
+#include "base/gpu/library.h"
 
 #include <dlfcn.h>
 

@@ -1,7 +1,7 @@
-/* causald-gpu-decoder COMMAND: answers one question of lib/gpu/decode.h from inside the sandbox. */
+/* causald-gpu-decoder COMMAND: answers one question of base/gpu/decode.h from inside the sandbox. */
+#include "base/gpu/decode.h"
 #include "daemon/gpu/decoder/answers.h"
 #include "daemon/sandbox/sandbox.h"
-#include "lib/gpu/decode.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* One AMD GPU code object: its architecture, functions and code. Addresses are ELF virtual addresses. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <gelf.h>
 

@@ -2,7 +2,7 @@
  * used many times, so a piece is looked up by address and time. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #define CODES_MOST 2000000
 #define CODES_NAME_BYTES 1024

@@ -1,12 +1,12 @@
 #include "daemon/symbols/reader/answers.h"
 
+#include "base/spelling.h"
 #include "daemon/symbols/reader/find.h"
 #include "daemon/symbols/reader/instructions.h"
 #include "daemon/symbols/reader/names.h"
 #include "daemon/symbols/reader/prove.h"
 #include "daemon/symbols/reader/spins.h"
 #include "daemon/symbols/reader/usdt.h"
-#include "lib/spelling.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* Reads little-endian values from bytes that may be anything. Past the end it gives zeros and sets `bad`. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 struct cursor {
     const uint8_t *data;

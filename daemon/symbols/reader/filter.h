@@ -1,7 +1,7 @@
 /* Which functions may be candidates, by name and by the file that defines them. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 struct filter {
     char **include_source, **exclude_source;

@@ -1,6 +1,6 @@
 #include "daemon/symbols/reader/names.h"
 
-#include "lib/spelling.h"
+#include "base/spelling.h"
 
 #include <libiberty/demangle.h>
 

@@ -1,7 +1,7 @@
 /* The names of functions and files as users see and type them. What comes back is interned UTF-8. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 const char *names_intern(const char *bytes);
 

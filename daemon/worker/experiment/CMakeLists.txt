@@ -1,1 +1,1 @@
-causald_module(experiment MODULES analysis gpu model recorder)
+causald_module(experiment MODULES analysis gpu trials recorder)

@@ -3,7 +3,7 @@
 
 #include "daemon/worker/target/session.h"
 #include "daemon/worker/target/writer.h"
-#include "model/budget.h"
+#include "model/trials/budget.h"
 
 struct call_probes {
     struct session *session;

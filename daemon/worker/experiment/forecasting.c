@@ -1,7 +1,7 @@
 #include "daemon/worker/experiment/forecasting.h"
 
+#include "analysis/leaders.h"
 #include "daemon/worker/experiment/runtimes.h"
-#include "lib/analysis/leaders.h"
 
 #include <fcntl.h>
 

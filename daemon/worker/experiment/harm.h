@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/worker/experiment/call_probes.h"
-#include "model/pacer.h"
+#include "model/trials/pacer.h"
 
 struct harm {
     struct cpu_meter *cpus; /* the counts at the last reading */

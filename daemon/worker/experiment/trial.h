@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/worker/progress/progress.h"
-#include "model/measurement.h"
+#include "profile/measurement.h"
 
 /* What went on between two instants. */
 struct stretch {

@@ -5,7 +5,7 @@
 #include "daemon/worker/experiment/waits.h"
 #include "daemon/worker/target/cgroups.h"
 #include "daemon/worker/target/threads.h"
-#include "model/period.h"
+#include "model/trials/period.h"
 
 #define CALL_WATCH_NS (40 * NS_PER_MS)
 #define CALL_WATCH_STEP_NS (2 * NS_PER_MS)

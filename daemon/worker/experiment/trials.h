@@ -6,10 +6,10 @@
 #include "daemon/worker/experiment/harm.h"
 #include "daemon/worker/experiment/voids.h"
 #include "daemon/worker/location/locations.h"
-#include "model/ledger.h"
-#include "model/pauses.h"
-#include "model/planner.h"
-#include "model/theft.h"
+#include "model/trials/ledger.h"
+#include "model/trials/pauses.h"
+#include "model/trials/planner.h"
+#include "model/trials/theft.h"
 
 struct trials {
     /* The owner sets these four, and leaves the rest zero. */

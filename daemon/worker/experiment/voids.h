@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/worker/target/writer.h"
-#include "lib/profile/voids.h"
+#include "profile/voids.h"
 
 /* Where several hold, the first is given. */
 enum void_reason {

@@ -3,7 +3,7 @@
 
 #include "daemon/worker/location/sites.h"
 #include "daemon/worker/target/writer.h"
-#include "model/ledger.h"
+#include "model/trials/ledger.h"
 
 /* Also empties the table. */
 void waits_write(struct ledger *ledger, struct sites *sites, struct writer *writer);

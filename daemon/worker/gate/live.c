@@ -1,6 +1,6 @@
 #include "daemon/worker/gate/live.h"
 
-#include "lib/proc.h"
+#include "base/proc.h"
 
 #include <elf.h>
 #include <fcntl.h>

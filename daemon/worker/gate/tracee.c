@@ -1,6 +1,6 @@
 #include "daemon/worker/gate/tracee.h"
 
-#include "lib/proc.h"
+#include "base/proc.h"
 
 #include <signal.h>
 #include <string.h>

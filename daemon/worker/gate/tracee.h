@@ -1,7 +1,7 @@
 /* Who else may write breakpoints into a process. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

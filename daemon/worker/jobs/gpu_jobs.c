@@ -1,11 +1,11 @@
 /* The jobs behind `causalctl gpu events` and `gpu objects`. */
+#include "base/gpu/decode.h"
 #include "daemon/gpu/loader.h"
 #include "daemon/gpu/watch.h"
 #include "daemon/worker/experiment/harm.h"
 #include "daemon/worker/experiment/turn.h"
 #include "daemon/worker/jobs/jobs.h"
 #include "daemon/worker/target/session.h"
-#include "lib/gpu/decode.h"
 
 #include <inttypes.h>
 

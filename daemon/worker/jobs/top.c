@@ -1,9 +1,9 @@
 /* `causalctl top`: where the samples fall, by unit, process and function. It holds and probes nothing. */
+#include "base/host.h"
 #include "daemon/worker/jobs/jobs.h"
 #include "daemon/worker/location/samples.h"
 #include "daemon/worker/target/cgroups.h"
 #include "daemon/worker/target/scan.h"
-#include "lib/host.h"
 
 #define STEP_NS (250 * NS_PER_MS)
 #define MAX_ROWS 20

@@ -1,9 +1,9 @@
 /* The brakes: on each CPU a pinned SCHED_FIFO thread, asleep until BPF rings for it. It then preempts the
  * debtor and spins for its debt. That touches nothing in the target, and ends with this process. */
+#include "base/host.h"
 #include "daemon/worker/kernel/counts.h"
 #include "daemon/worker/kernel/loaded.h"
-#include "lib/host.h"
-#include "model/stall.h"
+#include "model/trials/stall.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>

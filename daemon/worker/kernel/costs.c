@@ -3,7 +3,7 @@
  * counts it as paid, so that it does not dilute the gains. */
 #include "daemon/worker/kernel/probes.h"
 
-#include "lib/proc.h"
+#include "base/proc.h"
 
 #include <link.h>
 #include <sched.h>

@@ -1,6 +1,6 @@
 #include "daemon/worker/kernel/host.h"
 
-#include "lib/proc.h"
+#include "base/proc.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* What the kernel's files say about this host's CPUs and threads. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <sched.h>
 

@@ -1,5 +1,5 @@
 #include "daemon/worker/kernel/links.h"
-#include "lib/proc.h"
+#include "base/proc.h"
 
 #include "daemon/worker/kernel/loaded.h"
 #include "daemon/worker/kernel/multi_link.h"

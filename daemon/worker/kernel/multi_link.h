@@ -2,7 +2,7 @@
  * 6.6, but can be bound to a whole process only since 6.10 and 6.6.35. */
 #pragma once
 
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

@@ -1,8 +1,8 @@
 /* What the kernel calls a system call on this processor. */
 #pragma once
 
+#include "base/base.h"
 #include "causald/maps.h"
-#include "lib/base.h"
 
 #ifdef __aarch64__
 #define SYSCALL_FUNCTION_PREFIX "__arm64_sys_"

@@ -1,7 +1,7 @@
+#include "base/host.h"
 #include "daemon/worker/kernel/host.h"
 #include "daemon/worker/kernel/loaded.h"
 #include "daemon/worker/kernel/multi_link.h"
-#include "lib/host.h"
 
 #include <linux/perf_event.h>
 #include <stdio.h>

@@ -2,9 +2,9 @@
  * tests link a fake in its place. Nothing is pinned: all of it ends with the process. */
 #pragma once
 
+#include "base/base.h"
 #include "causald/maps.h"
 #include "causald/recorder.h"
-#include "lib/base.h"
 
 #include <sched.h>
 

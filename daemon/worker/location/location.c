@@ -1,7 +1,7 @@
 #include "daemon/worker/location/location.h"
 
+#include "base/text.h"
 #include "daemon/worker/kernel/tables.h"
-#include "lib/text.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* Finds a function or line that the user named, among the modules that the target maps. */
 #pragma once
 
+#include "base/spec.h"
 #include "daemon/worker/target/session.h"
-#include "lib/spec.h"
 
 /* Executables come first, so that a library's function of the same name does not count too. Libraries'
  * debug files are slow to fetch, and are the last resort. */

@@ -1,6 +1,6 @@
 #include "daemon/worker/progress/movers.h"
 
-#include "lib/proc.h"
+#include "base/proc.h"
 
 #include <string.h>
 

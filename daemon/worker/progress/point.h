@@ -1,8 +1,8 @@
 /* One progress point, and the table of its kinds: how each is read, and what lies between two readings. */
 #pragma once
 
+#include "base/marks.h"
 #include "daemon/worker/progress/triggers.h"
-#include "lib/marks.h"
 
 enum point_kind_id {
     POINT_THROUGHPUT, /* these two are counted by triggers */

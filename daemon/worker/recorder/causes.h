@@ -2,7 +2,7 @@
 #pragma once
 
 #include "causald/sleeps.h"
-#include "model/forecast/recording.h"
+#include "profile/recording.h"
 
 struct cause {
     enum wait_call call;

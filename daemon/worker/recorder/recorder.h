@@ -4,7 +4,7 @@
 
 #include "daemon/worker/progress/progress.h"
 #include "daemon/worker/recorder/tape.h"
-#include "model/forecast/allowance.h"
+#include "model/replay/allowance.h"
 
 #define RECORDER_LONGEST_NS (600 * NS_PER_S)
 

@@ -1,7 +1,7 @@
 #include "daemon/worker/recorder/roster.h"
 
+#include "base/proc.h"
 #include "daemon/worker/target/threads.h"
-#include "lib/proc.h"
 
 #include <string.h>
 

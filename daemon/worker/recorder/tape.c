@@ -1,6 +1,6 @@
 #include "daemon/worker/recorder/tape.h"
 
-#include "lib/profile/events.h"
+#include "profile/events.h"
 
 #define EVENT_SLEEP_STACK                                                                                    \
     EVENT_TYPES /* on the tape only: `object` is the path of the sleep whose key is `place` */

@@ -4,7 +4,7 @@
 #include "daemon/worker/recorder/paths.h"
 #include "daemon/worker/recorder/quota.h"
 #include "daemon/worker/recorder/roster.h"
-#include "model/forecast/recording.h"
+#include "profile/recording.h"
 
 struct tape {
     struct session *session;

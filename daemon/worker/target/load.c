@@ -1,6 +1,6 @@
 #include "daemon/worker/target/load.h"
 
-#include "lib/proc.h"
+#include "base/proc.h"
 
 #include <string.h>
 #include <time.h>

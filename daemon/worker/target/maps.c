@@ -1,7 +1,7 @@
 #include "daemon/worker/target/maps.h"
 
+#include "base/proc.h"
 #include "daemon/worker/target/scan.h"
-#include "lib/proc.h"
 
 #include <elf.h>
 #include <fnmatch.h>

@@ -1,8 +1,8 @@
 #include "daemon/worker/target/runtime.h"
 
+#include "base/proc.h"
 #include "daemon/languages/protocol.h"
 #include "daemon/symbols/origin.h"
-#include "lib/proc.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

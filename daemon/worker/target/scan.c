@@ -1,6 +1,6 @@
 #include "daemon/worker/target/scan.h"
-#include "lib/host.h"
-#include "lib/proc.h"
+#include "base/host.h"
+#include "base/proc.h"
 
 #include "causald/records.h"
 

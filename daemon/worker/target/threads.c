@@ -1,5 +1,5 @@
 #include "daemon/worker/target/threads.h"
-#include "lib/proc.h"
+#include "base/proc.h"
 
 #include "daemon/worker/kernel/host.h"
 #include "daemon/worker/target/scan.h"

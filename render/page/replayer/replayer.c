@@ -1,5 +1,5 @@
-/* What html/replayer.js calls: it opens one parcel, and then lists changes and asks. */
-#include "model/forecast/parcel.h"
+/* What ../replayer.js calls: it opens one parcel, and then lists changes and asks. */
+#include "model/replay/parcel.h"
 
 #define EXPORTED(name) __attribute__((export_name(name)))
 

@@ -1,6 +1,6 @@
 /* Names and ids of containers and pods, against files and cgroups laid out as each engine does. */
 #include "daemon/control/containers.h"
-#include "lib/files.h"
+#include "base/files.h"
 
 #include <criterion/criterion.h>
 #include <sys/stat.h>

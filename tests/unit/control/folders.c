@@ -1,7 +1,7 @@
 /* The store and the search for cgroups, in a scratch folder. */
+#include "base/files.h"
 #include "daemon/control/cgroups.h"
 #include "daemon/control/store.h"
-#include "lib/files.h"
 
 #include <criterion/criterion.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* What users type: points, locations, durations and options. */
+#include "base/options.h"
+#include "base/spec.h"
 #include "cli/client/usage.h"
-#include "lib/options.h"
-#include "lib/spec.h"
 
 #include <criterion/criterion.h>
 

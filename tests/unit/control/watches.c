@@ -1,8 +1,8 @@
 /* Watch files, the search for their targets, the budget, the shelf and the metrics. */
+#include "base/files.h"
 #include "daemon/control/watch/folder.h"
 #include "daemon/control/watch/metrics.h"
 #include "daemon/control/watch/shelf.h"
-#include "lib/files.h"
 
 #include <criterion/criterion.h>
 #include <sys/stat.h>

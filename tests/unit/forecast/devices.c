@@ -1,5 +1,5 @@
 /* Recordings of a host thread and a GPU, whose gains follow from their times. */
-#include "model/forecast/forecast.h"
+#include "model/replay/forecast.h"
 
 #include <criterion/criterion.h>
 

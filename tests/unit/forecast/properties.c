@@ -1,4 +1,4 @@
-#include "lib/profile/events.h"
+#include "profile/events.h"
 #include "tests/unit/forecast/chaos.h"
 
 #include <criterion/criterion.h>

@@ -2,7 +2,7 @@
  * the changed program, which gives the true answer to a question. It shares no code with the replay. */
 #pragma once
 
-#include "model/forecast/forecast.h"
+#include "model/replay/forecast.h"
 
 #define US 1000
 #define MS 1000000

@@ -1,5 +1,5 @@
 #include "daemon/gpu/decoders.h"
-#include "lib/gpu/decode.h"
+#include "base/gpu/decode.h"
 
 #include <criterion/criterion.h>
 #include <sys/mman.h>

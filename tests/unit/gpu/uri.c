@@ -1,4 +1,4 @@
-#include "lib/gpu/uri.h"
+#include "base/gpu/uri.h"
 
 #include <criterion/criterion.h>
 

@@ -1,6 +1,6 @@
 /* The real helper, on the fake amd-dbgapi. */
 #include "daemon/gpu/waves.h"
-#include "lib/gpu/decode.h"
+#include "base/gpu/decode.h"
 #include "tests/gpu/fake_device.h"
 
 #include <criterion/criterion.h>

@@ -1,5 +1,5 @@
-#include "lib/base.h"
-#include "lib/marks.h"
+#include "base/base.h"
+#include "base/marks.h"
 
 #include <criterion/criterion.h>
 #include <dlfcn.h>

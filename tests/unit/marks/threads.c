@@ -1,4 +1,4 @@
-#include "lib/base.h"
+#include "base/base.h"
 
 #include <causal.h>
 #include <criterion/criterion.h>

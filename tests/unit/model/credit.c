@@ -1,5 +1,5 @@
 /* Seeded properties of the arithmetic that BPF runs. */
-#include "model/clock.h"
+#include "model/trials/clock.h"
 
 #include <criterion/criterion.h>
 #include <glib.h>

@@ -1,7 +1,7 @@
 /* The bounds on what an experiment may cost. */
-#include "model/pacer.h"
-#include "model/stall.h"
-#include "model/theft.h"
+#include "model/trials/pacer.h"
+#include "model/trials/stall.h"
+#include "model/trials/theft.h"
 
 #include <criterion/criterion.h>
 

@@ -1,5 +1,5 @@
-#include "model/ledger.h"
-#include "model/budget.h"
+#include "model/trials/ledger.h"
+#include "model/trials/budget.h"
 
 #include <criterion/criterion.h>
 #include <signal.h>

@@ -1,10 +1,10 @@
 /* Stands where BPF stands: it gives the model's rules a clock, CPUs, threads and shares. */
 #pragma once
 
-#include "model/edges.h"
-#include "model/probed.h"
-#include "model/sample.h"
-#include "model/stall.h"
+#include "model/trials/edges.h"
+#include "model/trials/probed.h"
+#include "model/trials/sample.h"
+#include "model/trials/stall.h"
 
 #define US MICROSECONDS
 #define MS MILLISECONDS

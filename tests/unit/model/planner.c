@@ -1,4 +1,4 @@
-#include "model/planner.h"
+#include "model/trials/planner.h"
 
 #include <criterion/criterion.h>
 #include <math.h>

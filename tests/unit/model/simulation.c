@@ -1,7 +1,7 @@
 /* A discrete-event scheduler that calls the model's rules where BPF calls them. It has no noise, and any
  * number of CPUs. Each case runs unchanged and really faster, and then, with the profiler's costs, as a
  * baseline and virtually faster. */
-#include "model/period.h"
+#include "model/trials/period.h"
 #include "tests/unit/model/machine.h"
 
 #include <criterion/criterion.h>

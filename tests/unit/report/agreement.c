@@ -1,5 +1,5 @@
 /* The planner steers a simulated experiment, and the report reads its profile. */
-#include "model/planner.h"
+#include "model/trials/planner.h"
 #include "tests/unit/report/support.h"
 
 #define LOCATIONS 6

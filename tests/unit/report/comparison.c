@@ -1,6 +1,6 @@
 #include "tests/unit/report/support.h"
 
-#include "cli/report/diff.h"
+#include "render/diff.h"
 
 /* A unit costs 0.4 ms in `first`, 0.2 ms in `second` and 0.4 ms in `idle`, which is off the critical path. */
 static const struct sim before = {.blocks = 10,

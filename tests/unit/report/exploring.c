@@ -1,10 +1,10 @@
 /* The call tree, the limiting path and the parcel, on made-up recordings whose answers follow from
  * arithmetic. */
-#include "cli/report/why.h"
-#include "lib/analysis/calltree.h"
-#include "lib/analysis/subjects.h"
-#include "lib/json.h"
-#include "model/forecast/parcel.h"
+#include "analysis/calltree.h"
+#include "analysis/subjects.h"
+#include "base/json.h"
+#include "model/replay/parcel.h"
+#include "render/why.h"
 #include "tests/unit/report/recorded.h"
 
 /* The second thread sets the pace of 2000 us, until it is 1000 faster. */

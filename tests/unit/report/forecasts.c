@@ -1,11 +1,11 @@
 /* From made-up recordings, whose gains follow from arithmetic, to reports, answers and plans. */
-#include "cli/report/remarks.h"
-#include "lib/analysis/comparison.h"
-#include "lib/analysis/judge.h"
-#include "lib/analysis/leaders.h"
-#include "lib/analysis/plan.h"
-#include "lib/analysis/subjects.h"
-#include "lib/json.h"
+#include "analysis/comparison.h"
+#include "analysis/judge.h"
+#include "analysis/leaders.h"
+#include "analysis/plan.h"
+#include "analysis/subjects.h"
+#include "base/json.h"
+#include "render/remarks.h"
 #include "tests/unit/report/recorded.h"
 
 #include <fcntl.h>

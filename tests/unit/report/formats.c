@@ -1,6 +1,6 @@
 #include "tests/unit/report/support.h"
 
-#include "lib/text.h"
+#include "base/text.h"
 
 static void expect_harmless(const char *output, const char *allowed)
 {

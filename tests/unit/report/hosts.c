@@ -1,6 +1,6 @@
 /* Many hosts in one report: those that differ, what is cut so that all fit, and names by build id. */
-#include "lib/analysis/weights.h"
-#include "lib/profile/pooling.h"
+#include "analysis/weights.h"
+#include "profile/pooling.h"
 #include "tests/unit/report/recorded.h"
 
 #include <sys/mman.h>

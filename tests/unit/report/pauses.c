@@ -1,5 +1,5 @@
-#include "model/pauses.h"
-#include "lib/analysis/comparison.h"
+#include "model/trials/pauses.h"
+#include "analysis/comparison.h"
 #include "tests/unit/report/support.h"
 
 /* Blocks of a baseline and a trial at 50%, of a location that gains 10%. */

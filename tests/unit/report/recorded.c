@@ -1,6 +1,6 @@
 #include "tests/unit/report/recorded.h"
 
-#include "lib/profile/events.h"
+#include "profile/events.h"
 
 #define ROUNDS 200
 #define SAMPLE_NS 100000

@@ -2,7 +2,7 @@
  * pace. */
 #pragma once
 
-#include "model/forecast/event.h"
+#include "profile/event.h"
 #include "tests/unit/report/support.h"
 
 struct recorded_function {

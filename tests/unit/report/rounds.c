@@ -1,6 +1,6 @@
 /* Which rounds `report --unit` takes, and what a watch keeps of each. */
 #include "cli/report/rounds.h"
-#include "lib/analysis/digest.h"
+#include "analysis/digest.h"
 #include "tests/unit/report/recorded.h"
 
 /* The ids, apart by spaces, or the error. It is 10:00, and a round's id is its hour. */

@@ -1,5 +1,5 @@
 /* From frames that are marked as spinning to the report. */
-#include "lib/json.h"
+#include "base/json.h"
 #include "tests/unit/report/recorded.h"
 
 static json_t *report_with_spinning(const struct recorded *recorded)

@@ -1,7 +1,7 @@
 /* Simulated profiles with known gains, and short ways to report on them. */
 #pragma once
 
-#include "cli/report/render.h"
+#include "render/render.h"
 
 #include <criterion/criterion.h>
 #include <math.h>

@@ -1,8 +1,8 @@
 /* What the text report says to a reader: its names, its warnings and its sentences. */
 #include "tests/unit/report/recorded.h"
 
-#include "cli/report/page.h"
-#include "lib/spelling.h"
+#include "base/spelling.h"
+#include "render/text/terminal.h"
 
 #define expect_in(text, part) cr_expect(strstr(text, part), "no \"%s\" in\n%s", part, text)
 #define expect_not_in(text, part) cr_expect_null(strstr(text, part), "\"%s\" in\n%s", part, text)

@@ -1,10 +1,10 @@
 /* From made-up recordings with sleeps, whose gains follow from arithmetic, to what the reports say. */
-#include "cli/report/explore.h"
-#include "lib/analysis/comparison.h"
-#include "lib/analysis/leaders.h"
-#include "lib/analysis/subjects.h"
-#include "lib/profile/events.h"
-#include "lib/profile/waiters.h"
+#include "analysis/comparison.h"
+#include "analysis/leaders.h"
+#include "analysis/subjects.h"
+#include "profile/events.h"
+#include "profile/waiters.h"
+#include "render/page/explore.h"
 #include "tests/unit/report/support.h"
 
 #include <sys/mman.h>

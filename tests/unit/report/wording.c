@@ -1,5 +1,5 @@
 /* Figures and names as a reader sees them: one rounding, one claim, and labels that differ. */
-#include "cli/report/words.h"
+#include "render/words.h"
 #include "tests/unit/report/support.h"
 
 /* Four trials of a line at 0% and four at `speedup`, which take about `ms` for 100 units. */

@@ -1,5 +1,5 @@
 /* Forecasts of programs that wait by spinning, against the gains of the changed programs. */
-#include "model/forecast/spins.h"
+#include "model/replay/spins.h"
 #include "model/spin.h"
 #include "tests/unit/spinning/spinner.h"
 

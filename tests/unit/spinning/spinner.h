@@ -2,7 +2,7 @@
  * recorder would. Running the changed scripts gives the true gain. */
 #pragma once
 
-#include "model/forecast/shares.h"
+#include "model/replay/shares.h"
 
 enum path {
     CANDIDATE = 1,

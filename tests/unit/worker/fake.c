@@ -1,8 +1,8 @@
 /* The fake's clock, daemon, files and actor. */
 #include "tests/unit/worker/fake.h"
 
+#include "base/json.h"
 #include "daemon/worker/experiment/experiment.h"
-#include "lib/json.h"
 
 #include <criterion/criterion.h>
 #include <fcntl.h>

@@ -11,9 +11,9 @@
  * are right. With `'method': 'forecast'` it writes the same to the recorder's track. */
 #pragma once
 
+#include "base/json.h"
 #include "daemon/job/job.h"
 #include "daemon/worker/kernel/probes.h"
-#include "lib/json.h"
 #include "tests/unit/report/support.h"
 #include "tests/unit/worker/actor/actor.h"
 

@@ -1,6 +1,6 @@
 /* Each warning of an experiment is raised by its cause, and not by the nearest thing that is harmless. */
 #include "causald/gpu.h"
-#include "model/calls.h"
+#include "model/trials/calls.h"
 #include "tests/unit/worker/fake.h"
 
 #include <criterion/parameterized.h>

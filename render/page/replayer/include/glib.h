@@ -1,4 +1,4 @@
-/* As much of GLib as model/forecast uses, for WebAssembly, where there is none. A page has one thread. If the
+/* As much of GLib as the replay uses, for WebAssembly, where there is none. A page has one thread. If the
  * model needs more of GLib, add it here and to ../containers.c. */
 #pragma once
 

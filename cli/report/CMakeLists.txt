@@ -1,0 +1,1 @@
+causald_module(report MODULES render)

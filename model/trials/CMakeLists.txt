@@ -1,0 +1,1 @@
+causald_module(trials MODULES base estimate)
