@@ -51,6 +51,7 @@ struct cpumask;
 struct task_struct {
     unsigned int flags, policy, ptrace;
     struct task_struct *parent; /* while it is traced, the tracer */
+    struct task_struct *group_leader;
     unsigned in_execve : 1;
     int pid, tgid;
     struct pid *thread_pid;

@@ -89,6 +89,16 @@ static __always_inline bool may_be_member(const struct task_struct *task)
     return maybe_member[task_pid(task) % FILTER_SIZE];
 }
 
+/* A daemon, a worker or one of their readers, also of another job. They meet the target at the kernel's locks
+ * on its memory, and no work passes that way. Each of those programs has a name that begins alike. */
+static __always_inline bool task_is_ours(const struct task_struct *task)
+{
+    static const char ours[] = "causald";
+    char name[sizeof(ours)] = {0};
+    BPF_CORE_READ_STR_INTO(&name, task, group_leader, comm);
+    return bpf_strncmp(name, sizeof(name), ours) == 0;
+}
+
 static __always_inline struct process_entry *process_of(const struct task_struct *task)
 {
     __u32 pid = task_pid(task);

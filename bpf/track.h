@@ -34,7 +34,7 @@ static __always_inline enum standing standing_of(const struct task_struct *task)
 static __always_inline enum standing peer_adopt(const struct task_struct *task)
 {
     __u32 tid = task_tid(task), pid = task_pid(task);
-    if (!tid || task->flags & PF_KTHREAD || pid == control.worker_pid || pid == recorder.daemon_pid ||
+    if (!tid || task->flags & PF_KTHREAD || task_is_ours(task) ||
         bpf_map_update_elem(&peers, &tid, &pid, BPF_ANY) != 0)
         return STANDING_OUTSIDER;
     maybe_peer[tid % FILTER_SIZE] = true;

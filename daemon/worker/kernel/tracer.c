@@ -178,7 +178,7 @@ static int load(struct tracer *tracer, enum tracer_use use, struct error *error)
     tracer->call_rules = bpf->bss->call_rules;
     tracer->gpu_report_launches = &bpf->bss->gpu_report_launches;
     tracer->recorder = &bpf->bss->recorder;
-    *tracer->recorder = (struct recorder_control){.track_bits = track_bits, .daemon_pid = getppid()};
+    tracer->recorder->track_bits = track_bits;
     tracer->tracks = map_memory(tracer->loaded, bpf->maps.track_heads);
     tracer->loaded->track_events = map_memory(tracer->loaded, bpf->maps.tracks);
     tracer->loaded->tracks_read = g_new0(uint64_t, tracer->cpu_count);
