@@ -1,1 +1,1 @@
-causald_module(gpu_lib MODULES base child)
+causald_module(gpu_lib MODULES base)

@@ -10,8 +10,8 @@
  * docs/gpu.md lists the keys. */
 #pragma once
 
+#include "base/child.h"
 #include "base/gpu/image.h"
-#include "base/json.h"
 
 /* The record is lent, and comes from a child that may have been subverted. */
 typedef void gpu_record_fn(void *context, json_t *record);
@@ -24,9 +24,5 @@ int gpu_decode(const char *command, const struct gpu_image *image, json_t *param
 int gpu_decode_all(const char *command, const struct gpu_image *image, json_t *parameters, const char *type,
                    json_t **records, struct error *error);
 
-/* Messages between the helpers and their parent, on the socket of base/child. Sending takes the reference. */
-int gpu_record_send(int fd, json_t *record, int passed, int64_t deadline_ns);
-int gpu_record_receive(int fd, int64_t deadline_ns, json_t **record, int *passed);
-
-/* What a helper needs of the environment to find its library. Free it. */
-char **gpu_helper_environment(void);
+/* Starts a helper, with what it needs of the environment to find its library. */
+int gpu_helper_spawn(const char *name, const char *argument, struct child **child, struct error *error);

@@ -112,7 +112,7 @@ int client_send(const struct client *client, const char *method, json_t *paramet
     *wire = wire_new(fd, WIRE_MAX_REPLY_BYTES);
     /* A daemon that hangs up early has said why, and client_receive() finds that. */
     wire_send(*wire, json_incref(call), fds);
-    wire_drain(*wire);
+    wire_drain(*wire, WIRE_NO_DEADLINE);
     return 0;
 }
 

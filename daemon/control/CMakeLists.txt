@@ -1,7 +1,7 @@
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 file(GLOB sources CONFIGURE_DEPENDS *.c watch/*.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
-causald_module(control SOURCES ${sources} MODULES base child job LIBRARIES PkgConfig::SYSTEMD)
+causald_module(control SOURCES ${sources} MODULES base job LIBRARIES PkgConfig::SYSTEMD)
 causald_program(causald bin main.c control)
 
 # A compiler cache does not see what the assembler includes, so the digests go on the command line.

@@ -76,8 +76,7 @@ static int on_io(sd_event_source *source, int fd, uint32_t events, void *data)
         worker_stop(worker, NS_PER_S);
         return sd_event_source_set_enabled(source, SD_EVENT_OFF);
     }
-    /* More may have been read already, and a socket that can be written brings another turn. */
-    return sd_event_source_set_io_events(source, r == 0 ? EPOLLIN | EPOLLOUT : EPOLLIN);
+    return 0;
 }
 
 static int on_heartbeat(sd_event_source *source, uint64_t due_us, void *data)

@@ -1,6 +1,5 @@
 #include "daemon/gpu/waves.h"
 
-#include "base/child/child.h"
 #include "base/gpu/decode.h"
 
 #include <sys/socket.h>
@@ -11,7 +10,7 @@
 struct gpu_waves {
     pid_t pid;
     struct gpu_queue *queue;
-    struct sandbox *helper;
+    struct child *helper;
     json_t *objects;
     bool sampling;
 };
@@ -19,10 +18,8 @@ struct gpu_waves {
 int gpu_waves_start(pid_t pid, struct gpu_queue *queue, struct gpu_waves **waves, struct error *error)
 {
     g_autofree char *argument = g_strdup_printf("%d", pid);
-    g_auto(GStrv) environment = gpu_helper_environment();
     struct gpu_waves started = {.pid = pid, .queue = queue};
-    int result = sandbox_spawn("causald-gpu-debugger", (const char *[]){argument, NULL},
-                               (const char *const *)environment, &started.helper, error);
+    int result = gpu_helper_spawn("causald-gpu-debugger", argument, &started.helper, error);
     if (result == 0)
         *waves = g_memdup2(&started, sizeof(started));
     return result;
@@ -32,19 +29,19 @@ void gpu_waves_free(struct gpu_waves *waves)
 {
     if (!waves)
         return;
-    shutdown(waves->helper->fd, SHUT_WR);
+    shutdown(wire_fd(waves->helper->wire), SHUT_WR);
     json_t *message;
     for (int64_t end_ns = now_ns() + PATIENCE_NS;
-         gpu_record_receive(waves->helper->fd, end_ns, &message, NULL) == 0;)
+         wire_await(waves->helper->wire, end_ns, &message, NULL) == 0;)
         json_decref(message);
-    sandbox_free(waves->helper);
+    child_free(waves->helper);
     json_decref(waves->objects);
     g_free(waves);
 }
 
 int gpu_waves_fd(const struct gpu_waves *waves)
 {
-    return waves->helper->fd;
+    return wire_fd(waves->helper->wire);
 }
 
 const json_t *gpu_waves_objects(const struct gpu_waves *waves)
@@ -80,7 +77,7 @@ static void queue_event(struct gpu_waves *waves, const json_t *record)
 int gpu_waves_read(struct gpu_waves *waves, struct error *error)
 {
     auto_json message = NULL;
-    if (gpu_record_receive(waves->helper->fd, now_ns() + PATIENCE_NS, &message, NULL) < 0)
+    if (wire_await(waves->helper->wire, now_ns() + PATIENCE_NS, &message, NULL) < 0)
         return error_set(error, -EPIPE, "the amd-dbgapi helper of process %d has gone silent", waves->pid);
     const char *type = json_member_text(message, "type"), *failure = json_member_text(message, "message");
     if (g_str_equal(type, "end"))
@@ -97,7 +94,7 @@ int gpu_waves_read(struct gpu_waves *waves, struct error *error)
 /* If the helper has gone, the next read says why. */
 static void command(struct gpu_waves *waves, const char *type)
 {
-    gpu_record_send(waves->helper->fd, json_pack("{ss}", "type", type), -1, now_ns() + PATIENCE_NS);
+    wire_tell(waves->helper->wire, json_pack("{ss}", "type", type), -1, now_ns() + PATIENCE_NS);
 }
 
 int gpu_waves_sample(struct gpu_waves *waves, struct error *error)

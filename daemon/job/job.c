@@ -24,7 +24,7 @@ int job_receive(struct job *job, int channel_fd, const char **kind, struct error
                         .channel_fd = channel_fd,
                         .channel = wire_new(channel_fd, WIRE_MAX_REPLY_BYTES)};
     auto_fds fds = {0};
-    int r = wire_await(job->channel, &job->order, &fds);
+    int r = wire_await(job->channel, WIRE_NO_DEADLINE, &job->order, &fds);
     if (r < 0)
         return error_set(error, r, "no order came; only causald starts this program");
 
@@ -84,13 +84,13 @@ void job_emit(struct job *job, json_t *message)
     }
     wire_send(job->channel, message, NULL);
     if (wire_backlog(job->channel) > MAX_BACKLOG_BYTES)
-        wire_drain(job->channel);
+        wire_drain(job->channel, WIRE_NO_DEADLINE);
 }
 
 void job_finish(struct job *job, const char *failure)
 {
-    wire_send(job->channel, json_pack("{ss so}", "type", "exit", "failure", json_text(failure)), NULL);
-    wire_drain(job->channel);
+    wire_tell(job->channel, json_pack("{ss so}", "type", "exit", "failure", json_text(failure)), -1,
+              WIRE_NO_DEADLINE);
 }
 
 int job_may_profile(const struct job *job, pid_t pid, struct error *error)

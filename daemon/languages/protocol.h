@@ -20,7 +20,7 @@ enum language_question {
     TELL_FORGET, /* has no answer */
 };
 
-/* Beside REPLY_ANSWER. The worker answers with the file, or with a negative errno as its code. */
+/* Beside REPLY_ANSWER. */
 enum language_want {
     WANT_BINARY = REPLY_ANSWER + 1, /* a module's id */
     WANT_OWN_FILE,                  /* a path */

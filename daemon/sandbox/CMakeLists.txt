@@ -1,2 +1,2 @@
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
-causald_module(sandbox MODULES child LIBRARIES PkgConfig::SECCOMP)
+causald_module(sandbox MODULES base LIBRARIES PkgConfig::SECCOMP)

@@ -1,7 +1,7 @@
 /* How a child that base/child started gives up its privileges. */
 #pragma once
 
-#include "base/child/child.h"
+#include "base/child.h"
 
 /* The user and group "nobody". */
 #define SANDBOX_ID 65534

@@ -21,13 +21,11 @@ int download_debug_file(const char *build_id)
             g_ptr_array_add(environment, *variable);
     g_ptr_array_add(environment, NULL);
 
-    auto_sandbox child = NULL;
+    auto_child child = NULL;
     struct error error;
-    int r = sandbox_spawn("causald-download", (const char *[]){build_id, NULL},
-                          (const char *const *)environment->pdata, &child, &error);
-    g_autoptr(GBytes) nothing = NULL;
-    int file = -1;
-    if (r == 0)
-        r = sandbox_receive(child->fd, 0, now_ns() + DOWNLOAD_PATIENCE_S * NS_PER_S, &nothing, &file);
-    return r < 0 ? r : file;
+    auto_json nothing = NULL;
+    auto_fds file = {0};
+    return child_spawn("causald-download", build_id, (char **)environment->pdata, &child, &error)
+               ?: wire_await(child->wire, now_ns() + DOWNLOAD_PATIENCE_S * NS_PER_S, &nothing, &file)
+                   ?: fds_take_only(&file);
 }

@@ -17,7 +17,7 @@ struct known_module {
 
 struct symbols {
     GVariant *filters;
-    struct sandbox *child;
+    struct child *child;
     unsigned generation;
     GPtrArray *modules;  /* struct known_module, by id - 1 */
     GHashTable *by_file; /* "device:inode" -> struct known_module */

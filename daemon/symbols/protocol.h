@@ -34,7 +34,7 @@ enum question {
 };
 
 /* The child's codes. A negative errno comes with its text. The worker meets a want with an empty message,
- * which carries the file if there is one. */
+ * which carries the file, or a negative errno as its code. */
 enum reply {
     REPLY_ANSWER,
     WANT_TARGET_FILE, /* a path in the target's mount namespace */
@@ -53,8 +53,30 @@ void message_clear(struct message *message);
 #define auto_message __attribute__((cleanup(message_clear))) struct message
 
 /* Consumes a floating value. */
-int message_send(int socket, struct message message, int64_t deadline_ns);
-int message_receive(int socket, int64_t deadline_ns, struct message *message);
+int message_send(struct wire *wire, struct message message, int64_t deadline_ns);
+
+/* How the worker sees a question through. */
+struct conversation {
+    int64_t deadline_ns;
+    const char *type; /* of the answer */
+    /* Returns a descriptor or a negative errno. It may move the deadline. */
+    int (*meet_want)(struct conversation *conversation, const struct message *want);
+    void *context;
+};
+
+/* A child that crashes, hangs or talks nonsense is freed and becomes NULL, and then `error` is not set. */
+int message_ask(struct child **child, struct message question, struct conversation *conversation,
+                GVariant **answer, struct error *error);
+
+/* In the child: the file that the worker meets a want with, or a negative errno. */
+int message_want(int code, GVariant *value);
+
+/* Returns 0 with a floating answer, or a negative errno. Left NULL, nothing is sent. */
+typedef int message_answer_fn(void *context, struct message *question, GVariant **answer,
+                              struct error *error);
+
+/* The child's life: enters the sandbox, and answers until the worker has gone. Returns the exit status. */
+int message_serve(const struct sandbox_limits *limits, message_answer_fn *answer, void *context);
 
 GVariant *array_to_variant(GArray *array);
 GArray *array_from_variant(GVariant *bytes, size_t element_size);

@@ -40,7 +40,7 @@ void symbols_free(struct symbols *symbols)
 {
     if (!symbols)
         return;
-    sandbox_free(symbols->child);
+    child_free(symbols->child);
     g_variant_unref(symbols->filters);
     g_ptr_array_unref(symbols->modules);
     g_hash_table_unref(symbols->by_file);
@@ -66,39 +66,28 @@ const char *symbols_failure(const struct symbols *symbols)
     return symbols->failure.text[0] ? symbols->failure.text : NULL;
 }
 
-static int meet_want(const struct known_module *known, const struct message *want)
+struct asking {
+    const struct known_module *known;
+    unsigned downloads;
+};
+
+static int meet_want(struct conversation *conversation, const struct message *want)
 {
+    struct asking *asking = conversation->context;
     if (!g_variant_is_of_type(want->value, G_VARIANT_TYPE_BYTESTRING))
         return -EPROTO;
     const char *name = g_variant_get_bytestring(want->value);
-    if (want->code == WANT_DOWNLOAD)
-        return download_debug_file(name);
-    return origin_open_elf(want->code == WANT_TARGET_FILE ? known->origin : NULL, name);
+    if (want->code != WANT_DOWNLOAD)
+        return origin_open_elf(want->code == WANT_TARGET_FILE ? asking->known->origin : NULL, name);
+    int64_t start_ns = now_ns();
+    int file = download_debug_file(name);
+    if (asking->downloads++ < DOWNLOADS_PER_QUESTION)
+        conversation->deadline_ns += now_ns() - start_ns;
+    return file;
 }
 
-static int converse(int socket, const struct known_module *known, struct message question,
-                    struct message *reply)
+static int note_crash(struct symbols *symbols, struct known_module *known, int cause, struct error *error)
 {
-    int64_t deadline_ns = now_ns() + READER_QUESTION_S * NS_PER_S;
-    int r = message_send(socket, question, deadline_ns);
-    for (unsigned downloads = 0; r == 0; message_clear(reply)) {
-        r = message_receive(socket, deadline_ns, reply);
-        if (r < 0 || reply->code <= REPLY_ANSWER)
-            break;
-        int64_t start_ns = now_ns();
-        if (start_ns > deadline_ns)
-            return -ETIMEDOUT;
-        auto_fd file = meet_want(known, reply);
-        if (reply->code == WANT_DOWNLOAD && downloads++ < DOWNLOADS_PER_QUESTION)
-            deadline_ns += now_ns() - start_ns;
-        r = message_send(socket, (struct message){.fd = file}, deadline_ns);
-    }
-    return r;
-}
-
-static int replace_child(struct symbols *symbols, struct known_module *known, int cause, struct error *error)
-{
-    sandbox_clear(&symbols->child);
     symbols->generation++;
     known->crashes++;
     if (cause == -ETIMEDOUT)
@@ -111,19 +100,13 @@ static int replace_child(struct symbols *symbols, struct known_module *known, in
 static int exchange(struct symbols *symbols, struct known_module *known, struct message question,
                     const char *type, GVariant **answer, struct error *error)
 {
-    int r = symbols->child ? 0 : sandbox_spawn("causald-symbols", NULL, NULL, &symbols->child, error);
+    int r = symbols->child ? 0 : child_spawn("causald-symbols", NULL, NULL, &symbols->child, error);
     if (r < 0)
         return symbols_note_failure(symbols, r, error);
-    auto_message reply = {.fd = -1};
-    r = converse(symbols->child->fd, known, question, &reply);
-    if (r == 0 && !g_variant_is_of_type(reply.value, G_VARIANT_TYPE(reply.code < 0 ? "s" : type)))
-        r = -EPROTO;
-    if (r < 0)
-        return symbols_note_failure(symbols, replace_child(symbols, known, r, error), error);
-    if (reply.code < 0)
-        return error_set(error, MAX(reply.code, -EHWPOISON), "%s", g_variant_get_string(reply.value, NULL));
-    *answer = g_steal_pointer(&reply.value);
-    return 0;
+    struct conversation conversation = {now_ns() + READER_QUESTION_S * NS_PER_S, type, meet_want,
+                                        &(struct asking){known, 0}};
+    r = message_ask(&symbols->child, question, &conversation, answer, error);
+    return symbols->child ? r : symbols_note_failure(symbols, note_crash(symbols, known, r, error), error);
 }
 
 int symbols_introduce(struct symbols *symbols, struct known_module *known, GVariant **answer,

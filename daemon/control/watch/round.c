@@ -1,6 +1,6 @@
 #include "daemon/control/watch/round.h"
 
-#include "base/child/child.h"
+#include "base/child.h"
 #include "daemon/control/task.h"
 #include "daemon/control/worker.h"
 
@@ -8,8 +8,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#define MAX_DIGEST_BYTES                                                                                     \
-    (64 << 10) /* it must fit into the socket, which is read only once the analyst is gone */
 #define PATIENCE_NS (10 * NS_PER_MINUTE) /* for slow symbols, and again for the analysis */
 #define GRACE_NS (20 * NS_PER_S)
 #define USUAL_SLOWDOWN 0.02 /* of a round that does not tell */
@@ -32,14 +30,14 @@ static int64_t reaped_cpu_ns(void)
 
 static int take_digest(struct round *round, struct error *error)
 {
-    g_autoptr(GBytes) bytes = NULL;
-    int r = sandbox_receive(round->analyst->fd, MAX_DIGEST_BYTES, now_ns(), &bytes, NULL);
+    auto_json digest = NULL;
+    /* It must fit into the socket, which is read only once the analyst is gone. */
+    kill(round->analyst->pid, SIGKILL);
+    int r = wire_receive(round->analyst->wire, &digest, NULL);
     int64_t before_ns = reaped_cpu_ns();
-    sandbox_clear(&round->analyst);
+    child_clear(&round->analyst);
     round->cost_ns += reaped_cpu_ns() - before_ns;
-    auto_json digest =
-        r < 0 ? NULL : json_loadb(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), 0, NULL);
-    if (!json_is_object(digest))
+    if (r < 0)
         return error_set(error, -EIO, "its analysis ran out of memory or time; lower Duration=");
     if (json_object_get(digest, "failure"))
         return error_set(error, -ENODATA, "%s", json_member_text(digest, "failure"));
@@ -75,13 +73,14 @@ static int on_no_answer(sd_event_source *source, uint64_t due_us, void *round)
 static int start_analyst(struct round *round, struct error *error)
 {
     auto_fd profile = store_open_profile(&round->shelf->store, json_member_text(round->record, "id"), error);
-    int r = profile < 0 ? profile : sandbox_spawn("causald-analyst", NULL, NULL, &round->analyst, error);
+    int r = profile < 0 ? profile : child_spawn("causald-analyst", NULL, NULL, &round->analyst, error);
     if (r < 0)
         return r;
     sd_event *event = round->manager->event;
-    r = sandbox_send(round->analyst->fd, "", 0, profile, now_ns());
+    r = wire_tell(round->analyst->wire, json_object(), profile, now_ns());
     if (r >= 0)
-        r = sd_event_add_io(event, &round->answer, round->analyst->fd, EPOLLRDHUP, on_answer, round);
+        r = sd_event_add_io(event, &round->answer, wire_fd(round->analyst->wire), EPOLLRDHUP, on_answer,
+                            round);
     if (r >= 0)
         r = sd_event_add_time_relative(event, &round->patience, CLOCK_MONOTONIC, PATIENCE_NS / NS_PER_US, 0,
                                        on_no_answer, round);
@@ -170,7 +169,7 @@ void round_clear(struct round *round)
     worker_free(round->worker);
     sd_event_source_disable_unref(round->answer);
     sd_event_source_disable_unref(round->patience);
-    sandbox_free(round->analyst);
+    child_free(round->analyst);
     fd_close(&round->profile_fd);
     if (!round->kept)
         shelf_drop(round->shelf, json_member_text(round->record, "id"));

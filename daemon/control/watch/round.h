@@ -19,7 +19,7 @@ struct round {
 
     int profile_fd;
     struct worker *worker;
-    struct sandbox *analyst;
+    struct child *analyst;
     sd_event_source *answer, *patience;
 };
 

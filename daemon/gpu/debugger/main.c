@@ -3,8 +3,7 @@
  * A stopped wave stays stopped if its debugger dies, so there are two processes. The sampler does the work.
  * If it crashes, hangs, or is stopped or killed, the keeper attaches anew and resumes every wave. If the
  * keeper or the worker dies, the sampler ends in good order. */
-#include "base/child/child.h"
-#include "base/gpu/decode.h"
+#include "base/child.h"
 #include "daemon/gpu/debugger/relay.h"
 
 #include <poll.h>
@@ -19,15 +18,15 @@
 
 static void send_end(const char *message)
 {
-    gpu_record_send(SANDBOX_FD, json_pack("{ss so}", "type", "end", "message", json_text(message)), -1,
-                    now_ns() + NS_PER_S);
+    wire_tell(child_parent(), json_pack("{ss so}", "type", "end", "message", json_text(message)), -1,
+              now_ns() + NS_PER_S);
 }
 
 /* These two return whether to go on. */
 static bool take_command(struct session *session)
 {
     auto_json command = NULL;
-    if (gpu_record_receive(session->channel, now_ns() + NS_PER_S, &command, NULL) < 0)
+    if (wire_await(session->channel, now_ns() + NS_PER_S, &command, NULL) < 0)
         return false;
     if (json_has_type(command, "sample"))
         relay_sample(session);
@@ -46,7 +45,7 @@ static bool take_signal(const struct session *session, int signals)
 static void serve(struct session *session, int signals)
 {
     struct pollfd watched[] = {
-        {.fd = session->channel, .events = POLLIN},
+        {.fd = wire_fd(session->channel), .events = POLLIN},
         {.fd = signals, .events = POLLIN},
         {.fd = session->notifier, .events = POLLIN},
     };
@@ -68,7 +67,7 @@ static int run_sampler(pid_t pid, const sigset_t *blocked)
     alarm(4 * HANG_S);
     struct session session;
     struct error error;
-    int result = session_open(&session, pid, SANDBOX_FD, &error);
+    int result = session_open(&session, pid, child_parent(), &error);
     if (result == 0)
         serve(&session, signals);
     if (session.failure)
@@ -84,7 +83,7 @@ static void rescue(pid_t pid)
     alarm(4 * HANG_S);
     struct session session;
     struct error error;
-    if (session_open(&session, pid, -1, &error) == 0)
+    if (session_open(&session, pid, NULL, &error) == 0)
         relay_events(&session);
     session_close(&session);
 }

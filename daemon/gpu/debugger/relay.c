@@ -1,6 +1,6 @@
 #include "daemon/gpu/debugger/relay.h"
 
-#include "base/gpu/decode.h"
+#include "base/wire.h"
 #include "daemon/gpu/event.h"
 
 #include <poll.h>
@@ -123,10 +123,8 @@ static size_t take_events(struct session *session, json_t *records)
 
 static void send_events(struct session *session, const char *type, json_t *records)
 {
-    json_t *message = json_pack("{ss sO}", "type", type, "events", records);
-    if (session->channel < 0)
-        json_decref(message);
-    else if (gpu_record_send(session->channel, message, -1, now_ns() + SEND_NS) < 0)
+    if (session->channel && wire_tell(session->channel, json_pack("{ss sO}", "type", type, "events", records),
+                                      -1, now_ns() + SEND_NS) < 0)
         session_check(session, DBGAPI_ERROR);
 }
 

@@ -126,7 +126,7 @@ static int attach_as_owner(struct session *session, struct error *error)
     return result;
 }
 
-int session_open(struct session *session, pid_t pid, int channel, struct error *error)
+int session_open(struct session *session, pid_t pid, struct wire *channel, struct error *error)
 {
     *session = (struct session){.pid = pid, .memory = -1, .channel = channel, .notifier = -1};
     int result = load(&session->api, error) ?: initialize(session, error);

@@ -7,7 +7,7 @@ struct session {
     struct dbgapi api;
     pid_t pid;
     int memory;
-    int channel; /* to the worker; -1 if nobody listens */
+    struct wire *channel; /* to the worker; NULL if nobody listens */
     bool initialized;
     uint64_t process;
     int notifier;
@@ -17,7 +17,7 @@ struct session {
 };
 
 /* Close the session also if this fails. */
-int session_open(struct session *session, pid_t pid, int channel, struct error *error);
+int session_open(struct session *session, pid_t pid, struct wire *channel, struct error *error);
 /* Detaching resumes the queues, and any wave that is still stopped. Returns whether it did. */
 bool session_close(struct session *session);
 

@@ -82,8 +82,7 @@ static void send_functions(const struct reader *reader)
         json_t *places = json_array();
         for (uint64_t done = 0, size = 1; done < function->size && size; done += size)
             json_array_append_new(places, describe_place(reader, function, function->address + done, &size));
-        answer_send(reader->question,
-                    json_pack("{ss so so sb sI so}", "type", "function", "name", name_of(function), "symbol",
+        answer_send(json_pack("{ss so so sb sI so}", "type", "function", "name", name_of(function), "symbol",
                               json_text(function->symbol), "kernel", function->is_kernel, "address",
                               (json_int_t)function->address, "instructions", places));
     }
@@ -100,7 +99,7 @@ static void send_places(const struct reader *reader)
             function ? describe_place(reader, function, at, &size) : json_pack("{sO}", "address", address);
         json_object_set_new(place, "type", json_string("place"));
         json_object_set_new(place, "kernel", function ? name_of(function) : json_null());
-        answer_send(reader->question, place);
+        answer_send(place);
     }
 }
 
@@ -115,7 +114,7 @@ static void read_object(const struct question *question, const struct gpu_blob *
         json_object_set_new(record, "warning",
                             question->comgr ? json_sprintf("this comgr cannot decode %s", object->arch)
                                             : json_string("comgr is missing (install libamd-comgr2)"));
-    answer_send(question, record);
+    answer_send(record);
     if (visit)
         visit(&reader);
     gpu_lines_free(reader.lines);
@@ -140,7 +139,7 @@ static int visit_blob(const struct question *question, const struct gpu_blob *bl
     g_autofree char *label =
         blob->target ? g_strdup_printf("its object %s at offset %" PRIu64, blob->target, blob->offset)
                      : g_strdup("it");
-    answer_send(question, json_pack("{ss so}", "type", "reading", "message", json_text(label)));
+    answer_send(json_pack("{ss so}", "type", "reading", "message", json_text(label)));
     auto_gpu_object object = {0};
     struct error cause;
     int result = gpu_object_open(blob->bytes, &object, &cause);

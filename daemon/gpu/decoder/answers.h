@@ -4,7 +4,6 @@
 #include "daemon/gpu/decoder/comgr.h"
 
 struct question {
-    int fd; /* to the parent */
     const json_t *request;
     GBytes *bytes; /* of the image */
     struct comgr *comgr;
@@ -16,7 +15,7 @@ answer_fn answer_objects, answer_disasm, answer_lookup; /* about code objects */
 answer_fn answer_symbol, answer_demangle;               /* about names */
 
 /* Takes the reference. Ends the process if the parent has gone. */
-void answer_send(const struct question *question, json_t *record);
+void answer_send(json_t *record);
 
 /* A symbol's name for people, without its parameters. Free it. */
 char *answer_readable_name(const char *symbol);

@@ -24,8 +24,8 @@ static int serve(const struct command *command, struct question *question, struc
     if (result < 0)
         return error_set(error, result, "cannot enter the sandbox: %s", g_strerror(-result));
     auto_json request = NULL;
-    auto_fd image = -1;
-    result = gpu_record_receive(question->fd, SANDBOX_NO_DEADLINE, &request, &image);
+    auto_fds image = {0};
+    result = wire_await(child_parent(), WIRE_NO_DEADLINE, &request, &image);
     if (result < 0)
         return error_set(error, result, "no request came: %s", g_strerror(-result));
     question->request = request;
@@ -33,7 +33,7 @@ static int serve(const struct command *command, struct question *question, struc
     g_autoptr(GBytes) bytes = NULL;
     if (command->needs_image) {
         uint64_t offset = json_member_integer(request, "offset"), size = json_member_integer(request, "size");
-        const char *file = mmap(NULL, offset + size, PROT_READ, MAP_PRIVATE, image, 0);
+        const char *file = mmap(NULL, offset + size, PROT_READ, MAP_PRIVATE, fds_take_only(&image), 0);
         if (file == MAP_FAILED)
             return error_set(error, -errno, "cannot map it: %s", g_strerror(errno));
         bytes = g_bytes_new_static(file + offset, size);
@@ -49,11 +49,11 @@ int main(int argc, char **argv)
             continue;
         /* What LLVM prints as it crashes would quote the input; the parent names the object instead. */
         dup2(STDOUT_FILENO, STDERR_FILENO);
-        struct question question = {.fd = SANDBOX_FD, .comgr = command->needs_comgr ? comgr_load() : NULL};
+        struct question question = {.comgr = command->needs_comgr ? comgr_load() : NULL};
         struct error error;
         int result = serve(command, &question, &error);
-        answer_send(&question, json_pack("{ss so}", "type", "end", "message",
-                                         json_text(result < 0 ? error.text : NULL)));
+        answer_send(
+            json_pack("{ss so}", "type", "end", "message", json_text(result < 0 ? error.text : NULL)));
         return result < 0;
     }
     g_printerr("causald-gpu-decoder is started by causald and causalctl, not by hand\n");

@@ -1,14 +1,13 @@
 #include "daemon/gpu/decoder/answers.h"
 
-#include "base/child/child.h"
 #include "base/gpu/decode.h"
 
 #include <libiberty/demangle.h>
 #include <unistd.h>
 
-void answer_send(const struct question *question, json_t *record)
+void answer_send(json_t *record)
 {
-    if (gpu_record_send(question->fd, record, -1, SANDBOX_NO_DEADLINE) < 0)
+    if (wire_tell(child_parent(), record, -1, WIRE_NO_DEADLINE) < 0)
         _exit(1);
 }
 
@@ -23,7 +22,7 @@ char *answer_readable_name(const char *symbol)
 int answer_demangle(const struct question *question, struct error *error G_GNUC_UNUSED)
 {
     g_autofree char *name = answer_readable_name(json_member_text(question->request, "name"));
-    answer_send(question, json_pack("{ss so}", "type", "name", "name", json_text(name)));
+    answer_send(json_pack("{ss so}", "type", "name", "name", json_text(name)));
     return 0;
 }
 
@@ -50,6 +49,6 @@ int answer_symbol(const struct question *question, struct error *error)
     elf_end(elf);
     if (!address)
         return error_set(error, -ENOENT, "it does not export %s", name);
-    answer_send(question, json_pack("{ss sI}", "type", "symbol", "address", (json_int_t)address));
+    answer_send(json_pack("{ss sI}", "type", "symbol", "address", (json_int_t)address));
     return 0;
 }

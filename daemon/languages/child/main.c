@@ -3,33 +3,22 @@
 #include "daemon/languages/language.h"
 #include "daemon/languages/protocol.h"
 
-#include <stdio.h>
-
 struct attached {
     struct remote remote;
     const struct language_reader *reader;
     GHashTable *exports; /* by module; all processes share it */
 };
 
-static int want(enum language_want code, GVariant *value)
-{
-    auto_message reply = {.fd = -1};
-    int r = message_send(SANDBOX_FD, (struct message){.code = code, .value = value, .fd = -1},
-                         SANDBOX_NO_DEADLINE)
-                ?: message_receive(SANDBOX_FD, SANDBOX_NO_DEADLINE, &reply);
-    return r ?: reply.code ?: g_steal_fd(&reply.fd);
-}
-
 static int open_file(const struct remote *remote G_GNUC_UNUSED, const char *path)
 {
-    return want(WANT_OWN_FILE, g_variant_new_bytestring(path));
+    return message_want(WANT_OWN_FILE, g_variant_new_bytestring(path));
 }
 
 static GHashTable *exports_of(const struct attached *attached, uint32_t module)
 {
     GHashTable *exports = g_hash_table_lookup(attached->exports, GUINT_TO_POINTER(module));
     if (!exports) {
-        auto_fd binary = want(WANT_BINARY, g_variant_new_uint32(module));
+        auto_fd binary = message_want(WANT_BINARY, g_variant_new_uint32(module));
         g_hash_table_insert(attached->exports, GUINT_TO_POINTER(module), exports = exports_read(binary));
     }
     return exports;
@@ -90,7 +79,8 @@ static void attached_free(void *pointer)
     g_free(attached);
 }
 
-static struct message answer_attach(struct attached *attached, struct message *question)
+static int answer_attach(struct attached *attached, struct message *question, GVariant **answer,
+                         struct error *error)
 {
     struct remote *remote = &attached->remote;
     fd_close(&remote->memory_fd);
@@ -107,13 +97,10 @@ static struct message answer_attach(struct attached *attached, struct message *q
         g_array_append_val(remote->mappings, mapping);
     }
     struct runtime_facts facts = {0};
-    struct error error = {{0}};
-    int r = attached->reader->attach(remote, &facts, &error);
-    return (struct message){
-        .code = r,
-        .value = r < 0 ? g_variant_new_take_string(g_utf8_make_valid(error.text, -1))
-                       : g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, &facts, sizeof(facts), 1),
-        .fd = -1};
+    int r = attached->reader->attach(remote, &facts, error);
+    if (r >= 0)
+        *answer = g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, &facts, sizeof(facts), 1);
+    return r;
 }
 
 static GVariant *places_to_variant(const GArray *places)
@@ -127,7 +114,7 @@ static GVariant *places_to_variant(const GArray *places)
     return g_variant_builder_end(&list);
 }
 
-static struct message answer_names(struct attached *attached, const struct message *question)
+static GVariant *answer_names(struct attached *attached, const struct message *question)
 {
     gint64 time_ns;
     g_autoptr(GVariant) bytes = NULL;
@@ -140,36 +127,36 @@ static struct message answer_names(struct attached *attached, const struct messa
             &attached->remote, g_array_index(frames, struct managed_frame, i), time_ns, places);
         g_variant_builder_add(&names, "m@" FRAME_PLACES_TYPE, named ? places_to_variant(places) : NULL);
     }
-    return (struct message){.value = g_variant_builder_end(&names), .fd = -1};
+    return g_variant_builder_end(&names);
+}
+
+struct known {
+    GHashTable *exports, *processes;
+};
+
+static int answer_message(void *context, struct message *question, GVariant **answer, struct error *error)
+{
+    struct known *known = context;
+    void *key = GUINT_TO_POINTER(question->module);
+    if (question->code == TELL_FORGET) {
+        g_hash_table_remove(known->processes, key);
+        return 0;
+    }
+    struct attached *attached = g_hash_table_lookup(known->processes, key);
+    if (!attached)
+        g_hash_table_insert(known->processes, key, attached = attached_new(known->exports));
+    if (question->code == ASK_ATTACH)
+        return answer_attach(attached, question, answer, error);
+    *answer = answer_names(attached, question);
+    return 0;
 }
 
 int main(void)
 {
-    int r = sandbox_enter(
-        &(struct sandbox_limits){.memory_bytes = LANGUAGES_MEMORY_BYTES, .cpu_s = LANGUAGES_CPU_S});
-    if (r < 0) {
-        fprintf(stderr, "causald-languages: cannot give up privileges: %s\n", strerror(-r));
-        return 1;
-    }
     g_autoptr(GHashTable) exports =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
     g_autoptr(GHashTable) processes = g_hash_table_new_full(NULL, NULL, NULL, attached_free);
-    while (r == 0) {
-        auto_message question = {.fd = -1};
-        if (message_receive(SANDBOX_FD, SANDBOX_NO_DEADLINE, &question) < 0)
-            break;
-        void *key = GUINT_TO_POINTER(question.module);
-        if (question.code == TELL_FORGET) {
-            g_hash_table_remove(processes, key);
-            continue;
-        }
-        struct attached *attached = g_hash_table_lookup(processes, key);
-        if (!attached)
-            g_hash_table_insert(processes, key, attached = attached_new(exports));
-        r = message_send(SANDBOX_FD,
-                         question.code == ASK_ATTACH ? answer_attach(attached, &question)
-                                                     : answer_names(attached, &question),
-                         SANDBOX_NO_DEADLINE);
-    }
-    return 0;
+    return message_serve(
+        &(struct sandbox_limits){.memory_bytes = LANGUAGES_MEMORY_BYTES, .cpu_s = LANGUAGES_CPU_S},
+        answer_message, &(struct known){exports, processes});
 }

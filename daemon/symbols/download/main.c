@@ -1,20 +1,14 @@
 /* causald-download BUILD-ID: fetches a debug file as nobody, and sends its descriptor to the parent. */
+#include "base/files.h"
 #include "daemon/sandbox/sandbox.h"
 
 #include <elfutils/debuginfod.h>
-#include <ftw.h>
 #include <stdio.h>
 
 /* Defaults that end a download before the parent would. */
 #define MAX_BYTES "4294967296"
 #define MAX_S "100"
 #define CONNECT_S "10"
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *position)
-{
-    (void)status, (void)type, (void)position;
-    return remove(path);
-}
 
 int main(int argc, char **argv)
 {
@@ -34,6 +28,6 @@ int main(int argc, char **argv)
     if (file < 0 && file != -ENOENT)
         fprintf(stderr, "causald: debuginfod gave no file for %s: %s\n", argv[1], g_strerror(-file));
     if (temporary)
-        nftw(temporary, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-    return sandbox_send(SANDBOX_FD, "", 0, file, SANDBOX_NO_DEADLINE) < 0;
+        folder_remove(temporary);
+    return wire_tell(child_parent(), json_object(), file, WIRE_NO_DEADLINE) < 0;
 }

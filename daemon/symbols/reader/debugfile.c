@@ -18,12 +18,7 @@ struct search {
 
 static int want(enum reply kind, const char *name)
 {
-    struct message request = {.code = kind, .value = g_variant_new_bytestring(name), .fd = -1};
-    auto_message response = {.fd = -1};
-    if (message_send(SANDBOX_FD, request, SANDBOX_NO_DEADLINE) < 0 ||
-        message_receive(SANDBOX_FD, SANDBOX_NO_DEADLINE, &response) < 0)
-        return -EPIPE;
-    return g_steal_fd(&response.fd);
+    return message_want(kind, g_variant_new_bytestring(name));
 }
 
 static bool has_dwarf(Elf *elf)

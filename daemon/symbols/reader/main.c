@@ -2,8 +2,6 @@
 #include "daemon/symbols/reader/answers.h"
 #include "daemon/symbols/reader/debugfile.h"
 
-#include <stdio.h>
-
 /* The binary that the current question is about. */
 static struct binary *current;
 
@@ -17,40 +15,28 @@ int open_for_libdw(const char *path, int flags)
     return MAX(fd, -1);
 }
 
-static void answer_message(GHashTable *binaries, struct message *question, struct answer *answer)
+static int answer_message(void *binaries, struct message *question, GVariant **value, struct error *error)
 {
     if (question->code == ASK_OPEN) {
         g_autoptr(GVariant) path = g_variant_get_child_value(question->value, 0);
-        answer->code = binary_open(g_variant_get_bytestring(path), question->fd, &current, &answer->error);
-        if (answer->code < 0)
-            return;
+        int r = binary_open(g_variant_get_bytestring(path), question->fd, &current, error);
+        if (r < 0)
+            return r;
         question->fd = -1; /* libelf's now */
         g_hash_table_insert(binaries, GUINT_TO_POINTER(question->module), current);
     }
     current = g_hash_table_lookup(binaries, GUINT_TO_POINTER(question->module));
-    answer_question(current, question->code, question->value, answer);
+    struct answer answer = {0};
+    answer_question(current, question->code, question->value, &answer);
+    *value = answer.value;
+    *error = answer.error;
+    return answer.code;
 }
 
 int main(void)
 {
     elf_version(EV_CURRENT);
-    int r =
-        sandbox_enter(&(struct sandbox_limits){.memory_bytes = READER_MEMORY_BYTES, .cpu_s = READER_CPU_S});
-    if (r < 0) {
-        fprintf(stderr, "causald-symbols: cannot give up privileges: %s\n", strerror(-r));
-        return 1;
-    }
     g_autoptr(GHashTable) binaries = g_hash_table_new(NULL, NULL);
-    while (r == 0) {
-        auto_message question = {.fd = -1};
-        if (message_receive(SANDBOX_FD, SANDBOX_NO_DEADLINE, &question) < 0)
-            break;
-        struct answer answer = {0};
-        answer_message(binaries, &question, &answer);
-        if (answer.code < 0)
-            answer.value = g_variant_new_take_string(g_utf8_make_valid(answer.error.text, -1));
-        r = message_send(SANDBOX_FD, (struct message){.code = answer.code, .value = answer.value, .fd = -1},
-                         SANDBOX_NO_DEADLINE);
-    }
-    return 0;
+    return message_serve(&(struct sandbox_limits){.memory_bytes = READER_MEMORY_BYTES, .cpu_s = READER_CPU_S},
+                         answer_message, binaries);
 }

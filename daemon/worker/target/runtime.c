@@ -14,7 +14,7 @@
 
 void runtimes_clear(struct runtimes *runtimes)
 {
-    sandbox_clear(&runtimes->child);
+    child_clear(&runtimes->child);
 }
 
 static guint frame_hash(gconstpointer key)
@@ -59,7 +59,7 @@ void runtime_free(struct runtime *runtime)
     if (!runtime)
         return;
     if (runtime->runtimes->child)
-        message_send(runtime->runtimes->child->fd,
+        message_send(runtime->runtimes->child->wire,
                      (struct message){.code = TELL_FORGET, .module = runtime->id, .fd = -1}, deadline());
     g_hash_table_unref(runtime->answers);
     g_free(runtime);
@@ -74,10 +74,17 @@ static int open_own_file(int root, const char *path)
     return g_steal_fd(&fd);
 }
 
-static int meet_want(const struct runtime *runtime, const struct space *space, const struct message *want)
+struct asking {
+    const struct runtime *runtime;
+    const struct space *space;
+};
+
+static int meet_want(struct conversation *conversation, const struct message *want)
 {
+    const struct asking *asking = conversation->context;
+    const struct runtime *runtime = asking->runtime;
     if (want->code == WANT_BINARY && g_variant_is_of_type(want->value, G_VARIANT_TYPE_UINT32)) {
-        SPACE_FOR_EACH_MODULE(space, mapping)
+        SPACE_FOR_EACH_MODULE(asking->space, mapping)
             if (mapping->module->id == g_variant_get_uint32(want->value))
                 return fcntl(mapping->module->fd, F_DUPFD_CLOEXEC, 0);
     }
@@ -91,24 +98,6 @@ static int meet_want(const struct runtime *runtime, const struct space *space, c
     return fd;
 }
 
-static int converse(const struct runtime *runtime, const struct space *space, struct message question,
-                    struct message *reply)
-{
-    int socket = runtime->runtimes->child->fd;
-    int64_t deadline_ns = deadline();
-    int r = message_send(socket, question, deadline_ns);
-    for (; r == 0; message_clear(reply)) {
-        r = message_receive(socket, deadline_ns, reply);
-        if (r < 0 || reply->code <= REPLY_ANSWER)
-            break;
-        if (now_ns() > deadline_ns)
-            return -ETIMEDOUT;
-        auto_fd file = meet_want(runtime, space, reply);
-        r = message_send(socket, (struct message){.code = MIN(file, 0), .fd = MAX(file, -1)}, deadline_ns);
-    }
-    return r;
-}
-
 static int ask(struct runtime *runtime, const struct space *space, struct message question, const char *type,
                GVariant **answer, struct error *error)
 {
@@ -117,23 +106,18 @@ static int ask(struct runtime *runtime, const struct space *space, struct messag
     if (runtime->caused >= MOST_CRASHES_OF_ONE || runtimes->crashes >= MOST_CRASHES)
         return error_set(error, -EIO, "reading its memory keeps failing, or takes over %d s",
                          LANGUAGES_QUESTION_S);
-    int r = runtimes->child ? 0 : sandbox_spawn("causald-languages", NULL, NULL, &runtimes->child, error);
+    int r = runtimes->child ? 0 : child_spawn("causald-languages", NULL, NULL, &runtimes->child, error);
     if (r < 0)
         return -EIO;
-    auto_message reply = {.fd = -1};
     question.module = runtime->id;
     question.value = value;
-    if (converse(runtime, space, question, &reply) < 0 ||
-        !g_variant_is_of_type(reply.value, G_VARIANT_TYPE(reply.code < 0 ? "s" : type))) {
-        sandbox_clear(&runtimes->child);
-        runtimes->crashes++;
-        runtime->caused++;
-        return -EAGAIN;
-    }
-    if (reply.code < 0)
-        return error_set(error, MAX(reply.code, -EHWPOISON), "%s", g_variant_get_string(reply.value, NULL));
-    *answer = g_steal_pointer(&reply.value);
-    return 0;
+    struct conversation conversation = {deadline(), type, meet_want, &(struct asking){runtime, space}};
+    r = message_ask(&runtimes->child, question, &conversation, answer, error);
+    if (runtimes->child)
+        return r;
+    runtimes->crashes++;
+    runtime->caused++;
+    return -EAGAIN;
 }
 
 static pid_t inner_pid(pid_t pid)

@@ -8,7 +8,7 @@
 /* What the runtimes of a job share. Zeros but for `job` at first. */
 struct runtimes {
     const struct job *job;
-    struct sandbox *child;
+    struct child *child;
     unsigned crashes;
     uint32_t last_id;
     const struct language *named; /* one whose frames have names, or NULL */

@@ -72,15 +72,39 @@ Test(wire, a_large_message_waits_for_its_reader_and_keeps_its_descriptor)
     cr_expect_eq(read(reader, bytes, 2), 0, "no copy of the descriptor stays open");
 }
 
-Test(wire, descriptors_cannot_pile_up)
+Test(wire, a_descriptor_goes_with_its_own_message)
 {
-    /* Each message is refused, or its descriptors would have gone with it. */
-    int r = 0;
-    for (int i = 0; i <= WIRE_MAX_FDS && r != -EMSGSIZE; i++) {
+    auto_fd null = open("/dev/null", O_RDONLY);
+    wire_tell(far, json_object(), -1, WIRE_NO_DEADLINE);
+    wire_tell(far, json_array(), null, WIRE_NO_DEADLINE);
+    wire_tell(far, json_object(), null, WIRE_NO_DEADLINE);
+    for (size_t i = 0; i < 3; i++) {
+        auto_json message = NULL;
         auto_fds fds = {0};
-        fds_add(&fds, open("/dev/null", O_RDONLY));
-        wire_send(far, json_array(), &fds);
-        r = wire_receive(near, &(json_t *){NULL}, NULL);
+        cr_expect_eq(wire_receive(near, &message, &fds), i == 1 ? -EBADMSG : 0);
+        cr_expect_eq(fds.count, i == 2);
     }
-    cr_expect_eq(r, -EMSGSIZE);
+}
+
+Test(wire, descriptors_cannot_pile_up_in_a_message_that_never_ends)
+{
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(sizeof(int))];
+    } control = {.header = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}}; /* standard input */
+    struct msghdr part = {.msg_iov = &(struct iovec){" ", 1},
+                          .msg_iovlen = 1,
+                          .msg_control = &control,
+                          .msg_controllen = sizeof(control)};
+    for (int i = 0; i <= WIRE_MAX_FDS; i++) {
+        cr_assert_eq(sendmsg(wire_fd(far), &part, 0), 1);
+        cr_expect_eq(wire_receive(near, &(json_t *){NULL}, NULL), i < WIRE_MAX_FDS ? -EAGAIN : -EMSGSIZE);
+    }
+}
+
+Test(wire, bytes_beyond_the_limit_are_refused)
+{
+    g_autoptr(GBytes) sent = g_bytes_new_take(g_malloc0(1001), 1001), received = NULL;
+    cr_assert_eq(wire_tell_bytes(far, sent, -1, WIRE_NO_DEADLINE), 0);
+    cr_expect_eq(wire_await_bytes(near, WIRE_NO_DEADLINE, &received, NULL), -EMSGSIZE);
 }

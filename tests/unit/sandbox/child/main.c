@@ -32,10 +32,11 @@ int main(int argc, char **argv)
     if (argc != 2 || sandbox_enter(&(struct sandbox_limits){.memory_bytes = MEMORY_BYTES, .cpu_s = 1}) < 0)
         return 1;
     int result = attempt(argv[1]) == -1 ? errno : 0;
-    sandbox_send(SANDBOX_FD, &result, sizeof(result), -1, SANDBOX_NO_DEADLINE);
-    GBytes *echo;
-    for (int passed; sandbox_receive(SANDBOX_FD, SIZE_MAX, SANDBOX_NO_DEADLINE, &echo, &passed) == 0;)
-        sandbox_send(SANDBOX_FD, g_bytes_get_data(echo, NULL), g_bytes_get_size(echo), passed,
-                     SANDBOX_NO_DEADLINE);
+    struct wire *parent = child_parent();
+    wire_tell(parent, json_pack("{si}", "errno", result), -1, WIRE_NO_DEADLINE);
+    struct fds fds = {0};
+    for (GBytes *echo; wire_await_bytes(parent, WIRE_NO_DEADLINE, &echo, &fds) == 0;)
+        if (write(fds_take_only(&fds), "!", 1) == 1)
+            wire_tell_bytes(parent, echo, -1, WIRE_NO_DEADLINE);
     return 0;
 }

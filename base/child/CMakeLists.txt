@@ -1,1 +1,0 @@
-causald_module(child MODULES base)
