@@ -34,7 +34,7 @@ static char ***list_in(const struct options *options, const struct list *list)
 
 void options_init(struct options *options)
 {
-    *options = (struct options){.duration_ns = 60 * NS_PER_S, .max_slowdown_pct = 100};
+    *options = (struct options){.method = METHOD_AUTO, .duration_ns = 60 * NS_PER_S, .max_slowdown_pct = 100};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         *list_in(options, &lists[i]) = g_new0(char *, 1);
 }
@@ -145,7 +145,7 @@ static int check_limits(const struct options *options, struct error *error)
 
 static int read_scalars(json_t *json, struct options *options, struct error *error)
 {
-    const char *mode = "function", *method = methods[METHOD_TRIALS];
+    const char *mode = "function", *method = methods[options->method];
     json_int_t duration_ns = options->duration_ns;
     int until_sure = 0, end_to_end = 0, gpu_debug = 0;
     json_t *speedups = NULL;

@@ -99,20 +99,6 @@ static int add_latency(const char *text, json_t *json, struct error *error)
     return 0;
 }
 
-/* So that a daemon which predates an option refuses only the requests that use it. */
-static void leave_out_defaults(json_t *json)
-{
-    auto_options options;
-    options_init(&options);
-    auto_json defaults = options_to_json(&options);
-    const char *key;
-    const json_t *value;
-    json_object_foreach(defaults, key, value) {
-        if (json_equal(json_object_get(json, key), value))
-            json_object_del(json, key);
-    }
-}
-
 int settings_to_json(struct settings *settings, json_t **json, struct error *error)
 {
     struct options *options = &settings->options;
@@ -136,7 +122,6 @@ int settings_to_json(struct settings *settings, json_t **json, struct error *err
         if (add_latency(*pair, made, error) < 0)
             return -EINVAL;
 
-    leave_out_defaults(made);
     auto_options checked = {0};
     int r = options_from_json(made, &checked, error);
     if (r == 0)

@@ -30,7 +30,6 @@ static bool serve(struct connection *connection)
         return false;
 
     connection->oneway = json_member_true(call, "oneway");
-    connection->distinct_errors = json_member_true(json_object_get(call, "parameters"), "distinct_errors");
     connection->closing = r < 0;
     if (r == -EMSGSIZE)
         error_set(&error, r, "the request is over the limit of %d KiB or %d descriptors; name less in it",

@@ -24,9 +24,8 @@ struct connection {
     struct peer peer;
     struct wire *wire;
     sd_event_source *io, *patience;
-    bool oneway;          /* the present call wants no reply */
-    bool distinct_errors; /* the present call has asked for them */
-    bool closing;         /* once the output is sent */
+    bool oneway;  /* the present call wants no reply */
+    bool closing; /* once the output is sent */
     enum waiting waiting;
     struct task *task; /* that it waits for */
     bool owns_task;    /* which stops when the client leaves */
@@ -40,7 +39,7 @@ void connection_wait(struct connection *connection, struct task *task, enum wait
 void connection_renew_patience(struct connection *connection);
 /* The reply that tells of a failure. */
 json_t *connection_error(int code, const char *message);
-/* The distinct name of a negative errno, without the interface's. */
+/* The name of the error for a negative errno, without the interface's. */
 const char *connection_cause(int code);
 
 /* Each takes `parameters` and empties `fds`, which may be NULL. None frees the connection.

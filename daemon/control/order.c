@@ -169,9 +169,9 @@ static int add_marks(const struct order_request *request, struct order *order, s
 static int check_parameters(const json_t *parameters, struct error *error)
 {
     json_error_t problem;
-    if (parameters && json_unpack_ex((json_t *)parameters, &problem, JSON_VALIDATE_ONLY,
-                                     "{s?s s?[] s?{} s?i s?b s?b s?b !}", "kind", "targets", "options",
-                                     "marks_fd", "stop_with_client", "gpu_debug", "distinct_errors") < 0)
+    if (parameters &&
+        json_unpack_ex((json_t *)parameters, &problem, JSON_VALIDATE_ONLY, "{s?s s?[] s?{} s?i s?b s?b !}",
+                       "kind", "targets", "options", "marks_fd", "stop_with_client", "gpu_debug") < 0)
         return error_set(error, -EINVAL, "the parameters are malformed: %s", problem.text);
     return 0;
 }

@@ -3,55 +3,32 @@
 
 #include <sys/socket.h>
 
-/* Clients that do not ask for distinct errors get the name that they have always got. */
-static const struct error_row {
+static const struct {
     int code;
-    const char *name, *former;
-} error_rows[] = {
-    {-EBADMSG, "BadRequest", "BadRequest"},
-    {-EBADF, "BadRequest", "BadRequest"},
-    {-EINVAL, "BadRequest", "BadRequest"},
-    {-EPERM, "PermissionDenied", "PermissionDenied"},
-    {-ENOENT, "NotFound", "NotFound"},
-    {-ESRCH, "NotRunning", "NotFound"},
-    {-E2BIG, "LimitReached", "LimitReached"},
-    {-EDQUOT, "LimitReached", "LimitReached"},
-    {-EMSGSIZE, "LimitReached", "LimitReached"},
-    {-ENOTUNIQ, "Ambiguous", "Failed"},
-    {-EBUSY, "Busy", "Failed"},
-    {-ENODATA, "NothingMeasured", "Failed"},
-    {-ERANGE, "TooCostly", "Failed"},
-    {-ENOTSUP, "Unsupported", "Failed"},
-    {-ENOSPC, "NoSpace", "Failed"},
-    {-EFBIG, "NoSpace", "Failed"},
-    {-ENOMEM, "NoMemory", "Failed"},
-    {-ESHUTDOWN, "ShuttingDown", "Failed"},
-    {-EOWNERDEAD, "WorkerDied", "Failed"},
-    {0, "Failed", "Failed"},
+    const char *name;
+} causes[] = {
+    {-EBADMSG, "BadRequest"},     {-EBADF, "BadRequest"},    {-EINVAL, "BadRequest"},
+    {-EPERM, "PermissionDenied"}, {-ENOENT, "NotFound"},     {-ESRCH, "NotRunning"},
+    {-E2BIG, "LimitReached"},     {-EDQUOT, "LimitReached"}, {-EMSGSIZE, "LimitReached"},
+    {-ENOTUNIQ, "Ambiguous"},     {-EBUSY, "Busy"},          {-ENODATA, "NothingMeasured"},
+    {-ERANGE, "TooCostly"},       {-ENOTSUP, "Unsupported"}, {-ENOSPC, "NoSpace"},
+    {-EFBIG, "NoSpace"},          {-ENOMEM, "NoMemory"},     {-ESHUTDOWN, "ShuttingDown"},
+    {-EOWNERDEAD, "WorkerDied"},
 };
-
-static const struct error_row *row_of(int code)
-{
-    const struct error_row *row = error_rows;
-    while (row->code && row->code != code)
-        row++;
-    return row;
-}
 
 const char *connection_cause(int code)
 {
-    return row_of(code)->name;
-}
-
-static json_t *error_reply(const char *name, int code, const char *message)
-{
-    return json_pack("{ss+ s{so ss}}", "error", WIRE_INTERFACE ".", name, "parameters", "message",
-                     json_text(message), "cause", connection_cause(code));
+    for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)
+        if (causes[i].code == code)
+            return causes[i].name;
+    return "Failed";
 }
 
 json_t *connection_error(int code, const char *message)
 {
-    return error_reply(row_of(code)->former, code, message);
+    const char *name = connection_cause(code);
+    return json_pack("{ss+ s{so ss}}", "error", WIRE_INTERFACE ".", name, "parameters", "message",
+                     json_text(message), "cause", name);
 }
 
 void connection_renew_patience(struct connection *connection)
@@ -93,10 +70,8 @@ void connection_reply(struct connection *connection, json_t *parameters, struct 
 
 void connection_fail(struct connection *connection, int code, const char *message)
 {
-    const char *former = connection->waiting ? "Failed" : row_of(code)->former;
     connection_wait(connection, NULL, WAITING_NOT);
-    transmit(connection,
-             error_reply(connection->distinct_errors ? connection_cause(code) : former, code, message), NULL);
+    transmit(connection, connection_error(code, message), NULL);
 }
 
 void connection_lacks(struct connection *connection, const char *error, const char *key, const char *name)

@@ -25,25 +25,24 @@ call io.causald.Explode '{}' | expect_json '.parameters.method == "io.causald.Ex
 step "the description has every method and error that the daemon has, and no other"
 described() { sed -n "s/^$1 \\([A-Za-z]*\\).*/\\1/p" io.causald | sort; }
 diff <(described method) <(sed -n 's/^ *{WIRE_INTERFACE "\.\([A-Za-z]*\)", .*/\1/p' "$SOURCE_DIR/daemon/control/methods.c" | sort)
-diff <(described error) <(sed -n 's/^ *{[-A-Z0-9]*, "\([A-Za-z]*\)", "[A-Za-z]*"},$/\1/p' "$SOURCE_DIR/daemon/control/replies.c" | sort -u)
+diff <(described error) <(grep -oP '(\{-E\w+, |return )"\K\w+' "$SOURCE_DIR/daemon/control/replies.c" | sort -u)
 background "$WORKLOADS/restless" steady 100
 id=$(causalctl experiment start --pid "$pid" --method forecast --duration 10m 2>err)
 for key in $(call io.causald.Status "{\"id\":\"$id\"}" | jq -er '.parameters | keys[]'); do expect_match " $key: " io.causald; done
 
-# fails_as FORMER DISTINCT METHOD PARAMETERS [MORE]
+# fails_as ERROR METHOD PARAMETERS [MORE]
 fails_as() {
-    call "io.causald.$3" "{$4}" "${5:-}" | expect_json ".error == \"io.causald.$1\" and .parameters.cause == \"$2\""
-    call "io.causald.$3" "{$4,\"distinct_errors\":true}" "${5:-}" | expect_json ".error == \"io.causald.$2\""
+    call "io.causald.$2" "{$3}" "${4:-}" | expect_json ".error == \"io.causald.$1\" and .parameters.cause == \"$1\""
 }
 
-step "an error has a distinct name for those who ask, and its former one for the others"
-fails_as NotFound NotFound Status '"id":"00000000"'
-fails_as Failed Busy Remove "\"id\":\"$id\""
-fails_as Failed Unsupported Run '"kind":"dance"' true
-fails_as Failed NotRunning Run '"kind":"top","targets":[{"kind":"comm","name":"no such name"}]' true
+step "an error is named after its cause"
+fails_as NotFound Status '"id":"00000000"'
+fails_as Busy Remove "\"id\":\"$id\""
+fails_as Unsupported Run '"kind":"dance"' true
+fails_as NotRunning Run '"kind":"top","targets":[{"kind":"comm","name":"no such name"}]' true
 cp "$WORKLOADS/restless" "./target$$"
 background "./target$$" steady 100
-fails_as Failed NotFound Start "\"targets\":[{\"kind\":\"comm\",\"name\":\"target$$\"}],\"options\":{\"progress\":[\"syscall:dance\"]}"
+fails_as NotFound Start "\"targets\":[{\"kind\":\"comm\",\"name\":\"target$$\"}],\"options\":{\"progress\":[\"syscall:dance\"]}"
 
 step "the record of a job whose worker was killed has the cause too"
 kill -KILL "$(pgrep -P "$daemon")"

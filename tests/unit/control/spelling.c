@@ -77,7 +77,7 @@ Test(options, speedups_rise_without_repeats_or_baseline)
     cr_expect_str_eq(options.only[0], "f");
     cr_expect_null(options.progress[0]);
     cr_expect_eq(options.duration_ns, 60 * NS_PER_S);
-    cr_expect_eq(options.method, METHOD_TRIALS, "programs that know no method get what they got");
+    cr_expect_eq(options.method, METHOD_AUTO);
 }
 
 Test(options, trees_and_waits_are_locations)
@@ -102,7 +102,7 @@ Test(options, refusals)
         "{\"max_slowdown_pct\": 0}",
         "{\"mode\": \"loop\"}",
         "{\"method\": \"guess\"}",
-        "{\"only\": [\"wait:f\"]}",
+        "{\"method\": \"trials\", \"only\": [\"wait:f\"]}",
         "{\"only\": [\"tree:\"]}",
         "{\"progress\": [\"tree:f\"]}",
         "{\"speedups\": [101]}",

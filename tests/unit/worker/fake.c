@@ -215,7 +215,7 @@ void fake_run(const char *options)
                             .channel_fd = -1,
                             .not_before_ns = fake.job.not_before_ns};
     g_autofree char *text = g_strdelimit(g_strdup(options), "'", '"');
-    auto_json json = json_pack("{sI}", "duration_ns", (json_int_t)DURATION_NS);
+    auto_json json = json_pack("{ss sI}", "method", "trials", "duration_ns", (json_int_t)DURATION_NS);
     cr_assert_eq(json_object_update_new(json, json_loads(text, 0, NULL)), 0, "not JSON: %s", text);
     cr_assert_eq(options_from_json(json, &fake.job.options, &fake.error), 0, "%s", fake.error.text);
     /* The host's own quota must not void a trial. */
