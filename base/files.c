@@ -1,36 +1,90 @@
 #include "base/files.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <linux/openat2.h>
+#include <signal.h>
 #include <stdio.h>
-#include <string.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
-int file_copy(int from, int to)
+static int write_all(int fd, const char *bytes, size_t size)
 {
-    char bytes[65536];
-    for (off_t offset = 0;;) {
-        ssize_t length = pread(from, bytes, sizeof(bytes), offset);
-        if (length > 0)
-            length = write(to, bytes, length);
-        if (length <= 0)
-            return length < 0 ? -errno : 0;
-        offset += length;
-    }
+    for (ssize_t length; size > 0; bytes += length, size -= length)
+        if ((length = write(fd, bytes, size)) < 0)
+            return -errno;
+    return 0;
 }
 
-int file_write(const char *path, const char *text, unsigned mode)
+/* It waits for the disk only where `like` is a user's file, which a crash must not empty. */
+int file_save(const char *path, const void *bytes, size_t size, const struct stat *like)
 {
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *draft = g_build_filename(folder, ".causald-XXXXXX", NULL);
+    auto_fd fd = mkostemp(draft, O_CLOEXEC);
     if (fd < 0)
         return -errno;
-    ssize_t length = strlen(text), written = fchmod(fd, mode) < 0 ? -1 : write(fd, text, length);
-    int r = written == length ? 0 : written < 0 ? -errno : -ENOSPC;
-    close(fd);
-    if (r < 0)
-        unlink(path);
-    return r;
+    int result = fchown(fd, like->st_uid, like->st_gid) < 0 || fchmod(fd, like->st_mode & ALLPERMS) < 0
+                     ? -EPERM
+                     : write_all(fd, bytes, size);
+    if (result == 0 && ((like->st_nlink && fsync(fd) < 0) || rename(draft, path) < 0))
+        result = -errno;
+    if (result < 0)
+        unlink(draft);
+    return result;
+}
+
+int output_open(struct output *output, const char *path)
+{
+    *output = (struct output){path, open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), false};
+    output->is_new = output->fd >= 0;
+    if (output->fd < 0 && errno == EEXIST)
+        output->fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    return output->fd < 0 ? -errno : 0;
+}
+
+void output_close(struct output *output)
+{
+    if (output->is_new)
+        unlink(output->path);
+    fd_close(&output->fd);
+}
+
+/* Not if it has other names or an access list, or stands for a descriptor, as /dev/stdout does. */
+static bool is_replaceable(const struct output *output, const struct stat *old)
+{
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS};
+    auto_fd by_name = (int)syscall(SYS_openat2, AT_FDCWD, output->path, &how, sizeof(how));
+    return by_name >= 0 && old->st_nlink == 1 &&
+           fgetxattr(output->fd, "system.posix_acl_access", NULL, 0) < 0;
+}
+
+/* The room is taken before the first old byte goes. */
+static int overwrite(int fd, const void *bytes, off_t size, const struct stat *old)
+{
+    if (size > 0 && fallocate(fd, 0, 0, size) < 0 && errno != EOPNOTSUPP) {
+        int cause = errno;
+        return ftruncate(fd, old->st_size) < 0 ? -errno : -cause;
+    }
+    return write_all(fd, bytes, size) ?: ftruncate(fd, size) < 0 ? -errno : 0;
+}
+
+int output_save(struct output *output, const void *bytes, size_t size)
+{
+    struct stat old;
+    if (fstat(output->fd, &old) < 0)
+        return -errno;
+    if (!S_ISREG(old.st_mode))
+        return write_all(output->fd, bytes, size);
+    signal(SIGXFSZ, SIG_IGN); /* so that `ulimit -f` is an error like a full disk */
+    g_autofree char *real = realpath(output->path, NULL);
+    int result = real && is_replaceable(output, &old) ? file_save(real, bytes, size, &old) : -EPERM;
+    /* The folder or the owner may be another's, or the file a mount of its own. */
+    if (result == -EPERM || result == -EACCES || result == -EROFS || result == -EBUSY)
+        result = overwrite(output->fd, bytes, size, &old);
+    output->is_new &= result < 0;
+    return result;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)

@@ -1,11 +1,30 @@
-/* Whole files and folders. Each call returns 0 or a negative errno. */
+/* Saving files, and removing folders. Each call returns 0 or a negative errno. */
 #pragma once
 
-/* Writes all of the file `from`, whatever its offset, to `to`. */
-int file_copy(int from, int to);
+#include "base/base.h"
 
-/* Makes a new file of the text, with just this mode. After a failure there is none. */
-int file_write(const char *path, const char *text, unsigned mode);
+#include <sys/stat.h>
+
+/* The file gets all of the bytes, or stays as it was. It has just the mode, and the owner, of `like`. */
+int file_save(const char *path, const void *bytes, size_t size, const struct stat *like);
+#define FILE_OWN(mode) (&(struct stat){.st_mode = (mode), .st_uid = -1, .st_gid = -1})
+
+/* The file that a user names with -o, which may also be a pipe, a device, or a file that cannot be replaced.
+ */
+struct output {
+    const char *path;
+    int fd;
+    bool is_new; /* and still empty */
+};
+
+/* Opens or creates the file, but leaves what it holds. Close it also after a failure. */
+int output_open(struct output *output, const char *path);
+
+/* As file_save(), and it keeps its mode, owner and links. */
+int output_save(struct output *output, const void *bytes, size_t size);
+
+/* Removes a new file that nothing was saved to. */
+void output_close(struct output *output);
 
 /* Removes a folder with all that is in it. */
 int folder_remove(const char *path);

@@ -1,11 +1,9 @@
 #include "cli/report/files.h"
 
-#include "base/output.h"
+#include "base/files.h"
 #include "base/text.h"
 
 #include <fcntl.h>
-#include <signal.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -87,13 +85,8 @@ static int write_failed(const char *name, struct error *error)
 
 static int save(const char *path, const char *bytes, size_t size, struct error *error)
 {
-    auto_fd contents = memfd_create("report", MFD_CLOEXEC);
-    signal(SIGXFSZ, SIG_IGN); /* `ulimit -f` holds for memory too */
-    for (ssize_t length; size > 0; bytes += length, size -= length)
-        if ((length = write(contents, bytes, size)) < 0)
-            return write_failed(path, error);
     struct output output;
-    int result = output_open(&output, path) ?: output_save(&output, contents);
+    int result = output_open(&output, path) ?: output_save(&output, bytes, size);
     output_close(&output);
     errno = -result;
     return result < 0 ? write_failed(path, error) : 0;

@@ -111,7 +111,10 @@ void watch_show(struct watch *watch, const struct stream *stream, const json_t *
 
 static int save(struct watch *watch, const struct stream *stream)
 {
-    int r = output_save(&watch->output, stream->profile_fd);
+    g_autoptr(GMappedFile) profile = g_mapped_file_new_from_fd(stream->profile_fd, FALSE, NULL);
+    int r = profile ? output_save(&watch->output, g_mapped_file_get_contents(profile),
+                                  g_mapped_file_get_length(profile))
+                    : -ENOMEM;
     if (r == 0)
         return 0;
     g_autofree char *kept = client_keep_profile(stream->client, stream->id);

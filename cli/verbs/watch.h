@@ -1,8 +1,8 @@
 /* What the user sees of an experiment while it runs, and what is saved and printed when it ends. */
 #pragma once
 
+#include "base/files.h"
 #include "base/options.h"
-#include "base/output.h"
 #include "cli/client/stream.h"
 
 #include <stdio.h>

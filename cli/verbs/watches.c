@@ -1,14 +1,12 @@
 /* causalctl watch list and save */
-#include "base/files.h"
-#include "base/output.h"
 #include "cli/client/client.h"
 #include "cli/client/usage.h"
+#include "cli/report/files.h"
 #include "cli/report/rounds.h"
 #include "cli/verbs/verbs.h"
 #include "render/words.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 static void print_target(const json_t *watch, const json_t *target)
@@ -72,22 +70,18 @@ static int list_verb(int argc, char **argv)
 }
 
 /* Profiles one after the other are a profile. */
-static int save(char *const *ids, const char *path, struct error *error)
+static int write_rounds(void *ids, FILE *out, struct error *error)
 {
-    auto_fd joined = memfd_create("rounds", MFD_CLOEXEC);
-    int r = 0;
-    for (; *ids && r == 0; ids++) {
-        auto_fd profile = -1;
-        if (client_fetch_profile(*ids, &profile, &(struct error){0}, error) < 0)
+    for (char **id = ids; *id; id++) {
+        auto_fd fd = -1;
+        if (client_fetch_profile(*id, &fd, &(struct error){0}, error) < 0)
             return -EIO;
-        r = file_copy(profile, path ? joined : STDOUT_FILENO);
+        g_autoptr(GMappedFile) profile = g_mapped_file_new_from_fd(fd, FALSE, NULL);
+        if (!profile)
+            return error_set(error, -ENOMEM, "cannot read the round %s", *id);
+        fwrite(g_mapped_file_get_contents(profile) ?: "", 1, g_mapped_file_get_length(profile), out);
     }
-    if (r == 0 && path) {
-        struct output output;
-        r = output_open(&output, path) ?: output_save(&output, joined);
-        output_close(&output);
-    }
-    return r < 0 ? error_set(error, r, "cannot write %s: %s", path ?: "standard output", g_strerror(-r)) : 0;
+    return 0;
 }
 
 static int save_verb(int argc, char **argv)
@@ -115,7 +109,8 @@ static int save_verb(int argc, char **argv)
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     __attribute__((cleanup(rounds_choice_clear))) struct rounds_choice choice = {0};
     if (client_list_rounds(&rounds, &error) < 0 ||
-        rounds_choose(&request, rounds, now, &choice, &error) < 0 || save(choice.ids, path, &error) < 0)
+        rounds_choose(&request, rounds, now, &choice, &error) < 0 ||
+        files_write(path, write_rounds, choice.ids, &error) < 0)
         return fail(&error);
     if (choice.other_builds)
         say("%s", choice.other_builds);

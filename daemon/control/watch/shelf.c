@@ -98,7 +98,7 @@ int shelf_keep(struct shelf *shelf, const json_t *record, struct error *error)
 {
     g_autofree char *path = path_of(shelf, json_member_text(record, "id"), RECORD);
     g_autofree char *text = json_dumps(record, JSON_COMPACT | JSON_REAL_PRECISION(9));
-    int r = file_write(path, text, 0600);
+    int r = file_save(path, text, strlen(text), FILE_OWN(0600));
     if (r < 0)
         return no_room(shelf, r, error);
     list(shelf, record);

@@ -39,10 +39,8 @@ static void publish(struct watcher *watcher)
         metrics_text(&(struct metrics_host){watcher->watches, json_array_size(watcher->problems),
                                             watcher->shelf.bytes, now_ns(), g_get_real_time() * NS_PER_US});
     g_autofree char *path = g_build_filename(folder, METRICS_FILE, NULL);
-    g_autofree char *draft = g_strconcat(path, ".new", NULL);
     g_mkdir_with_parents(folder, 0755);
-    unlink(draft);
-    int r = file_write(draft, text, 0644) ?: rename(draft, path) < 0 ? -errno : 0;
+    int r = file_save(path, text, strlen(text), FILE_OWN(0644));
     if (r < 0 && r != watcher->metrics_failure)
         tasks_log(watcher->manager, "cannot write %s: %s; make room there, or choose another --metrics-dir",
                   path, g_strerror(-r));

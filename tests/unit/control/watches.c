@@ -100,11 +100,11 @@ Test(watches, faults_have_their_line)
 
 Test(watches, folder)
 {
-    file_write("good.conf", "[Watch]\nUnit=a\n", 0600);
-    file_write("other.conf", "[Watch]\nUnit=b\nBudget=2%\n", 0600);
-    file_write("good.conf~", "junk", 0600);
-    file_write(".hidden.conf", "junk", 0600);
-    file_write("bad.conf", "junk", 0600);
+    g_file_set_contents("good.conf", "[Watch]\nUnit=a\n", -1, NULL);
+    g_file_set_contents("other.conf", "[Watch]\nUnit=b\nBudget=2%\n", -1, NULL);
+    g_file_set_contents("good.conf~", "junk", -1, NULL);
+    g_file_set_contents(".hidden.conf", "junk", -1, NULL);
+    g_file_set_contents("bad.conf", "junk", -1, NULL);
     cr_assert(symlink("/dev/null", "masked.conf") == 0 && mkfifo("pipe.conf", 0600) == 0);
     auto_json problems = json_array();
     g_autoptr(GPtrArray) watches = watch_folder_read(".", problems);
@@ -123,8 +123,8 @@ static void make_cgroup(const char *path, bool populated, int cpu_s)
     g_mkdir_with_parents(path, 0700);
     unlink(events);
     unlink(stat);
-    file_write(events, populated ? "populated 1\n" : "populated 0\n", 0600);
-    file_write(stat, usage, 0600);
+    g_file_set_contents(events, populated ? "populated 1\n" : "populated 0\n", -1, NULL);
+    g_file_set_contents(stat, usage, -1, NULL);
 }
 
 static struct watch *watch_of(const char *text)
