@@ -1,8 +1,7 @@
 /* Spinning is waiting that the scheduler does not see. */
 #pragma once
 
-/* A runtime's wait polls and yields through a few calls. Code that lies deeper is a task that it runs. */
-#define SPIN_MOST_FRAMES 4
+#include "profile/event.h"
 
 /* ---- Trials ---- */
 

@@ -59,3 +59,6 @@ struct event {
     __u8 type, detail;
     __u16 lap; /* BPF's mark that it is whole */
 };
+
+/* A runtime's wait polls and yields through a few calls. Code that lies deeper is a task that it runs. */
+#define SPIN_MOST_FRAMES 4

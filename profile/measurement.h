@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/base.h"
-#include "model/trials/tunables.h"
 
 #define MEASUREMENT_BASELINE UINT32_MAX
 

@@ -1,7 +1,6 @@
 #include "profile/recorded.h"
 
 #include "base/json.h"
-#include "model/spin.h"
 #include "profile/events.h"
 
 #define MOST_TIME_NS 0x1p53 /* a double holds it exactly */

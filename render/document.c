@@ -1,3 +1,4 @@
+/* The report as JSON values, which the JSON format prints and the page is drawn from. */
 #include "analysis/hosts.h"
 #include "analysis/nameless.h"
 #include "profile/voids.h"
@@ -367,19 +368,4 @@ json_t *render_document(const struct analysis *analysis)
                      "progress", progress_json(analysis), "runs", runs_json(analysis), "void_trials",
                      list(profile->voids.rows, void_json), "gpu_samples", gpu_tables_json(profile), "hosts",
                      hosts_json(analysis));
-}
-
-void render_dump(const json_t *document, FILE *out)
-{
-    /* In ASCII, so that no control character of any range reaches a terminal. */
-    json_dumpf(document, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-    fputc('\n', out);
-}
-
-int render_json(const struct analysis *analysis, G_GNUC_UNUSED const struct render_options *options,
-                FILE *out, G_GNUC_UNUSED struct error *error)
-{
-    json_auto_t *document = render_document(analysis);
-    render_dump(document, out);
-    return 0;
 }

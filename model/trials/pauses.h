@@ -4,6 +4,7 @@
  * the rest, are how the program works, and count. */
 #pragma once
 
+#include "model/trials/tunables.h"
 #include "profile/measurement.h"
 
 enum pause {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/options.h"
+#include "model/trials/tunables.h"
 #include "profile/measurement.h"
 
 #define PLAN_BASELINE MEASUREMENT_BASELINE

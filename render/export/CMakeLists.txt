@@ -1,0 +1,1 @@
+causald_module(render_export MODULES render)

@@ -1,0 +1,1 @@
+causald_module(render_text MODULES render)
