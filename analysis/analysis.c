@@ -1,3 +1,4 @@
+#include "analysis/callers.h"
 #include "analysis/forecasts.h"
 #include "analysis/judge.h"
 #include "analysis/paces.h"
@@ -23,9 +24,15 @@ static double share_on_cpu(const void *context, uint32_t index)
     return g_str_equal(location->kind, "gpu") ? 0 : sample_share(profile, location);
 }
 
-static struct result *result_of(const struct profile *profile, const struct ranked *ranked)
+static struct result *result_of(const struct profile *profile, const struct ranked *ranked,
+                                struct trial_doubt doubt)
 {
     const struct profile_location *location = profile->locations.rows->pdata[ranked->location];
+    for (guint i = 0; i < ranked->curve->len; i++) {
+        struct curve_point *point = &g_array_index(ranked->curve, struct curve_point, i);
+        point->estimate = callers_widen_trial(profile, doubt, location, *point);
+    }
+    struct curve_point common = {.speedup = ranked->speedup, .estimate = ranked->gain};
     struct result *result = g_new(struct result, 1);
     *result = (struct result){
         .location = location,
@@ -35,7 +42,7 @@ static struct result *result_of(const struct profile *profile, const struct rank
         .tried = g_array_ref(ranked->curve),
         .forecast = g_array_new(false, false, sizeof(struct forecast_point)),
         .common_speedup = ranked->speedup,
-        .common = curve_possible(ranked->gain),
+        .common = curve_possible(callers_widen_trial(profile, doubt, location, common)),
         .interpolated = ranked->interpolated,
         .phase_scale = ranked->phase_scale,
     };
@@ -56,8 +63,10 @@ struct analysis *analysis_new(struct profile *profile)
                                   .trees = g_ptr_array_new_with_free_func(result_free),
                                   .forecaster = forecaster_new(profile)};
     g_autoptr(GArray) ranking = ranking_new(trials, analysis->baselines, share_on_cpu, profile);
+    struct trial_doubt doubt = callers_trial_doubt(profile);
     for (guint i = 0; i < ranking->len; i++)
-        g_ptr_array_add(analysis->results, result_of(profile, &g_array_index(ranking, struct ranked, i)));
+        g_ptr_array_add(analysis->results,
+                        result_of(profile, &g_array_index(ranking, struct ranked, i), doubt));
     if (analysis->forecaster) {
         forecasts_add(analysis);
         analysis->waiting = waiting_new(analysis->forecaster);

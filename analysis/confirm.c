@@ -85,8 +85,10 @@ static enum check check_of(const struct result *result, const struct analysis *a
 static struct estimate blend(struct estimate forecast, struct estimate trials)
 {
     double a = reach_of(forecast), b = reach_of(trials);
-    forecast.gain += (trials.gain - forecast.gain) * a * a / (a * a + b * b);
-    return estimate_within(forecast, fmin(a, b));
+    double gain = forecast.gain + (trials.gain - forecast.gain) * a * a / (a * a + b * b);
+    return (struct estimate){gain, gain - fmin(forecast.gain - forecast.low, trials.gain - trials.low),
+                             fmin(gain + fmin(forecast.high - forecast.gain, trials.high - trials.gain), 100),
+                             forecast.trials};
 }
 
 void confirm_result(struct result *result, const struct analysis *analysis)

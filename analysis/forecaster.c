@@ -1,5 +1,6 @@
 #include "analysis/forecaster.h"
 
+#include "analysis/callers.h"
 #include "base/json.h"
 #include "model/replay/tunables.h"
 #include "model/spin.h"
@@ -188,6 +189,7 @@ struct forecaster *forecaster_new(struct profile *profile)
         if (((const struct profile_run *)profile->runs->pdata[i])->recording)
             add_run(forecaster, profile->runs->pdata[i]);
     find_waited(forecaster);
+    forecaster->cut = callers_find_cut(forecaster);
     form_panel(forecaster);
     find_subjects(forecaster);
     if (!forecaster->runs->len)
@@ -203,6 +205,7 @@ void forecaster_free(struct forecaster *forecaster)
     g_ptr_array_unref(forecaster->paths);
     g_ptr_array_unref(forecaster->subjects);
     g_free(forecaster->waited);
+    g_array_unref(forecaster->cut);
     g_free(forecaster->panel.members);
     g_free(forecaster->panel.shortenable);
     g_free(forecaster);
@@ -264,7 +267,7 @@ static void *work_on(void *data)
 }
 
 /* No thread outlasts the call, since callers fork, and wait for signals. */
-void forecaster_ask(const struct forecaster *forecaster, struct inquiry *inquiries, size_t count)
+static void ask_all(const struct forecaster *forecaster, struct inquiry *inquiries, size_t count)
 {
     struct batch batch = {forecaster, inquiries, (gint)count, 0};
     GThread *helpers[MOST_THREADS] = {0};
@@ -274,6 +277,12 @@ void forecaster_ask(const struct forecaster *forecaster, struct inquiry *inquiri
     for (size_t i = 0; i < MOST_THREADS; i++)
         if (helpers[i])
             g_thread_join(helpers[i]);
+}
+
+void forecaster_ask(const struct forecaster *forecaster, struct inquiry *inquiries, size_t count)
+{
+    ask_all(forecaster, inquiries, count);
+    callers_widen(forecaster, inquiries, count, ask_all);
 }
 
 struct answer **forecaster_ask_each(const struct forecaster *forecaster, const GPtrArray *subjects,
@@ -341,6 +350,7 @@ void forecaster_warn(const struct forecaster *forecaster)
                          "OMP_WAIT_POLICY=passive, and record again.",
                          run->run->source, 100 * spinning.share);
     }
+    callers_warn(forecaster);
     if (forecaster->samples < FEW_SAMPLES)
         profile_warn(
             profile, "few-samples",

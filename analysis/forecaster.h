@@ -43,6 +43,7 @@ struct forecaster {
     GPtrArray *paths;      /* struct profile_path, of all those runs */
     GPtrArray *subjects;   /* one for each location that can be forecast, the most sampled first */
     struct waited *waited; /* by path */
+    GArray *cut;           /* uint32_t: the paths whose outer callers are unknown */
     struct panel panel;    /* the same runs, as the model asks them */
     double samples, replayed_ns;
     size_t steps; /* of one replay of everything */

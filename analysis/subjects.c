@@ -23,7 +23,7 @@ static struct subject *picked_new(const char *kind, const char *name)
 static void add_to_tree(GHashTable *by_function, GPtrArray *trees, const struct forecaster *forecaster,
                         guint path, const struct profile_frame *frame, const char *function)
 {
-    if (!function || g_str_equal(function, "[unknown]"))
+    if (!function || g_str_equal(function, "[unknown]") || g_str_equal(function, PROFILE_CUT))
         return;
     struct subject *tree = g_hash_table_lookup(by_function, function);
     if (!tree) {

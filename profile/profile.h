@@ -14,7 +14,9 @@
 #define PROFILE_MAX_EVENTS 20000000 /* of all recordings */
 #define PROFILE_MAX_SLICES 200000
 
-#define PROFILE_QUOTA "wait:cpu-quota" /* the location of the time lost to a cgroup's quota */
+#define PROFILE_QUOTA "wait:cpu-quota"  /* the location of the time lost to a cgroup's quota */
+#define PROFILE_CUT "[unknown callers]" /* the last frame of a stack that could not be followed to its end   \
+                                         */
 
 /* What threads waited for at a path. All is zero for a path of samples, and any string may be NULL. */
 struct profile_sleep {

@@ -1,5 +1,6 @@
 #include "render/page/explore.h"
 
+#include "analysis/callers.h"
 #include "analysis/calltree.h"
 #include "analysis/subjects.h"
 #include "model/replay/parcel.h"
@@ -77,6 +78,7 @@ static json_t *deflated_json(const GArray *bytes)
 static void parcel_subject_clear(void *subject)
 {
     g_array_unref(((struct parcel_subject *)subject)->excused);
+    g_array_unref(((struct parcel_subject *)subject)->paths);
 }
 
 static void add_subjects(struct parcel *parcel, json_t *names, const struct forecaster *forecaster,
@@ -86,7 +88,7 @@ static void add_subjects(struct parcel *parcel, json_t *names, const struct fore
         const struct subject *subject = subjects->pdata[i];
         if (!g_hash_table_add(known, (char *)subject->location->label))
             continue;
-        struct parcel_subject packed = {subject_effect(subject), subject->paths,
+        struct parcel_subject packed = {subject_effect(subject), g_array_ref(subject->paths),
                                         g_array_new(false, false, sizeof(bool))};
         for (guint j = 0; j < forecaster->runs->len; j++)
             g_array_append_val(packed.excused,
@@ -94,6 +96,12 @@ static void add_subjects(struct parcel *parcel, json_t *names, const struct fore
                                    subject, g_array_index(forecaster->runs, struct replayable, j).run)});
         g_array_append_val(parcel->subjects, packed);
         json_array_append_new(names, json_string(subject->location->label));
+        packed.paths = callers_widest(forecaster, subject);
+        if (packed.paths) { /* it follows, without a name */
+            g_array_ref(packed.excused);
+            g_array_append_val(parcel->subjects, packed);
+            json_array_append_new(names, json_null());
+        }
     }
 }
 

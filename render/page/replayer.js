@@ -38,8 +38,26 @@ class Replayer {
     this.worker.postMessage({ code: report.replayer, parcel: report.replay.parcel, points: report.progress.length });
   }
 
-  /** One at a time. @param {Question} question @returns {Promise<Answer>} */
+  /**
+   * One at a time. A subject without a name is the one before it, with the cut stacks that may be its too.
+   * @param {Question} question @returns {Promise<Answer>}
+   */
   async ask(question) {
+    const answer = await this.replay(question);
+    const isWider = (subject) => report.replay.subjects[subject + 1] === null;
+    if (!question.changes.some(([subject]) => isWider(subject))) return answer;
+    const changes = question.changes.map(([subject, speedup]) => [subject + Number(isWider(subject)), speedup]);
+    const wider = await this.replay(/** @type {Question} */ ({ ...question, changes }));
+    const gains = ({ cpuSaved, points }) => [cpuSaved, ...points.flatMap(({ mean, p99 }) => [mean, p99])];
+    gains(answer).forEach((gain, index) => {
+      const other = gains(wider)[index];
+      if (gain.low !== null) Object.assign(gain, { low: Math.min(gain.low, other.gain), high: Math.max(gain.high, other.high) });
+    });
+    return answer;
+  }
+
+  /** @param {Question} question @returns {Promise<Answer>} */
+  async replay(question) {
     const { figures, error } = await new Promise((resolve) => {
       this.worker.onmessage = ({ data }) => resolve(data);
       this.worker.onerror = (event) => resolve({ error: event.message ?? "its worker did not start" });

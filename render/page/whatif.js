@@ -9,6 +9,7 @@ const percentInput = (type, label, value) =>
 class WhatIf {
   constructor() {
     this.subjects = new Map(report.replay?.subjects?.map((label, index) => [label, index]));
+    this.subjects.delete(null);
     byId("whatif").hidden = !report.replay;
     byId("asking").hidden = !this.subjects.size;
     byId("too-long").hidden = this.subjects.size > 0;

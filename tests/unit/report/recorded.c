@@ -70,18 +70,38 @@ static void write_trials(const struct recorded *recorded, GString *text)
     }
 }
 
+static void write_outside(const struct recorded_function *function, unsigned id, GString *text)
+{
+    g_autoptr(GString) frames = g_string_new(NULL);
+    g_string_printf(frames, "%u", id);
+    for (unsigned i = 1; i < function->outside; i++)
+        g_string_append_printf(frames, ",%u", id);
+    if (function->caller)
+        g_string_append_printf(frames, ",10%u", id);
+    g_string_append_printf(text,
+                           "{'type':'frame','id':%1$u,'function':'%2$s','address':%1$u}\n"
+                           "{'type':'frame','id':10%1$u,'function':'%3$s','address':10%1$u}\n"
+                           "{'type':'path','id':%1$u,'frames':[%4$s],'locations':[]}\n"
+                           "{'type':'stack','thread':'t','frames':[%4$s],'count':%5$u,'period_ns':1}\n",
+                           id, function->name, function->caller ?: "", frames->str, function->us);
+}
+
 char *recorded_profile(const struct recorded *recorded)
 {
     GString *text = g_string_new(NULL);
-    g_string_printf(
-        text,
-        "{'type':'header','format':'causald-profile','version':1,'options':{'mode':'function'%s}}\n"
-        "{'type':'point','id':0,'name':'done','kind':'throughput'}\n"
-        "{'type':'recording','cpus':2,'points':[{'id':0,'counter':0}]}\n"
-        "{'type':'threads','first':1,'threads':[[1,true,'one'],[2,true,'two']]}\n",
-        recorded->options ?: "");
+    g_string_printf(text,
+                    "{'type':'header','format':'causald-profile','version':1,'marks_cuts':%s,'options':{'"
+                    "mode':'function'%s}}\n"
+                    "{'type':'point','id':0,'name':'done','kind':'throughput'}\n"
+                    "{'type':'recording','cpus':2,'points':[{'id':0,'counter':0}]}\n"
+                    "{'type':'threads','first':1,'threads':[[1,true,'one'],[2,true,'two']]}\n",
+                    recorded->unmarked ? "false" : "true", recorded->options ?: "");
     for (unsigned id = 1; recorded->functions[id - 1].name; id++) {
         const struct recorded_function *function = &recorded->functions[id - 1];
+        if (function->outside) {
+            write_outside(function, id, text);
+            continue;
+        }
         g_string_append_printf(
             text,
             "{'type':'location','id':%1$u,'name':'%2$s','kind':'function'}\n"

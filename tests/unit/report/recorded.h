@@ -7,8 +7,9 @@
 
 struct recorded_function {
     const char *name, *caller;
-    unsigned thread; /* 1, which makes the progress, or 2 */
-    unsigned us;     /* in each round; a multiple of 100 */
+    unsigned thread;  /* 1, which makes the progress, or 2 */
+    unsigned us;      /* in each round; a multiple of 100 */
+    unsigned outside; /* unless 0, it is out of scope with its caller, and has so many frames */
 };
 
 struct recorded {
@@ -21,6 +22,7 @@ struct recorded {
     double trial_gain, trial_noise; /* of the first function at 50%, in points */
     unsigned trials;
     const char *warning;
+    bool unmarked; /* as from a version that did not mark cut stacks */
 };
 
 char *recorded_profile(const struct recorded *recorded);
