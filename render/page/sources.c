@@ -1,5 +1,6 @@
 #include "render/page/sources.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #define MAX_FILE_BYTES (16 << 20)
@@ -8,28 +9,70 @@
 #define LINES_AROUND 5
 #define FUNCTION_LINES 20
 
-/* A profile may come from anyone, and the page may go to anyone: it must not be able to name a key
- * or a password file and have it copied in. */
-static bool is_source(const char *path)
+static bool has_source_suffix(const char *path)
 {
     static const char *const suffixes[] = {"c",   "h",   "cc",  "cpp", "cxx", "c++", "hh",  "hpp",   "hxx",
                                            "inc", "inl", "ipp", "tcc", "rs",  "go",  "zig", "d",     "s",
                                            "asm", "f",   "f90", "cl",  "cu",  "cuh", "hip", "swift", NULL};
     const char *dot = strrchr(path, '.');
     g_autofree char *suffix = g_ascii_strdown(dot ? dot + 1 : "", -1);
-    struct stat status;
-    return g_strv_contains(suffixes, suffix) && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           status.st_size <= MAX_FILE_BYTES;
+    return g_strv_contains(suffixes, suffix);
 }
 
-static char *locate(const char *file, const char *folder)
+/* Cuts an absolute path to its folder. Returns false at the root. */
+static bool go_up(char *path)
 {
-    for (const char *tail = file; folder && tail; tail = *tail ? strchr(tail + 1, '/') : NULL) {
-        g_autofree char *path = g_build_filename(folder, tail, NULL);
-        if (is_source(path))
-            return g_steal_pointer(&path);
-    }
-    return is_source(file) ? g_strdup(file) : NULL;
+    *strrchr(path, '/') = '\0';
+    return *path;
+}
+
+static bool enters_by_name(const char *named, const struct stat *folder)
+{
+    struct stat step;
+    for (g_autofree char *path = g_strdup(named); go_up(path);)
+        if (lstat(path, &step) == 0 && step.st_dev == folder->st_dev && step.st_ino == folder->st_ino)
+            return true;
+    return false;
+}
+
+/* Whether the links in `named` lead into no folder that is closed to others. */
+static bool links_stay_in_the_open(const char *named, const char *real)
+{
+    struct stat folder;
+    for (g_autofree char *path = g_strdup(real); go_up(path);)
+        if (lstat(path, &folder) < 0 || !(folder.st_mode & S_IXOTH || enters_by_name(named, &folder)))
+            return false;
+    return true;
+}
+
+/* A profile may come from anyone, and the page may go to anyone: neither a name nor a link may have a key
+ * copied in. So what is judged is the file that was found, which cannot be swapped, and which is not opened
+ * for reading before. A file's other hard links cannot be found, so one that has any stays out. */
+static char *read_source(const char *file, const char *folder)
+{
+    g_autofree char *named = g_canonicalize_filename(file, folder);
+    auto_fd fd = has_source_suffix(named) ? open(named, O_PATH | O_CLOEXEC) : -1;
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_nlink != 1 ||
+        status.st_size > MAX_FILE_BYTES)
+        return NULL;
+    g_autofree char *found = g_strdup_printf("/proc/self/fd/%d", fd);
+    g_autofree char *real = g_file_read_link(found, NULL);
+    char *text = NULL;
+    if (real && *real == '/' && has_source_suffix(real) &&
+        (g_str_equal(real, named) || (status.st_mode & S_IROTH && links_stay_in_the_open(named, real))))
+        g_file_get_contents(found, &text, NULL, NULL);
+    return text;
+}
+
+/* The user has chosen these two folders, so the links on the way to them are no concern. */
+static char *find_source(const char *file, const char *folder)
+{
+    g_autofree char *tree = folder ? realpath(folder, NULL) : NULL, *here = realpath(".", NULL);
+    char *text = NULL;
+    for (const char *tail = file; tree && tail && !text; tail = *tail ? strchr(tail + 1, '/') : NULL)
+        text = read_source(tail + strspn(tail, "/"), tree);
+    return text ?: read_source(file, here ?: "/");
 }
 
 static void add_lines(json_t *excerpt, const char *text, int64_t first, int64_t last)
@@ -50,9 +93,8 @@ json_t *sources_excerpts(const struct analysis *analysis, const char *folder)
     json_t *excerpts = json_object();
     for (size_t i = 0; i < MIN(analysis->results->len, MAX_RESULTS); i++) {
         const struct profile_location *at = ((const struct result *)analysis->results->pdata[i])->location;
-        g_autofree char *path = at->file && at->line ? locate(at->file, folder) : NULL;
-        g_autofree char *text = NULL;
-        if (!path || !g_file_get_contents(path, &text, NULL, NULL))
+        g_autofree char *text = at->file && at->line ? find_source(at->file, folder) : NULL;
+        if (!text)
             continue;
         if (!json_object_get(excerpts, at->file))
             json_object_set_new(excerpts, at->file, json_object());
