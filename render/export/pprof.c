@@ -66,8 +66,9 @@ enum {
 struct pprof {
     GString *message;
     GHashTable *strings, *mappings, *functions; /* each -> its number */
-    bool timed;                                 /* the samples' period is known */
-    guint gains;                                /* sample types after those: one for each progress point */
+    size_t locations;
+    bool timed;  /* the samples' period is known */
+    guint gains; /* sample types after those: one for each progress point */
 };
 
 static void put_varint(GString *message, uint64_t value)
@@ -145,10 +146,11 @@ static size_t function_id(struct pprof *pprof, const char *function_name, const 
     return id;
 }
 
-static void put_frame(struct pprof *pprof, const struct profile_frame *frame)
+/* Returns its id. Some readers, such as Parca, take an id for a place in the list. */
+static size_t put_frame(struct pprof *pprof, const struct profile_frame *frame)
 {
     GString *location =
-        pair(LOCATION_ID, frame->index + 1, LOCATION_MAPPING, mapping_id(pprof, frame->module));
+        pair(LOCATION_ID, ++pprof->locations, LOCATION_MAPPING, mapping_id(pprof, frame->module));
     put_number(location, LOCATION_ADDRESS, frame->address);
     put_bytes(
         location, LOCATION_LINE,
@@ -157,6 +159,7 @@ static void put_frame(struct pprof *pprof, const struct profile_frame *frame)
         put_bytes(location, LOCATION_LINE,
                   pair(LINE_FUNCTION, function_id(pprof, frame->outer, NULL), LINE_NUMBER, 0));
     put_bytes(pprof->message, PROFILE_LOCATION, location);
+    return pprof->locations;
 }
 
 static GString *named_pair(struct pprof *pprof, unsigned field, const char *text, unsigned other_field,
@@ -182,18 +185,15 @@ static void put_stack(struct pprof *pprof, const struct profile_stack *stack)
 }
 
 /* What is no code gets a frame of its own, on top of the stack that it has. */
-static void put_weight(struct pprof *pprof, const struct profile *profile, const struct weight *weight,
-                       double duration_ns, bool *has_frame)
+static void put_weight(struct pprof *pprof, const struct weight *weight, double duration_ns,
+                       size_t *own_frames)
 {
     const struct profile_location *location = weight->result->location;
     GString *sample = g_string_new(NULL);
     if (!weight->depth || g_str_equal(location->kind, "wait")) {
-        struct profile_frame frame = {.index = profile->frames.rows->len + location->index,
-                                      .function = location->name};
-        if (!has_frame[location->index])
-            put_frame(pprof, &frame);
-        has_frame[location->index] = true;
-        put_number(sample, SAMPLE_LOCATION, frame.index + 1);
+        size_t *id = &own_frames[location->index];
+        *id = *id ?: put_frame(pprof, &(struct profile_frame){.function = location->name});
+        put_number(sample, SAMPLE_LOCATION, *id);
     }
     for (size_t i = 0; i < weight->depth; i++)
         put_number(sample, SAMPLE_LOCATION, weight->frames[i]->index + 1);
@@ -223,9 +223,9 @@ static void put_gains(struct pprof *pprof, const struct analysis *analysis, doub
         put_number(pprof->message, PROFILE_COMMENT, string_index(pprof, comment));
     }
     g_autoptr(GArray) weights = weights_find(analysis);
-    g_autofree bool *has_frame = g_new0(bool, profile->locations.rows->len);
+    g_autofree size_t *own_frames = g_new0(size_t, profile->locations.rows->len);
     for (guint i = 0; i < weights->len; i++)
-        put_weight(pprof, profile, &g_array_index(weights, struct weight, i), duration_ns, has_frame);
+        put_weight(pprof, &g_array_index(weights, struct weight, i), duration_ns, own_frames);
 }
 
 /* Returns the length of all runs; a second if none tells, as Coz's do not. */
@@ -301,6 +301,6 @@ int render_pprof(const struct analysis *analysis, G_GNUC_UNUSED const struct ren
     g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) mappings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    put_profile(&(struct pprof){message, strings, mappings, functions, false, 0}, analysis);
+    put_profile(&(struct pprof){message, strings, mappings, functions, 0, false, 0}, analysis);
     return write_gzip(message, out, error);
 }

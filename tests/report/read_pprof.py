@@ -26,6 +26,8 @@ with gzip.open(sys.argv[1]) as file:
     profile = message(file.read())
 strings = [text.decode() for text in profile[6]]
 assert strings[0] == ""
+for table in 3, 4, 5:  # Parca finds mappings, locations and functions by their place
+    assert [message(entry)[1][0] for entry in profile[table]] == list(range(1, len(profile[table]) + 1)), table
 locations, functions = ({entry[1][0]: entry for entry in map(message, profile[field])} for field in (4, 5))
 
 
