@@ -1,3 +1,4 @@
+#include "analysis/bursts.h"
 #include "analysis/callers.h"
 #include "analysis/forecasts.h"
 #include "analysis/judge.h"
@@ -53,6 +54,7 @@ static struct result *result_of(const struct profile *profile, const struct rank
 
 struct analysis *analysis_new(struct profile *profile)
 {
+    bursts_leave_out(profile);
     paused_leave_out(profile);
     struct trial_span trials = ranking_sort(profile->trials);
     g_ptr_array_sort(profile->waits.rows, compare_waits);

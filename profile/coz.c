@@ -1,10 +1,12 @@
 /* Coz's profiles, as text and as JSON Lines. A file is one run, however many were appended to it,
  * and each line of source is one block, because Coz measures a line against its own baseline. */
+#include "base/json.h"
 #include "profile/fields.h"
 #include "profile/reader.h"
 
 #include <math.h>
 
+#define SAMPLE_NS 1e6
 #define MOST_IN_FLIGHT 1e9
 #define JUST_BELOW_ZERO (0x1p64 - 4096) /* Coz reads two unsigned counters, one after the other */
 
@@ -16,6 +18,8 @@ struct coz {
     struct measurement trial; /* the experiment that the next points belong to */
     bool in_trial;
     size_t wrapped;
+    unsigned least_wrapped; /* of their speedups */
+    bool speedups[101];     /* that have trials which count */
     bool unset_counters;
 };
 
@@ -48,10 +52,16 @@ static void read_experiment(struct coz *coz, struct fields *fields)
     if (fields->damaged)
         return;
     if (duration_ns < 0 || duration_ns > FIELD_MAX) {
-        coz->wrapped++;
+        coz->least_wrapped = coz->wrapped++ ? MIN(coz->least_wrapped, speedup) : speedup;
         profile_add_void(coz->profile, "wrapped-duration");
         return;
     }
+    /* Each sample in the line took its delay off the duration, but threads that ran at once shared theirs. */
+    double samples = json_member_number(fields->record, "selected-samples") +
+                     json_member_number(fields->record, "selected_samples");
+    double real_ns = fmin(duration_ns + CLAMP(samples, 0, FIELD_MAX) * SAMPLE_NS * speedup / 100,
+                          duration_ns * 100 / (100 - speedup));
+    coz->speedups[speedup] = true;
     struct profile_location *location = location_named(coz, selected);
     coz->trial = (struct measurement){
         .location = speedup ? location->index : MEASUREMENT_BASELINE,
@@ -60,6 +70,8 @@ static void read_experiment(struct coz *coz, struct fields *fields)
         .block = block_of(coz, location),
         .speedup = speedup,
         .virtual_ns = duration_ns,
+        .real_ns = (float)real_ns,
+        .delay_ns = NAN,
     };
     coz->in_trial = true;
     coz->run->trials++;
@@ -220,15 +232,27 @@ static void *coz_begin(struct profile *profile, const char *source)
     return coz;
 }
 
+static const char *remedy_for_wrapped(const struct coz *coz)
+{
+    unsigned others = 0;
+    for (unsigned speedup = 1; speedup < G_N_ELEMENTS(coz->speedups); speedup++)
+        others += coz->speedups[speedup] && speedup != coz->least_wrapped;
+    if (!coz->least_wrapped)
+        return "A baseline has no delay to take off, so the file is damaged or the clock was wrong.";
+    return others ? "Coz took more delay off than had passed. The gains at smaller speedups are not affected."
+                  : "Coz took more delay off than had passed. If many are lost, give coz a smaller "
+                    "--fixed-speedup.";
+}
+
 static void coz_end(void *state)
 {
     struct coz *coz = state;
     bank_samples(coz);
     if (coz->wrapped)
         profile_warn(coz->profile, "wrapped-duration",
-                     "Left out %zu %s of %s whose duration was negative: Coz took more delay off than had "
-                     "passed. The other trials stand. If many are lost, give coz a smaller --fixed-speedup.",
-                     coz->wrapped, coz->wrapped == 1 ? "trial" : "trials", coz->run->source);
+                     "Left out %zu %s of %s whose duration was negative, at speedups from %u%% on. %s",
+                     coz->wrapped, coz->wrapped == 1 ? "trial" : "trials", coz->run->source,
+                     coz->least_wrapped, remedy_for_wrapped(coz));
     if (coz->unset_counters)
         profile_warn(
             coz->profile, "unset-counters",

@@ -19,8 +19,7 @@ static const struct {
     {"throttled", "the target's cgroup reached its CPU quota; raise the quota for the experiment"},
     {"cpu-stolen", "the hypervisor took the CPUs away; run for longer, or on a quieter host"},
     {"probes-changed", "probes on hot calls were being removed; run for longer"},
-    {"wrapped-duration", "Coz took more delay off them than they had lasted; if they are many, give coz a "
-                         "smaller --fixed-speedup"},
+    {"wrapped-duration", "their duration was negative"},
 };
 
 const char *voids_cause(const char *code)

@@ -1,0 +1,63 @@
+/* Coz's files with wild trials in them. */
+#include "tests/unit/report/support.h"
+
+static void add_trial(GString *text, int speedup, double duration_ms, int passes)
+{
+    g_string_append_printf(text,
+                           "experiment\tselected=a.c:1\tspeedup=%.2f\tduration=%.0f\tselected-samples=%d\n"
+                           "throughput-point\tname=step\tdelta=%d\n",
+                           speedup / 100.0, duration_ms * 1e6, 500, passes);
+}
+
+/* The line is all of the work, and trials last 500 ms. Each wild one is a speedup and its passes. */
+static json_t *report_with(const int (*wild)[2], size_t count)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++)
+        add_trial(text, wild[i][0], 500 - 4.9 * wild[i][0], wild[i][1]);
+    for (int i = 0; i < 120; i++) {
+        int speedup = i % 2 ? 0 : (int[]){20, 50, 100}[i % 3];
+        add_trial(text, speedup, 500 - 4.9 * speedup, 98 + i % 5);
+    }
+    return report_of(text->str);
+}
+
+static void expect_true_gains(const json_t *report)
+{
+    expect_near(report, "results.0.points.0.gain", 19.6, 0.5);
+    expect_near(report, "results.0.points.1.gain", 49, 0.5);
+    expect_near(report, "results.0.points.2.gain", 98, 0.1);
+}
+
+Test(bursts, a_large_gain_is_none)
+{
+    json_auto_t *report = report_with(NULL, 0);
+    expect_true_gains(report);
+    cr_expect_null(warning_in(report, "bursts"));
+}
+
+Test(bursts, are_left_out_at_any_speedup_and_size)
+{
+    static const int wild[][2] = {{50, 9000000}, {0, 7000000}, {100, 50000}, {20, 12000}, {0, 6000},
+                                  {50, 3000},    {20, 1500},   {0, 800},     {50, 400}};
+    json_auto_t *report = report_with(wild, G_N_ELEMENTS(wild));
+    expect_true_gains(report);
+    cr_expect(g_str_has_prefix(warning_in(report, "bursts"), "Left out 9 trials"));
+    cr_expect_null(warning_in(report, "noisy"));
+}
+
+Test(bursts, a_negative_duration_gets_the_remedy_for_its_cause)
+{
+    static const struct {
+        int other, wrapped;
+        const char *remedy;
+    } cases[] = {{90, 90, "smaller --fixed-speedup"}, {50, 100, "are not affected"}, {50, 0, "is damaged"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        add_trial(text, 0, 500, 100);
+        add_trial(text, cases[i].other, 300, 100);
+        add_trial(text, cases[i].wrapped, 0x1p64 / 1e6, 100);
+        json_auto_t *report = report_of(text->str);
+        cr_expect(strstr(warning_in(report, "wrapped-duration"), cases[i].remedy));
+    }
+}
