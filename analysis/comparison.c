@@ -18,6 +18,7 @@ struct side {
     GArray *baselines;   /* of struct estimate_trial */
     GHashTable *samples; /* a location's key -> its samples */
     double samples_per_unit, cost_ns;
+    struct latencies latencies;
 };
 
 /* The same in two builds, wherever they were made. */
@@ -46,7 +47,8 @@ static struct side side_open(const struct analysis *analysis, const struct profi
                         g_array_new(FALSE, FALSE, sizeof(struct estimate_trial)),
                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                         NAN,
-                        baselines_cost_ns(analysis->baselines, point->index)};
+                        baselines_cost_ns(analysis->baselines, point->index),
+                        latencies_find(analysis->forecaster, point)};
     double samples = 0, count = 0;
     for (size_t i = 0; i < profile->trials->len; i++) {
         const struct measurement *trial = &g_array_index(profile->trials, struct measurement, i);
@@ -73,15 +75,18 @@ static void side_use_recordings(struct side *side)
     if (isnan(cost_ns))
         return;
     g_array_unref(side->baselines);
-    side->baselines = paces_list(analysis->forecaster, side->point);
+    side->baselines = side->point->latency ? g_array_ref(side->latencies.pieces)
+                                           : paces_list(analysis->forecaster, side->point);
     side->cost_ns = cost_ns;
-    side->samples_per_unit =
-        paces_cpu_ns(analysis->forecaster, side->point) / sample_period_ns(analysis->profile);
+    double cpu_ns =
+        side->point->latency ? side->latencies.cpu_ns : paces_cpu_ns(analysis->forecaster, side->point);
+    side->samples_per_unit = cpu_ns / sample_period_ns(analysis->profile);
 }
 
 static void side_close(struct side *side)
 {
     g_array_unref(side->baselines);
+    g_array_unref(side->latencies.pieces);
     g_hash_table_unref(side->samples);
 }
 
@@ -224,18 +229,10 @@ static void judge_prediction(struct comparison *comparison, const struct forecas
         return;
     struct estimate predicted = is_wait(changed) ? predict_wait(comparison, forecaster)
                                                  : result_gain_at(changed->before, changed->speedup);
-    struct estimate measured = comparison->measured;
     comparison->predicted = predicted;
     comparison->extrapolated =
         !is_wait(changed) && changed->speedup > result_last_speedup(changed->before) + LEAST_SPEEDUP / 2;
-    if (isnan(predicted.low) || isnan(measured.low))
-        comparison->outcome = OUTCOME_UNKNOWN;
-    else if (measured.high < predicted.low - TOLERANCE)
-        comparison->outcome = OUTCOME_FELL_SHORT;
-    else if (measured.low > predicted.high + TOLERANCE)
-        comparison->outcome = OUTCOME_EXCEEDED;
-    else
-        comparison->outcome = OUTCOME_CAME_TRUE;
+    comparison->outcome = outcome_judge(predicted, comparison->measured);
 }
 
 static const struct result *bottleneck(const struct side *side)
@@ -254,6 +251,9 @@ static struct comparison *compare(const struct side *before, const struct side *
         .measured =
             estimate_gain_unpaired((struct estimate_trial *)after->baselines->data, after->baselines->len,
                                    (struct estimate_trial *)before->baselines->data, before->baselines->len),
+        .p99_before_ns = before->latencies.tail.ns,
+        .p99_after_ns = after->latencies.tail.ns,
+        .p99 = latencies_tail_gain(before->latencies.tail, after->latencies.tail),
         .changes = list_changes(before, after),
         .bottleneck_before = bottleneck(before),
         .bottleneck_after = bottleneck(after),
@@ -311,12 +311,24 @@ GPtrArray *comparisons_new(const struct analysis *before, const struct analysis 
     return comparisons;
 }
 
+enum outcome outcome_judge(struct estimate predicted, struct estimate measured)
+{
+    if (isnan(predicted.gain))
+        return OUTCOME_UNKNOWN;
+    if (measured.high < predicted.low - TOLERANCE)
+        return OUTCOME_FELL_SHORT;
+    if (measured.low > predicted.high + TOLERANCE)
+        return OUTCOME_EXCEEDED;
+    bool both_sure = (measured.low > 0 && predicted.low > 0) || (measured.high < 0 && predicted.high < 0);
+    return both_sure && fabs(measured.gain - predicted.gain) < fabs(measured.gain) ? OUTCOME_CAME_TRUE
+                                                                                   : OUTCOME_INCONCLUSIVE;
+}
+
 const char *outcome_name(enum outcome outcome)
 {
     static const char *const names[] = {
-        [OUTCOME_UNKNOWN] = "unknown",
-        [OUTCOME_CAME_TRUE] = "came-true",
-        [OUTCOME_FELL_SHORT] = "fell-short",
+        [OUTCOME_UNKNOWN] = "unknown",     [OUTCOME_INCONCLUSIVE] = "inconclusive",
+        [OUTCOME_CAME_TRUE] = "came-true", [OUTCOME_FELL_SHORT] = "fell-short",
         [OUTCOME_EXCEEDED] = "exceeded",
     };
     return names[outcome];

@@ -3,9 +3,11 @@
 #pragma once
 
 #include "analysis/analysis.h"
+#include "analysis/latencies.h"
 
 enum outcome {
-    OUTCOME_UNKNOWN,
+    OUTCOME_UNKNOWN,      /* there is no prediction */
+    OUTCOME_INCONCLUSIVE, /* the measurement cannot tell it from no gain */
     OUTCOME_CAME_TRUE,
     OUTCOME_FELL_SHORT,
     OUTCOME_EXCEEDED,
@@ -21,9 +23,11 @@ struct change {
 
 struct comparison {
     const struct profile_point *point;
-    double before_ns, after_ns; /* for one unit of progress, or one request */
-    struct estimate measured;   /* the gain from before to after */
-    GArray *changes;            /* of struct change, in the order of the ranking before */
+    double before_ns, after_ns;         /* for one unit of progress, or one request */
+    struct estimate measured;           /* the gain from before to after */
+    double p99_before_ns, p99_after_ns; /* NAN but for a recorded latency with requests enough */
+    struct estimate p99;
+    GArray *changes; /* of struct change, in the order of the ranking before */
 
     const struct change *changed; /* the location that was made faster, or NULL */
     struct estimate predicted;    /* its gain before, at the speedup that it has had */
@@ -39,4 +43,6 @@ struct comparison {
  * made faster; with NULL, the samples tell. */
 GPtrArray *comparisons_new(const struct analysis *before, const struct analysis *after, const char *changed);
 
+/* Whether the prediction shows in the measurement. */
+enum outcome outcome_judge(struct estimate predicted, struct estimate measured);
 const char *outcome_name(enum outcome outcome);

@@ -2,6 +2,8 @@
 #include "render/render.h"
 #include "render/words.h"
 
+#include <math.h>
+
 #define DIFF_VERSION 1
 
 static json_t *gain_json(struct estimate estimate)
@@ -42,6 +44,16 @@ static json_t *prediction_json(const struct comparison *comparison)
     return object;
 }
 
+static json_t *tail_json(const struct comparison *comparison)
+{
+    if (isnan(comparison->p99.gain))
+        return json_null();
+    json_t *object = gain_json(comparison->p99);
+    json_object_set_new(object, "before_ns", render_number(comparison->p99_before_ns));
+    json_object_set_new(object, "after_ns", render_number(comparison->p99_after_ns));
+    return object;
+}
+
 static const char *name_of(const struct result *result)
 {
     return result ? result->location->name : NULL;
@@ -52,11 +64,12 @@ static json_t *comparison_json(const struct comparison *comparison)
     json_t *bottleneck =
         json_pack("{ss? ss? sb}", "before", name_of(comparison->bottleneck_before), "after",
                   name_of(comparison->bottleneck_after), "moved", comparison->bottleneck_moved);
-    return json_pack("{ss ss so so so so so so}", "progress", comparison->point->name, "kind",
+    return json_pack("{ss ss so so so so so so so}", "progress", comparison->point->name, "kind",
                      words_kind(comparison->point), "before_ns", render_number(comparison->before_ns),
                      "after_ns", render_number(comparison->after_ns), "measured",
-                     gain_json(comparison->measured), "prediction", prediction_json(comparison), "bottleneck",
-                     bottleneck, "locations", changes_json(comparison->changes));
+                     gain_json(comparison->measured), "p99", tail_json(comparison), "prediction",
+                     prediction_json(comparison), "bottleneck", bottleneck, "locations",
+                     changes_json(comparison->changes));
 }
 
 int diff_json(void *data, FILE *out, G_GNUC_UNUSED struct error *error)

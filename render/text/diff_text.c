@@ -26,6 +26,11 @@ static void write_measured(struct page *page, const struct comparison *compariso
                        words_count(NS_PER_S / comparison->after_ns).text, words_gain(change).text, doubt);
     page_paragraph(page, STYLE_PLAIN, "", "As a gain, the time saved on each, that is %s (%s).",
                    words_gain(gain.gain).text, words_interval(gain).text);
+    if (!isnan(comparison->p99.gain))
+        page_paragraph(page, STYLE_PLAIN, "", "The 99th percentile went from %s to %s, a gain of %s (%s).",
+                       words_duration(comparison->p99_before_ns).text,
+                       words_duration(comparison->p99_after_ns).text, words_gain(comparison->p99.gain).text,
+                       words_interval(comparison->p99).text);
 }
 
 static void write_prediction(struct page *page, const struct comparison *comparison)
@@ -34,7 +39,8 @@ static void write_prediction(struct page *page, const struct comparison *compari
         enum style style;
         const char *text;
     } outcomes[] = {
-        [OUTCOME_UNKNOWN] = {STYLE_PLAIN, "There are too few trials to judge the prediction."},
+        [OUTCOME_INCONCLUSIVE] = {STYLE_NOTICE,
+                                  "Inconclusive: the measurement cannot tell the prediction from no gain."},
         [OUTCOME_CAME_TRUE] = {STYLE_GOOD, "The prediction came true."},
         [OUTCOME_FELL_SHORT] = {STYLE_BAD, "The change fell short of the prediction."},
         [OUTCOME_EXCEEDED] = {STYLE_NOTICE, "The change brought more than was predicted."},
@@ -63,6 +69,8 @@ static void write_prediction(struct page *page, const struct comparison *compari
                        along ?: "", words_gain(comparison->predicted.gain).text,
                        words_interval(comparison->predicted).text,
                        comparison->extrapolated ? ", going by smaller speedups" : "");
+        if (comparison->outcome == OUTCOME_INCONCLUSIVE && !(comparison->predicted.low <= 0))
+            page_paragraph(page, STYLE_PLAIN, "", "Profile both for longer, under the same steady load.");
     }
 }
 

@@ -1,5 +1,6 @@
 #include "tests/unit/report/support.h"
 
+#include "profile/events.h"
 #include "render/diff.h"
 
 /* A unit costs 0.4 ms in `first`, 0.2 ms in `second` and 0.4 ms in `idle`, which is off the critical path. */
@@ -24,10 +25,11 @@ static char *after_change(double cost_ns)
     return replaced(text, "\"samples\":200", samples);
 }
 
-static char *diff_of(const char *after, const char *changed, int (*write)(void *, FILE *, struct error *))
+typedef int write_fn(void *data, FILE *out, struct error *error);
+
+static char *diff_between(const char *text, const char *after, const char *changed, write_fn *write)
 {
     struct error error;
-    g_autofree char *text = sim_profile(&before);
     auto_profile old_profile = profile_new();
     auto_profile new_profile = profile_new();
     cr_assert_eq(read_bytes(old_profile, text, strlen(text), &error), 0);
@@ -42,6 +44,12 @@ static char *diff_of(const char *after, const char *changed, int (*write)(void *
     cr_assert_eq(write(&(struct diff){old_profile, new_profile, comparisons, false}, out, &error), 0);
     fclose(out);
     return output;
+}
+
+static char *diff_of(const char *after, const char *changed, write_fn *write)
+{
+    g_autofree char *text = sim_profile(&before);
+    return diff_between(text, after, changed, write);
 }
 
 static json_t *comparison_with(const char *after, const char *changed)
@@ -88,4 +96,83 @@ Test(diff, nothing_changed)
     cr_expect(json_is_false(at(comparison, "bottleneck.moved")));
     expect_text(named, "prediction.location", "second");
     expect_text(named, "prediction.outcome", "unknown");
+}
+
+Test(diff, came_true_only_where_no_gain_is_ruled_out)
+{
+    static const struct {
+        struct estimate predicted, measured;
+        const char *outcome;
+    } cases[] = {
+        {{25, 22, 28, 0}, {24, 20, 28, 0}, "came-true"},
+        {{-9, -12, -6, 0}, {-8, -10, -6, 0}, "came-true"},
+        {{25, 22, 28, 0}, {1, -50, 52, 0}, "inconclusive"},
+        {{25, 22, 28, 0}, {25, -1, 51, 0}, "inconclusive"},
+        {{25, 5, 45, 0}, {3, 1, 5, 0}, "inconclusive"},
+        {{1.5, 1, 2, 0}, {0, -0.5, 0.5, 0}, "inconclusive"},
+        {{20, -20, 60, 0}, {20, 18, 22, 0}, "inconclusive"},
+        {{25, 22, 28, 0}, {25, NAN, NAN, 0}, "inconclusive"},
+        {{25, 22, 28, 0}, {0, -5, 5, 0}, "fell-short"},
+        {{25, 22, 28, 0}, {40, 35, 45, 0}, "exceeded"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        cr_expect_str_eq(outcome_name(outcome_judge(cases[i].predicted, cases[i].measured)), cases[i].outcome,
+                         "case %zu", i);
+}
+
+/* A forecast of one thread that serves 3,200 requests. Each takes `usual_us`, and every 40th `slow_us` more.
+ */
+static char *served(unsigned seed, int usual_us, int slow_us)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    g_autoptr(GArray) events = g_array_new(false, false, sizeof(struct event));
+    int64_t at_ns = 0;
+    for (int i = 0; i < 3200; i++) {
+        int64_t took_ns = (usual_us + g_rand_int_range(random, -20, 21) + (i % 40 ? 0 : slow_us)) * NS_PER_US;
+        g_array_append_val(events, ((struct event){at_ns, 1, 0, .type = EVENT_PROGRESS}));
+        for (int64_t ran_ns = g_rand_int_range(random, 1, 100000); ran_ns < took_ns; ran_ns += 100000)
+            g_array_append_val(events, ((struct event){at_ns + ran_ns, 1, 1, .type = EVENT_SAMPLE}));
+        g_array_append_val(events, ((struct event){at_ns + took_ns, 1, 1, .type = EVENT_PROGRESS}));
+        at_ns += took_ns + 1;
+    }
+    g_autofree char *packed = events_encode((struct event *)(void *)events->data, events->len, 0);
+    return g_strdelimit(
+        g_strdup_printf(
+            "{'type':'header','format':'causald-profile','version':1,'options':{'mode':'function'}}\n"
+            "{'type':'point','id':0,'name':'in,out','kind':'latency'}\n"
+            "{'type':'recording','cpus':1,'points':[{'id':0,'counter':0}]}\n"
+            "{'type':'threads','first':1,'threads':[[1,true,'one']]}\n"
+            "{'type':'location','id':1,'name':'serve','kind':'function'}\n"
+            "{'type':'frame','id':1,'function':'serve','in_scope':true}\n"
+            "{'type':'path','id':1,'frames':[1],'locations':[1]}\n"
+            "{'type':'slice','use':'replayed','probed':true,'continues':false,'start_ns':0,'end_ns':%1$ld,"
+            "'event_ns':0,'sample_ns':0,'trap_ns':[0,0,0],'count':%2$u,'events':'%3$s'}\n"
+            "{'type':'recorded','whole':false}\n"
+            "{'type':'samples','total':%4$u,'locations':[[1,%4$u]]}\n"
+            "{'type':'stack','thread':'one','frames':[1],'count':%4$u,'period_ns':100000}\n"
+            "{'type':'end','state':'finished'}\n",
+            at_ns, events->len, packed, events->len - 6400),
+        "'", '"');
+}
+
+static json_t *latency_diff(int usual_us, int slow_us)
+{
+    g_autofree char *old = served(1, 400, 1600), *new = served(2, usual_us, slow_us);
+    g_autofree char *output = diff_between(old, new, NULL, diff_json);
+    json_auto_t *document = json_loads(output, 0, NULL);
+    return json_incref(at(document, "comparisons.0"));
+}
+
+Test(diff, latency_between_two_forecasts)
+{
+    json_auto_t *halved = latency_diff(200, 800), *same = latency_diff(400, 1600),
+                *tail = latency_diff(360, 3200);
+    expect_near(halved, "measured.low", 50, 1);
+    expect_near(halved, "p99.before_ns", 2e6, 2e4);
+    expect_near(halved, "p99.gain", 50, 1);
+    expect_text(halved, "prediction.outcome", "came-true");
+    cr_expect(number_at(same, "measured.low") < 0 && number_at(same, "measured.high") > 0);
+    cr_expect(number_at(same, "p99.low") < 0 && number_at(same, "p99.high") > 0);
+    expect_near(tail, "measured.gain", 0, 1);
+    expect_near(tail, "p99.high", -78, 2);
 }
