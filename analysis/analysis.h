@@ -93,4 +93,7 @@ unsigned result_last_speedup(const struct result *result);
 /* Adds the warnings that follow from the results. */
 void analysis_warn(const struct analysis *analysis);
 
+/* Puts the warnings in order again, after a question has added some. */
+void analysis_rank_warnings(const struct analysis *analysis);
+
 const char *verdict_name(enum verdict verdict);

@@ -2,6 +2,7 @@
 #include "analysis/analysis.h"
 
 #include "base/json.h"
+#include "base/text.h"
 #include "profile/concerns.h"
 
 #include <math.h>
@@ -23,15 +24,6 @@ static void warn_of_endings(struct profile *profile)
             profile_warn(profile, "failed", "The run in %s failed: %s", run->source,
                          reason ? reason : "no reason given");
     }
-}
-
-/* Then causalctl's options are no remedy. */
-static bool is_from_coz(const struct profile *profile)
-{
-    bool all = profile->runs->len > 0;
-    for (size_t i = 0; i < profile->runs->len; i++)
-        all &= ((const struct profile_run *)profile->runs->pdata[i])->from_coz;
-    return all;
 }
 
 static size_t count_trials(const struct profile *profile)
@@ -78,7 +70,7 @@ static const char *why_no_result(const struct analysis *analysis)
     if (!progress)
         return "No trial saw any progress. Choose a progress point that the program passes more often.";
     if (!tried)
-        return is_from_coz(analysis->profile)
+        return profile_is_from_coz(analysis->profile)
                    ? "Only baselines were measured. Run the program under coz for longer."
                    : "Only baselines were measured. Profile for longer, or widen --scope.";
     return "No location has both a trial and a baseline with progress in them. Profile for longer.";
@@ -109,7 +101,7 @@ static void warn_of_point(const struct analysis *analysis, const struct profile_
     if (!judged || !result_rests_on_trials(judged))
         return;
     double reach = judged->common.gain - judged->common.low;
-    bool coz = is_from_coz(analysis->profile);
+    bool coz = profile_is_from_coz(analysis->profile);
     if (isnan(reach))
         profile_warn(
             analysis->profile, "noisy", "There are too few trials to be sure of any gain in %s. %s",
@@ -190,6 +182,20 @@ static bool rests_on_trials(const struct analysis *analysis)
     return analysis->results->len == 0;
 }
 
+void analysis_rank_warnings(const struct analysis *analysis)
+{
+    concerns_rank(analysis->profile, rests_on_trials(analysis));
+}
+
+static void reword_for_watch(struct profile *profile)
+{
+    for (guint i = 0; i < profile->warnings.rows->len; i++) {
+        struct profile_warning *warning = profile->warnings.rows->pdata[i];
+        g_autofree char *message = text_for_watch(warning->message);
+        warning->message = g_string_chunk_insert_const(profile->strings, message);
+    }
+}
+
 void analysis_warn(const struct analysis *analysis)
 {
     struct profile *profile = analysis->profile;
@@ -208,5 +214,7 @@ void analysis_warn(const struct analysis *analysis)
     if (voids > counted / 4)
         profile_warn(profile, "void-trials", "%zu of %zu trials did not count (%s).", voids, voids + counted,
                      reasons->str);
-    concerns_rank(profile, rests_on_trials(analysis));
+    if (profile_is_from_watch(profile))
+        reword_for_watch(profile);
+    analysis_rank_warnings(analysis);
 }

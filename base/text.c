@@ -42,3 +42,36 @@ bool text_glob_ends(const char *glob, const char *path)
             return true;
     return false;
 }
+
+char *text_for_watch(const char *message)
+{
+    static const char *const words[][2] = {
+        {"--duration", "Duration="},
+        {"--progress ", "Progress="},
+        {"--progress", "Progress="},
+        {"--latency ", "Latency="},
+        {"--latency", "Latency="},
+        {"--scope", "Scope="},
+        {"--mode ", "Mode="},
+        {"--exclude-thread ", "ExcludeThread="},
+        {"--exclude-thread", "ExcludeThread="},
+        {"--max-slowdown", "the daemon's --max-slowdown"},
+        {"--method", "an experiment's --method"},
+        {"--only", "an experiment's --only"},
+        {"--with", "an experiment's --with"},
+    };
+    GString *text = g_string_new(NULL);
+    for (const char *at = message; *at;) {
+        size_t i = 0;
+        bool starts = at > message && at[-1] == ' ';
+        while (i < G_N_ELEMENTS(words) && !(starts && g_str_has_prefix(at, words[i][0])))
+            i++;
+        if (i == G_N_ELEMENTS(words)) {
+            g_string_append_c(text, *at++);
+        } else {
+            g_string_append(text, words[i][1]);
+            at += strlen(words[i][0]);
+        }
+    }
+    return g_string_free(text, FALSE);
+}

@@ -12,3 +12,6 @@ bool text_ends_in(const char *text, const char *tail, char separator);
 
 /* Whether the glob fits all of the path, or all that follows one of its slashes. */
 bool text_glob_ends(const char *glob, const char *path);
+
+/* A copy of a message in which a remedy names the key of a watch file, and not an experiment's option. */
+char *text_for_watch(const char *message);

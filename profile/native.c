@@ -70,6 +70,11 @@ static void read_end(struct native *native, struct fields *fields)
     native->run->end = json_incref((json_t *)fields->record);
 }
 
+static void read_round(struct native *native, G_GNUC_UNUSED struct fields *fields)
+{
+    native->run->from_watch = true;
+}
+
 static void read_module(struct native *native, struct fields *fields)
 {
     struct profile *profile = native->profile;
@@ -374,6 +379,7 @@ static const struct {
     {"warning", read_warning}, {"location", read_location},   {"end", read_end},
     {"cost", read_cost},       {"recording", read_recording}, {"threads", read_threads},
     {"path", read_path},       {"slice", read_slice},         {"recorded", read_recorded},
+    {"round", read_round},
 };
 
 static enum record_fate native_record(void *state, json_t *record)

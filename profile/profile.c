@@ -102,6 +102,22 @@ struct profile_location *profile_location(struct profile *profile, const struct 
     return location;
 }
 
+bool profile_is_from_coz(const struct profile *profile)
+{
+    bool all = profile->runs->len > 0;
+    for (guint i = 0; i < profile->runs->len; i++)
+        all &= ((const struct profile_run *)profile->runs->pdata[i])->from_coz;
+    return all;
+}
+
+bool profile_is_from_watch(const struct profile *profile)
+{
+    bool all = profile->runs->len > 0;
+    for (guint i = 0; i < profile->runs->len; i++)
+        all &= ((const struct profile_run *)profile->runs->pdata[i])->from_watch;
+    return all;
+}
+
 void profile_add_void(struct profile *profile, const char *reason)
 {
     struct profile_void *row = profile_row(&profile->voids, sizeof(*row), "%s", reason);

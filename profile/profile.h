@@ -52,7 +52,7 @@ struct profile_recording {
 
 struct profile_run {
     const char *source; /* the file or id that it was read from */
-    bool from_coz;
+    bool from_coz, from_watch;
     json_t *header, *end;                /* the records; NULL where the file has none */
     json_t *cost;                        /* the last record that tells it, which may be the end; or NULL */
     GHashTable *builds;                  /* file name of each binary in scope -> its build id */
@@ -153,6 +153,10 @@ int profile_check_builds(const struct profile *profile, struct error *error);
 
 /* Gives a profile that has no stacks, as Coz's have not, one of a single frame for each location. */
 void profile_complete_stacks(struct profile *profile);
+
+/* Whether all of its runs are. An experiment's options are then no remedy. */
+bool profile_is_from_coz(const struct profile *profile);
+bool profile_is_from_watch(const struct profile *profile);
 
 void profile_add_void(struct profile *profile, const char *reason);
 

@@ -183,7 +183,8 @@ char *remarks_open_load(const struct analysis *analysis, const struct profile_po
     if (promise)
         g_string_append_printf(text, " %s", promise);
     else if (!latency)
-        g_string_append(text, " To see what would cut latency, give --latency BEGIN,END.");
+        g_string_append_printf(text, " To see what would cut latency, give %sBEGIN,END.",
+                               profile_is_from_watch(analysis->profile) ? "Latency=" : "--latency ");
     return g_string_free(text, false);
 }
 

@@ -8,7 +8,7 @@ static int read_into(const struct pool_inputs *pool, struct pooling *pooling, st
     int status = 0;
     for (char *const *input = pool->inputs; *input && status == 0; input++)
         status = files_read(profile, pooling, *input, pool->fetch, error);
-    for (char *const *id = pool->ids; id && *id && status == 0; id++) {
+    for (char *const *id = pool->rounds ? pool->rounds->ids : NULL; id && *id && status == 0; id++) {
         auto_fd fd = -1;
         status = pool->fetch(*id, &fd, &(struct error){0}, error)
                      ?: profile_read_pooled(profile, pooling, fd, *id, error);
@@ -25,19 +25,61 @@ static bool can_read_twice(const struct pool_inputs *pool)
     return true;
 }
 
-int pool_read(const struct pool_inputs *pool, struct profile **profile, struct error *error)
+/* Twice, if profile/pooling.h asks for that. */
+static int read_all(const struct pool_inputs *pool, struct profile **profile, struct error *error)
 {
     g_autoptr(pooling_t) pooling =
         can_read_twice(pool) ? pooling_new(POOLING_EVENTS, POOLING_LEAST_EVENTS) : NULL;
-    auto_profile read = profile_new();
-    int status = read_into(pool, pooling, read, error);
+    *profile = profile_new();
+    int status = read_into(pool, pooling, *profile, error);
     if (status == 0 && pooling && pooling_plan(pooling)) {
-        profile_free(read);
-        read = profile_new();
-        status = read_into(pool, pooling, read, error);
-        pooling_warn(pooling, read);
+        profile_free(*profile);
+        *profile = profile_new();
+        status = read_into(pool, pooling, *profile, error);
+        pooling_warn(pooling, *profile);
     }
-    if (status == 0)
-        *profile = g_steal_pointer(&read);
     return status;
+}
+
+static void note_rounds(const struct rounds_choice *choice, struct profile *profile)
+{
+    guint taken = g_strv_length(choice->ids);
+    for (guint i = 0; i < profile->runs->len; i++) {
+        struct profile_run *run = profile->runs->pdata[i];
+        run->from_watch |= g_strv_contains((const char *const *)choice->ids, run->source);
+    }
+    if (choice->damaged)
+        profile_warn(profile, "damaged-rounds", "%s", choice->damaged);
+    if (choice->other_builds)
+        profile_warn(profile, "other-builds", "%s", choice->other_builds);
+    if (taken < choice->matching)
+        profile_warn(profile, "some-rounds",
+                     "Of %zu rounds, %u were taken at even steps. --rounds takes more.", choice->matching,
+                     taken);
+}
+
+int pool_open(const struct pool_inputs *inputs, struct pooled *pool, struct error *error)
+{
+    int status = read_all(inputs, &pool->profile, error) ?: profile_check_repeats(pool->profile, error);
+    if (status < 0)
+        return status;
+    if (inputs->rounds && inputs->rounds->ids)
+        note_rounds(inputs->rounds, pool->profile);
+    struct error difference;
+    if (profile_check_builds(pool->profile, &difference) < 0) {
+        if (!inputs->mix_builds)
+            return error_set(error, -EINVAL, "%s; compare them with `causalctl diff`%s", difference.text,
+                             inputs->how_to_mix ?: "");
+        profile_warn(pool->profile, "mixed-builds", "%s, so the gains are averages over both.",
+                     difference.text);
+    }
+    profile_complete_stacks(pool->profile);
+    pool->analysis = analysis_new(pool->profile);
+    return 0;
+}
+
+void pool_close(struct pooled *pool)
+{
+    analysis_free(pool->analysis);
+    profile_free(pool->profile);
 }

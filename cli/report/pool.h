@@ -1,13 +1,25 @@
-/* Reads the profiles of one report, twice if profile/pooling.h asks for that. */
+/* Reads and analyses the profiles that a verb was given. Every verb goes through here, and so has the same
+ * warnings. */
 #pragma once
 
+#include "analysis/analysis.h"
 #include "cli/report/files.h"
+#include "cli/report/rounds.h"
 
 struct pool_inputs {
     char *const *inputs; /* files or ids, as a user names them */
-    char *const *ids;    /* may be NULL */
     report_fetch_fn *fetch;
+    const struct rounds_choice *rounds; /* may be NULL */
+    bool mix_builds;
+    const char *how_to_mix; /* ends the refusal of different builds; may be NULL */
 };
 
-/* `profile` is written only on success. */
-int pool_read(const struct pool_inputs *pool, struct profile **profile, struct error *error);
+struct pooled {
+    struct profile *profile;
+    struct analysis *analysis;
+};
+
+/* `pool` starts zeroed. Close it also after a failure. */
+int pool_open(const struct pool_inputs *inputs, struct pooled *pool, struct error *error);
+void pool_close(struct pooled *pool);
+#define auto_pool __attribute__((cleanup(pool_close))) struct pooled

@@ -4,7 +4,6 @@
 #include "base/options.h"
 #include "base/spec.h"
 #include "cli/report/pool.h"
-#include "profile/concerns.h"
 #include "render/remarks.h"
 #include "render/render.h"
 #include "render/text/terminal.h"
@@ -18,8 +17,7 @@
 struct asking {
     char *format, *cpus, *goal, *speedup, *progress, *output;
     char **faster, **inputs;
-    struct profile *profile;
-    struct forecaster *forecaster;
+    struct pooled pool;
 };
 
 static void request_clear(struct asking *request)
@@ -32,8 +30,7 @@ static void request_clear(struct asking *request)
     g_free(request->output);
     g_strfreev(request->faster);
     g_strfreev(request->inputs);
-    forecaster_free(request->forecaster);
-    profile_free(request->profile);
+    pool_close(&request->pool);
 }
 
 #define auto_request __attribute__((cleanup(request_clear))) struct asking
@@ -50,24 +47,20 @@ static bool parse(int argc, char **argv, const char *usage, const char *summary,
 
 static int open_recordings(struct asking *request, report_fetch_fn *fetch, struct error *error)
 {
-    if (pool_read(&(struct pool_inputs){request->inputs, NULL, fetch}, &request->profile, error) < 0)
+    if (pool_open(&(struct pool_inputs){request->inputs, .fetch = fetch}, &request->pool, error) < 0)
         return -EINVAL;
-    struct profile *profile = request->profile;
-    if (profile_check_repeats(profile, error) < 0 || profile_check_builds(profile, error) < 0)
-        return -EINVAL;
-    request->forecaster = forecaster_new(profile);
-    if (request->forecaster) {
-        forecaster_warn(request->forecaster);
+    if (request->pool.analysis->forecaster)
         return 0;
-    }
+    const struct profile *profile = request->pool.profile;
     for (guint i = 0; i < profile->warnings.rows->len; i++) {
         const struct profile_warning *warning = profile->warnings.rows->pdata[i];
         if (g_str_equal(warning->code, "damaged-recording"))
             return error_set(error, -EBADMSG, "%s", warning->message);
     }
-    return error_set(error, -ENODATA,
-                     "%s holds no recording to replay; profile with --method forecast or auto",
-                     request->inputs[0]);
+    return error_set(error, -ENODATA, "%s holds no recording to replay; %s", request->inputs[0],
+                     profile_is_from_coz(profile)
+                         ? "Coz makes none, so profile the program with `causalctl run`"
+                         : "profile with --method forecast or auto");
 }
 
 static bool wants_json(const struct asking *request)
@@ -79,12 +72,12 @@ static bool wants_json(const struct asking *request)
 static int conclude(const struct asking *request, json_t *document)
 {
     struct page page = page_on(stderr);
-    concerns_rank(request->profile, false);
-    json_object_set_new(document, "warnings", render_warnings_json(request->profile));
+    analysis_rank_warnings(request->pool.analysis);
+    json_object_set_new(document, "warnings", render_warnings_json(request->pool.profile));
     if (wants_json(request))
         render_dump(document, stdout);
     else if (fflush(stdout) == 0)
-        page_warnings(&page, NULL, request->profile);
+        page_warnings(&page, NULL, request->pool.profile);
     json_decref(document);
     return EXIT_SUCCESS;
 }
@@ -125,15 +118,15 @@ static void write_answer(const struct profile_point *point, const struct answer 
 
 static int answer(const struct asking *request, struct inquiry inquiry)
 {
-    forecaster_ask(request->forecaster, &inquiry, 1);
+    forecaster_ask(request->pool.analysis->forecaster, &inquiry, 1);
     g_autofree struct answer *answers = inquiry.answers;
     json_t *results = json_array();
-    for (guint i = 0; i < request->profile->points.rows->len; i++) {
-        const struct profile_point *point = request->profile->points.rows->pdata[i];
+    for (guint i = 0; i < request->pool.profile->points.rows->len; i++) {
+        const struct profile_point *point = request->pool.profile->points.rows->pdata[i];
         json_t *result = json_pack("{ss ss}", "progress", point->name, "kind", words_kind(point));
         json_object_update_new(result, render_gain_json(answers[i].gain));
         json_object_set_new(result, "p99", render_tail_json(&answers[i]));
-        bool open_load = limits_load_is_open(request->forecaster, point);
+        bool open_load = limits_load_is_open(request->pool.analysis->forecaster, point);
         json_object_set_new(result, "open_load", json_boolean(open_load));
         json_array_append_new(results, result);
         if (!wants_json(request))
@@ -178,7 +171,7 @@ int whatif_verb(int argc, char **argv, report_fetch_fn *fetch)
     g_autoptr(GPtrArray) subjects = g_ptr_array_new_with_free_func(subject_free);
     for (size_t i = 0; i < count; i++) {
         struct subject *subject;
-        if (subjects_find(request.forecaster, request.faster[i], &subject, &error) < 0)
+        if (subjects_find(request.pool.analysis->forecaster, request.faster[i], &subject, &error) < 0)
             return files_fail(EXIT_FAILURE, "%s", error.text);
         g_ptr_array_add(subjects, subject);
         changes[i].subject = subject;
@@ -195,7 +188,7 @@ static bool read_percent(const char *option, const char *text, double *percent)
 /* NULL after saying what is wrong. */
 static const struct profile_point *choose_point(const struct asking *request)
 {
-    const GPtrArray *points = request->profile->points.rows;
+    const GPtrArray *points = request->pool.profile->points.rows;
     for (guint i = 0; i < points->len; i++) {
         const struct profile_point *point = points->pdata[i];
         if (!request->progress || g_str_equal(request->progress, point->name) ||
@@ -260,7 +253,7 @@ int plan_verb(int argc, char **argv, report_fetch_fn *fetch)
     const struct profile_point *point = choose_point(&request);
     if (!point)
         return EXIT_FAILURE;
-    struct plan plan = plan_find(request.forecaster, point, goal, speedup);
+    struct plan plan = plan_find(request.pool.analysis->forecaster, point, goal, speedup);
     G_GNUC_UNUSED g_autoptr(GArray) steps = plan.steps;
     if (isnan(plan.most.gain))
         return files_fail(EXIT_FAILURE, "%s was not passed while recording", point->label);
@@ -287,23 +280,23 @@ static int explain(const struct asking *request, const struct subject *subject)
     if (!point)
         return EXIT_FAILURE;
     struct inquiry inquiry = {.changes = &(struct faster){subject, FORECAST_SPEEDUP}, .count = 1};
-    forecaster_ask(request->forecaster, &inquiry, 1);
+    forecaster_ask(request->pool.analysis->forecaster, &inquiry, 1);
     g_autofree struct answer *answers = inquiry.answers;
-    auto_limiting limiting = limiting_new(request->forecaster, point);
+    auto_limiting limiting = limiting_new(request->pool.analysis->forecaster, point);
     if (!limiting || isnan(answers[point->index].gain.gain))
         return files_fail(EXIT_FAILURE, "%s was not passed while recording", point->label);
     auto_json trace =
         why_trace(limiting, &(struct why){subject, point, FORECAST_SPEEDUP, answers[point->index].gain});
-    concerns_rank(request->profile, false);
+    analysis_rank_warnings(request->pool.analysis);
     json_object_set_new(json_object_get(trace, "otherData"), "warnings",
-                        render_warnings_json(request->profile));
+                        render_warnings_json(request->pool.profile));
     bool as_json =
         request->format ? wants_json(request) : request->output && g_str_has_suffix(request->output, ".json");
     struct error error;
     if (files_write(request->output, as_json ? write_trace : write_drawing, trace, &error) < 0)
         return files_fail(EXIT_FAILURE, "%s", error.text);
     struct page page = page_on(stderr);
-    page_warnings(&page, NULL, request->profile);
+    page_warnings(&page, NULL, request->pool.profile);
     return EXIT_SUCCESS;
 }
 
@@ -330,7 +323,7 @@ int why_verb(int argc, char **argv, report_fetch_fn *fetch)
         return files_fail(EXIT_USAGE, "%s", error.text);
     struct subject *subject;
     if (open_recordings(&request, fetch, &error) < 0 ||
-        subjects_find(request.forecaster, location, &subject, &error) < 0)
+        subjects_find(request.pool.analysis->forecaster, location, &subject, &error) < 0)
         return files_fail(EXIT_FAILURE, "%s", error.text);
     int status = explain(&request, subject);
     subject_free(subject);

@@ -1,6 +1,5 @@
 #include "cli/report/files.h"
 #include "cli/report/pool.h"
-#include "cli/report/rounds.h"
 #include "render/render.h"
 #include "render/text/terminal.h"
 #include "render/text/text_ranking.h"
@@ -75,45 +74,6 @@ static const struct format *choose_format(const struct request *request)
     return request->format ? NULL : &formats[0];
 }
 
-static int choose_rounds(const struct request *request, report_list_fn *list, struct rounds_choice *choice,
-                         struct error *error)
-{
-    auto_json rounds = NULL;
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    if (!rounds_are_wanted(&request->rounds))
-        return 0;
-    return list(&rounds, error) ?: rounds_choose(&request->rounds, rounds, now, choice, error);
-}
-
-static int read_all(const struct request *request, report_fetch_fn *fetch, report_list_fn *list,
-                    struct profile **read, struct error *error)
-{
-    __attribute__((cleanup(rounds_choice_clear))) struct rounds_choice choice = {0};
-    int status = choose_rounds(request, list, &choice, error)
-                     ?: pool_read(&(struct pool_inputs){request->inputs, choice.ids, fetch}, read, error);
-    if (status < 0)
-        return status;
-    struct profile *profile = *read;
-    if (choice.other_builds)
-        profile_warn(profile, "other-builds", "%s", choice.other_builds);
-    if (choice.ids && g_strv_length(choice.ids) < choice.matching)
-        profile_warn(profile, "some-rounds",
-                     "Of %zu rounds, %u were taken at even steps. --rounds takes more.", choice.matching,
-                     g_strv_length(choice.ids));
-    if (profile_check_repeats(profile, error) < 0)
-        return -EINVAL;
-    struct error difference;
-    if (profile_check_builds(profile, &difference) == 0)
-        return 0;
-    /* Rounds go by their main binary, and a lesser one may have changed. */
-    if (!request->rounds.mix_builds && request->inputs[0])
-        return error_set(error, -EINVAL,
-                         "%s; compare them with `causalctl diff`, or pool them with --mix-builds",
-                         difference.text);
-    profile_warn(profile, "mixed-builds", "%s, so the gains are averages over both.", difference.text);
-    return 0;
-}
-
 static int render(void *data, FILE *out, struct error *error)
 {
     const struct rendering *rendering = data;
@@ -137,17 +97,22 @@ int report_verb(int argc, char **argv, report_fetch_fn *fetch, report_list_fn *l
     if (files_check_output(request.output, request.inputs, &error) < 0)
         return files_fail(EXIT_USAGE, "%s", error.text);
 
-    auto_profile profile = NULL;
-    if (read_all(&request, fetch, list, &profile, &error) < 0)
+    __attribute__((cleanup(rounds_choice_clear))) struct rounds_choice choice = {0};
+    /* Rounds go by their main binary, and a lesser one may have changed. */
+    struct pool_inputs inputs = {request.inputs, fetch, &choice,
+                                 request.rounds.mix_builds || !request.inputs[0],
+                                 ", or pool them with --mix-builds"};
+    auto_pool pool = {0};
+    if ((rounds_are_wanted(&request.rounds) &&
+         rounds_choose(&request.rounds, list, fetch, &choice, &error) < 0) ||
+        pool_open(&inputs, &pool, &error) < 0)
         return files_fail(EXIT_FAILURE, "%s", error.text);
-    profile_complete_stacks(profile);
-    auto_analysis analysis = analysis_new(profile);
-    struct rendering rendering = {format, analysis, {request.all, request.source_dir}};
+    struct rendering rendering = {format, pool.analysis, {request.all, request.source_dir}};
     if (files_write(request.output, render, &rendering, &error) < 0)
         return files_fail(EXIT_FAILURE, "%s", error.text);
     if (!format->holds_warnings) {
         struct page page = page_on(stderr);
-        page_warnings(&page, NULL, profile);
+        page_warnings(&page, NULL, pool.profile);
     }
     return EXIT_SUCCESS;
 }

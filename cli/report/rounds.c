@@ -22,6 +22,8 @@ void rounds_choice_clear(struct rounds_choice *choice)
 {
     g_strfreev(choice->ids);
     g_free(choice->other_builds);
+    g_free(choice->damaged);
+    *choice = (struct rounds_choice){0};
 }
 
 bool rounds_are_wanted(const struct rounds_request *request)
@@ -72,12 +74,11 @@ static bool is_meant(const struct rounds_request *request, const json_t *round)
                                (strncmp(request->comm, name, COMM_BYTES) == 0 || fits(request->comm, name))));
 }
 
-static bool is_recent(const struct rounds_request *request, const json_t *round, GDateTime *now)
+static bool is_recent(const struct rounds_request *request, const json_t *round)
 {
     int64_t since_ns;
-    g_autoptr(GDateTime) started = g_date_time_new_from_iso8601(json_member_text(round, "started"), NULL);
-    return !request->since || (started && span_parse(request->since, &since_ns, &(struct error){0}) == 0 &&
-                               g_date_time_difference(now, started) <= since_ns / NS_PER_US);
+    return !request->since || (span_parse(request->since, &since_ns, &(struct error){0}) == 0 &&
+                               json_member_integer(round, "age_ns") <= since_ns);
 }
 
 /* Of the rounds with each value of a key, the newest; and those newest first. */
@@ -105,7 +106,6 @@ static char *list_builds(const GPtrArray *rounds)
     g_autoptr(GPtrArray) builds = newest_of_each(rounds, "build");
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < MIN(builds->len, LISTED); i++) {
-
         g_string_append_printf(text, "%s%.12s (last at %.16s UTC)", i ? ", " : "",
                                json_member_text(builds->pdata[i], "build"),
                                json_member_text(builds->pdata[i], "started"));
@@ -160,7 +160,7 @@ static int choose_build(const struct rounds_request *request, const GPtrArray *r
     g_autofree char *builds = list_builds(others);
     if (!taken->len)
         return error_set(error, -ENOENT, "it has no round of build %s, but of %s", build, builds);
-    *choice = (struct rounds_choice){spread(taken, request->most ?: ROUNDS_USUAL), taken->len, NULL};
+    *choice = (struct rounds_choice){spread(taken, request->most ?: ROUNDS_USUAL), taken->len, NULL, NULL};
     if (others->len && !request->build)
         choice->other_builds =
             g_strdup_printf("This is build %.12s. Rounds of other builds were left out, and "
@@ -169,20 +169,68 @@ static int choose_build(const struct rounds_request *request, const GPtrArray *r
     return 0;
 }
 
-int rounds_choose(const struct rounds_request *request, const json_t *rounds, GDateTime *now,
-                  struct rounds_choice *choice, struct error *error)
+static int choose_among(const struct rounds_request *request, const json_t *rounds,
+                        struct rounds_choice *choice, struct error *error)
 {
     g_autoptr(GPtrArray) all = g_ptr_array_new(), meant = g_ptr_array_new(), recent = g_ptr_array_new();
     for (size_t i = 0; i < json_array_size(rounds); i++) {
         json_t *round = json_array_get(rounds, i);
-        g_ptr_array_add(all, round);
+        if (*json_member_text(round, "target"))
+            g_ptr_array_add(all, round);
         if (!is_meant(request, round))
             continue;
         g_ptr_array_add(meant, round);
-        if (is_recent(request, round, now))
+        if (is_recent(request, round))
             g_ptr_array_add(recent, round);
     }
     if (!recent->len)
         return explain_none(all, meant, request->since, error);
     return check_one_program(request, recent, error) ?: choose_build(request, recent, choice, error);
+}
+
+/* Every round had a recording when it was kept. */
+static bool is_sound(const char *id, report_fetch_fn *fetch)
+{
+    struct error error;
+    auto_fd fd = -1;
+    auto_profile profile = profile_new();
+    return fetch(id, &fd, &error, &error) == 0 && profile_read(profile, fd, id, &error) == 0 &&
+           profile->runs->len && ((struct profile_run *)profile->runs->pdata[0])->recording;
+}
+
+/* Takes those of the chosen rounds off the list that are damaged, and returns whether there was one. */
+static bool drop_damaged(char *const *ids, json_t *rounds, report_fetch_fn *fetch, GString *damaged)
+{
+    size_t before = damaged->len;
+    for (size_t i = json_array_size(rounds); i-- > 0;) {
+        json_t *round = json_array_get(rounds, i);
+        const char *id = json_member_text(round, "id");
+        if (json_member_true(round, "sound") || !g_strv_contains((const char *const *)ids, id))
+            continue;
+        json_object_set_new(round, "sound", json_true());
+        if (is_sound(id, fetch))
+            continue;
+        g_string_append_printf(damaged, "%s%s", damaged->len ? ", " : "", id);
+        json_array_remove(rounds, i);
+    }
+    return damaged->len > before;
+}
+
+int rounds_choose(const struct rounds_request *request, report_list_fn *list, report_fetch_fn *fetch,
+                  struct rounds_choice *choice, struct error *error)
+{
+    auto_json rounds = NULL;
+    g_autoptr(GString) damaged = g_string_new(NULL);
+    int status = list(&rounds, error) ?: choose_among(request, rounds, choice, error);
+    while (status == 0 && drop_damaged(choice->ids, rounds, fetch, damaged)) {
+        rounds_choice_clear(choice);
+        if (choose_among(request, rounds, choice, error) < 0)
+            return error_set(error, -EBADMSG, "the profiles of all those rounds are damaged: %s",
+                             damaged->str);
+    }
+    if (damaged->len)
+        choice->damaged = g_strdup_printf("Rounds whose profile is damaged were left out: %s. `causalctl "
+                                          "experiment remove ID` deletes one.",
+                                          damaged->str);
+    return status;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "cli/report/report.h"
 
 #define ROUNDS_USUAL 48 /* more hardly narrow an interval */
 
@@ -38,9 +39,10 @@ struct rounds_choice {
     char **ids;         /* oldest first; the newest is always there */
     size_t matching;    /* that they were picked from */
     char *other_builds; /* a sentence on those that were left out, or NULL */
+    char *damaged;      /* likewise */
 };
 
-/* `rounds` is the daemon's list. `choice` is written only on success. */
-int rounds_choose(const struct rounds_request *request, const json_t *rounds, GDateTime *now,
+/* Passes over the rounds whose profile cannot be read. `choice` starts zeroed. */
+int rounds_choose(const struct rounds_request *request, report_list_fn *list, report_fetch_fn *fetch,
                   struct rounds_choice *choice, struct error *error);
 void rounds_choice_clear(struct rounds_choice *choice);

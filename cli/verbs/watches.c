@@ -105,15 +105,14 @@ static int save_verb(int argc, char **argv)
     if (!path && isatty(STDOUT_FILENO))
         return fail_usage("a profile is not for reading; name a file for it with -o");
 
-    auto_json rounds = NULL;
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     __attribute__((cleanup(rounds_choice_clear))) struct rounds_choice choice = {0};
-    if (client_list_rounds(&rounds, &error) < 0 ||
-        rounds_choose(&request, rounds, now, &choice, &error) < 0 ||
+    if (rounds_choose(&request, client_list_rounds, client_fetch_profile, &choice, &error) < 0 ||
         files_write(path, write_rounds, choice.ids, &error) < 0)
         return fail(&error);
     if (choice.other_builds)
         say("%s", choice.other_builds);
+    if (choice.damaged)
+        say("%s", choice.damaged);
     return EXIT_SUCCESS;
 }
 

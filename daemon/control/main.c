@@ -4,6 +4,7 @@
 #include "base/span.h"
 #include "base/wire.h"
 #include "daemon/control/manager.h"
+#include "daemon/control/peer.h"
 
 #include <stdio.h>
 #include <sys/resource.h>
@@ -13,7 +14,7 @@
 
 struct arguments {
     char *socket, *state_dir, *group, *max_slowdown;
-    char *watch_dir, *metrics_dir, *watch_max_size, *watch_max_age;
+    char *watch_dir, *metrics_dir, *metrics_group, *watch_max_size, *watch_max_age;
     int64_t watch_max_bytes, watch_max_age_ns;
     double ceiling_pct;
     int max_stored;
@@ -28,6 +29,7 @@ static void arguments_clear(struct arguments *arguments)
     g_free(arguments->max_slowdown);
     g_free(arguments->watch_dir);
     g_free(arguments->metrics_dir);
+    g_free(arguments->metrics_group);
     g_free(arguments->watch_max_size);
     g_free(arguments->watch_max_age);
 }
@@ -61,6 +63,8 @@ static int parse(int argc, char **argv, struct arguments *arguments, struct erro
          "Read watch files here (" WATCH_DIR ")", "DIR"},
         {"metrics-dir", 0, 0, G_OPTION_ARG_FILENAME, &arguments->metrics_dir,
          "Write causald.prom here, for node_exporter", "DIR"},
+        {"metrics-group", 0, 0, G_OPTION_ARG_FILENAME, &arguments->metrics_group,
+         "Let it read that file (node_exporter, or prometheus)", "GROUP"},
         {"watch-max-size", 0, 0, G_OPTION_ARG_FILENAME, &arguments->watch_max_size,
          "Keep so much of the watches' rounds (1G)", "SIZE"},
         {"watch-max-age", 0, 0, G_OPTION_ARG_FILENAME, &arguments->watch_max_age,
@@ -82,6 +86,9 @@ static int parse(int argc, char **argv, struct arguments *arguments, struct erro
         return error_set(error, -EINVAL, "--max-slowdown must lie between 1 and 100");
     if (arguments->max_stored < 1)
         return error_set(error, -EINVAL, "--max-stored must be 1 or more");
+    if (arguments->metrics_group && !peer_find_group(arguments->metrics_group, &(gid_t){0}))
+        return error_set(error, -EINVAL, "there is no group %s for --metrics-group",
+                         arguments->metrics_group);
     arguments->watch_max_bytes = parse_size(arguments->watch_max_size ?: "1G");
     if (arguments->watch_max_bytes < 64 << 10)
         return error_set(error, -EINVAL, "--watch-max-size takes a size of 64K or more, such as 500M or 2G");
@@ -125,6 +132,7 @@ int main(int argc, char **argv)
         .max_stored = arguments.max_stored,
         .watch_path = arguments.watch_dir ?: WATCH_DIR,
         .metrics_path = arguments.metrics_dir,
+        .metrics_group = arguments.metrics_group,
         .watch_max_bytes = arguments.watch_max_bytes,
         .watch_max_age_ns = arguments.watch_max_age_ns,
         .private = arguments.private,

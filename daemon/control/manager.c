@@ -109,7 +109,7 @@ int manager_run(const struct config *config, struct error *error)
     auto_fd listener = r < 0 ? r : open_listener(&manager, error);
     if (listener < 0)
         return listener;
-    if (!peer_group_exists(config->group))
+    if (!peer_find_group(config->group, &(gid_t){0}))
         tasks_log(&manager, "there is no group %s, so only root is admitted; create it, or change --group",
                   config->group);
     r = prepare_loop(&manager, listener);

@@ -12,7 +12,7 @@ struct config {
     double slowdown_ceiling_pct;
     unsigned max_stored;
     const char *watch_path;
-    const char *metrics_path; /* or NULL */
+    const char *metrics_path, *metrics_group; /* each may be NULL */
     int64_t watch_max_bytes, watch_max_age_ns;
     bool private; /* serves one causalctl in silence, and leaves nothing behind */
 };

@@ -134,9 +134,8 @@ static int method_remove(const struct call *call, struct error *error)
                          "experiment %s is still %s; end it with `causalctl experiment stop %s`", id,
                          json_member_text(record, "state"), id);
     if (r == 0 && store_of(call->manager, id) != &call->manager->store)
-        return error_set(error, -EINVAL,
-                         "%s is a watch's round, which is kept as long as --watch-max-age says", id);
-    if (r == 0)
+        shelf_remove(&call->manager->watcher->shelf, shelf_find(&call->manager->watcher->shelf, id));
+    else if (r == 0)
         r = store_remove(&call->manager->store, id, error);
     if (r == 0)
         connection_reply(call->connection, json_object(), NULL);

@@ -3,7 +3,7 @@
 #include <grp.h>
 #include <sys/socket.h>
 
-static bool find_group(const char *group, gid_t *gid)
+bool peer_find_group(const char *group, gid_t *gid)
 {
     guint64 number;
     if (g_ascii_string_to_unsigned(group, 10, 0, G_MAXUINT32 - 1, &number, NULL)) {
@@ -14,12 +14,6 @@ static bool find_group(const char *group, gid_t *gid)
     if (entry)
         *gid = entry->gr_gid;
     return entry;
-}
-
-bool peer_group_exists(const char *group)
-{
-    gid_t gid;
-    return find_group(group, &gid);
 }
 
 static bool has_supplementary_group(int socket, gid_t gid)
@@ -43,7 +37,7 @@ int peer_admit(int socket, const char *group, struct peer *peer, struct error *e
         return error_set(error, -EPERM, "cannot tell who you are: %s", g_strerror(errno));
     gid_t gid;
     if (credentials.uid != 0 &&
-        !(find_group(group, &gid) && (credentials.gid == gid || has_supplementary_group(socket, gid))))
+        !(peer_find_group(group, &gid) && (credentials.gid == gid || has_supplementary_group(socket, gid))))
         return error_set(error, -EPERM, "permission denied; use sudo, or join the group %s and log in again",
                          group);
     *peer = (struct peer){credentials.uid, credentials.gid};

@@ -13,7 +13,8 @@ struct peer {
 /* Admits root and the members of `group`, a name or a number. */
 int peer_admit(int socket, const char *group, struct peer *peer, struct error *error);
 
-bool peer_group_exists(const char *group);
+/* `gid` is written only if there is such a group. */
+bool peer_find_group(const char *group, gid_t *gid);
 
 /* Root sees every experiment, and other users their own. */
 bool peer_sees(const struct peer *peer, uid_t owner);

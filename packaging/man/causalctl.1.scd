@@ -69,7 +69,9 @@ slower during them. Each verb takes *--help*, and each listing
 
 *diff*
 	Say whether a prediction came true, and where the bottleneck is now.
-	*--changed* _LOCATION_ names what was made faster.
+	*--changed* _LOCATION_ names what was made faster. With
+	*--fail-if-worse* _PCT_, the exit status is 3 if something surely takes that
+	much longer.
 
 *top*
 	Survey the host or a target without holding it, and suggest an experiment.

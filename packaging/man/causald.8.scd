@@ -48,6 +48,10 @@ All probes and brakes end with the daemon, however it ends.
 	Write _causald.prom_ here, for node_exporter's textfile collector. The
 	service writes it to _/run/causald_.
 
+*--metrics-group* _GROUP_
+	The name or number of the group that may read that file besides root. By
+	default the first that exists of node_exporter, node-exporter and prometheus.
+
 *--watch-max-size* _SIZE_, *--watch-max-age* _TIME_
 	Delete the oldest rounds of the watches beyond these; 1G and 7d by default.
 

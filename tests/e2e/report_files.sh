@@ -74,6 +74,8 @@ expect_json '.types == [["samples", "count"], ["cpu", "nanoseconds"], ["gain", "
     stack: [["parse", "src/server.c", 4], ["main", "src/server.c", 20]]}' samples.json
 # Trials found 25% for parse, of the 3.3 s that the profile lasts.
 expect_json '[.samples[] | select(.labels.location == "parse").values[2]] | add == 825000000' samples.json
+causalctl report "$FIXTURES/server.jsonl.gz" -o waits.pb.gz 2>/dev/null
+python3 "$SOURCE_DIR/tests/report/read_pprof.py" waits.pb.gz | expect_json 'any(.samples[]; .stack[0][0] == "wait:flushAppendOnlyFile")'
 
 step "in flame graphs, inlined code stands on the function that holds it"
 jq -c 'select(.type == "frame" and .function == "parse").outer = "serve"' a >inlined
@@ -93,3 +95,23 @@ for point in usdt:db:commit server.c:7 server.c:9 other.c:9; do sed "s/syscall:w
 expect_error 1 'share no progress point' causalctl diff one usdt:db:commit
 expect_error 1 'share no progress point' causalctl diff server.c:7 other.c:9
 expect_status 0 causalctl diff server.c:7 server.c:9
+
+step "diff as a gate"
+coz() { for _ in 1 2 3 4; do printf 'experiment\tselected=a.c:1\tspeedup=0.00\tduration=%d\nthroughput-point\tname=p\tdelta=50\n' $(($1 * 1000000 + RANDOM)); done; }
+coz 500 >fast.coz
+coz 600 >slow.coz
+expect_error 3 'worse by at least (19|20)' causalctl diff fast.coz slow.coz --fail-if-worse 15
+expect_match 'went from' out
+expect_status 0 causalctl diff fast.coz slow.coz --fail-if-worse 25%
+expect_status 0 causalctl diff slow.coz fast.coz --fail-if-worse 0
+expect_status 0 causalctl diff fast.coz slow.coz
+expect_error 2 'takes a percentage' causalctl diff fast.coz slow.coz --fail-if-worse much
+
+step "every verb gives the report's warnings"
+zcat "$FIXTURES/server.jsonl.gz" | grep -v '"type":"end"' >endless
+causalctl report endless --format json | jq .warnings >warnings
+expect_json 'any(.[]; .code == "unfinished")' warnings
+causalctl whatif endless --faster flushAppendOnlyFile=50 --format json | jq .warnings | cmp - warnings
+causalctl plan endless --format json | jq .warnings | cmp - warnings
+causalctl why endless flushAppendOnlyFile --format json 2>/dev/null | jq .otherData.warnings | cmp - warnings
+causalctl diff endless endless --format json | jq .warnings.after | cmp - warnings

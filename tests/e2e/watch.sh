@@ -31,7 +31,9 @@ expect_match 'bad.conf:3' err
 
 # Each chooses its own port, and tells it.
 port_of() { ss -Hltnp | sed -n "s/.*127.0.0.1:\([0-9]*\) .*pid=$1,.*/\1/p" | grep .; }
-background prometheus-node-exporter --web.listen-address 127.0.0.1:0 --collector.disable-defaults \
+chmod 755 .
+background setpriv --reuid prometheus --regid prometheus --clear-groups \
+    prometheus-node-exporter --web.listen-address 127.0.0.1:0 --collector.disable-defaults \
     --collector.textfile --collector.textfile.directory metrics 2>exporter.log
 exporter=$pid
 wait_until port_of "$exporter"
@@ -56,7 +58,7 @@ promtool check metrics <$prom
 expect_match '^causald_gain_ratio\{watch="shop",location="encode"\} 0\.' $prom
 expect_match '^causald_target_cpus\{watch="mail",workload="m.*",target="m' $prom
 expect_match '^causald_bad_watch_files 1$' $prom
-[[ $(stat -c %a $prom) == 644 ]] || fail "node_exporter could not read the metrics as another user"
+expect_error 1 'Permission denied' setpriv --reuid 61001 --regid 61001 --clear-groups cat $prom
 for ended in "$prometheus" "$exporter" "$light"; do finish "$ended"; done
 
 step "a reload drops a watch, and its metrics"

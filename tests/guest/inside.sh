@@ -41,6 +41,7 @@ jq -s . "/var/lib/causald/$id.jsonl" |
 
 step "a watch file starts the daemon, a reload takes in another, and a report follows"
 systemctl stop causald 2>err
+groupadd --force --system prometheus
 echo Unit=shop >/etc/causald/watch.d/bad.conf
 wait_until daemon_is active
 for length in 15 45; do
@@ -50,7 +51,8 @@ for length in 15 45; do
     wait_until grep -E "^causald_rounds_(finished|failed)_total.watch=\"shop$length\". 1" /run/causald/causald.prom
     ! grep -q '^causald_gain_ratio.*location="compute"' /run/causald/causald.prom || break
 done
-setpriv --reuid bob --regid bob --clear-groups grep -q '^causald_gain_ratio' /run/causald/causald.prom
+setpriv --reuid bob --regid prometheus --clear-groups grep -q '^causald_gain_ratio' /run/causald/causald.prom
+expect_status 1 setpriv --reuid bob --regid bob --clear-groups cat /run/causald/causald.prom
 rm /etc/causald/watch.d/*.conf
 systemctl reload causald
 expect_report 'any(.results[]; .location == "compute") and all(.runs[]; .held_ns == 0)' --unit shop --since 1d

@@ -1,9 +1,11 @@
 /* The finished rounds of all watches, in a folder of their own, within a size and an age. A round is
- * ID.jsonl, its profile, and ID.json, its record. The record is written last, and makes it count as finished.
- */
+ * ID.jsonl, its profile, and ID.json, its record. Their order and their end go by a clock of the shelf's
+ * own, since the date may be wrong. */
 #pragma once
 
 #include "daemon/control/store.h"
+
+#include <systemd/sd-id128.h>
 
 #define SHELF_MAX_ROUNDS 10000
 
@@ -16,9 +18,11 @@ struct shelf {
     struct shelf_limits limits;
     json_t *rounds; /* their records without "digest", oldest first; NULL until it is open */
     int64_t bytes;
+    char boot[SD_ID128_STRING_MAX];
+    int64_t booted_ns; /* on its clock */
 };
 
-/* Deletes what an earlier daemon left unfinished. */
+/* Deletes what an earlier daemon left unfinished, and recovers the rounds whose record is damaged. */
 int shelf_open(struct shelf *shelf, const char *path, struct shelf_limits limits, struct error *error);
 void shelf_close(struct shelf *shelf);
 
@@ -35,8 +39,6 @@ void shelf_trim(struct shelf *shelf, int64_t more_bytes);
 /* One of `rounds`, or NULL. */
 json_t *shelf_find(const struct shelf *shelf, const char *id);
 
-/* The same with its digest, or NULL. It is the caller's. */
-json_t *shelf_read(const struct shelf *shelf, const char *id);
-
-/* How long ago a round started. One from a clock that was set back has just started. */
-int64_t shelf_age_ns(const json_t *record);
+/* Each takes one of `rounds`. The age is the best guess, and may be too high after a boot. */
+void shelf_remove(struct shelf *shelf, const json_t *round);
+int64_t shelf_age_ns(const struct shelf *shelf, const json_t *round);

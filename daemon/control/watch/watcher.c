@@ -2,13 +2,17 @@
 
 #include "analysis/forecaster.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "daemon/control/cgroups.h"
+#include "daemon/control/peer.h"
 #include "daemon/control/task.h"
 #include "daemon/control/watch/folder.h"
 #include "daemon/control/watch/metrics.h"
+#include "daemon/control/watch/record.h"
 
 #include <malloc.h>
 #include <stdio.h>
+#include <sys/fsuid.h>
 #include <unistd.h>
 
 #define SHELF_FOLDER "rounds"
@@ -29,6 +33,20 @@ static struct watch *find_watch(const struct watcher *watcher, const json_t *rec
     return watch_named(watcher, json_member_text(record, "watch"));
 }
 
+/* The metrics name the functions of every watched service, so besides root only node_exporter reads them.
+ * That may have been installed since the last time. The daemon lacks the right to give a file away. */
+static int save_for_exporter(const char *path, const char *text, const char *group)
+{
+    gid_t gid = getegid();
+    bool shared = group ? peer_find_group(group, &gid)
+                        : peer_find_group("node_exporter", &gid) || peer_find_group("node-exporter", &gid) ||
+                              peer_find_group("prometheus", &gid);
+    setfsgid(gid);
+    int r = file_save(path, text, strlen(text), FILE_OWN(shared ? 0640 : 0600));
+    setfsgid(getegid());
+    return r;
+}
+
 /* The file appears whole, and node_exporter reads only names that end in .prom. */
 static void publish(struct watcher *watcher)
 {
@@ -40,7 +58,7 @@ static void publish(struct watcher *watcher)
                                             watcher->shelf.bytes, now_ns(), g_get_real_time() * NS_PER_US});
     g_autofree char *path = g_build_filename(folder, METRICS_FILE, NULL);
     g_mkdir_with_parents(folder, 0755);
-    int r = file_save(path, text, strlen(text), FILE_OWN(0644));
+    int r = save_for_exporter(path, text, watcher->manager->config.metrics_group);
     if (r < 0 && r != watcher->metrics_failure)
         tasks_log(watcher->manager, "cannot write %s: %s; make room there, or choose another --metrics-dir",
                   path, g_strerror(-r));
@@ -66,8 +84,8 @@ static void recall(const struct watcher *watcher, const struct watch *watch, str
         if (!g_str_equal(json_member_text(round, "name"), target->found.name) ||
             find_watch(watcher, round) != watch)
             continue;
-        auto_json record = shelf_read(&watcher->shelf, json_member_text(round, "id"));
-        watched_finish(target, record, now_ns() - shelf_age_ns(round));
+        auto_json record = record_read(watcher->shelf.store.path, json_member_text(round, "id"));
+        watched_finish(target, record, now_ns() - shelf_age_ns(&watcher->shelf, round));
         if (json_member_integer(round, "settings") == round_settings(watch))
             target->tried_ns = target->last_ns;
         return;
@@ -127,12 +145,13 @@ static void on_round_end(void *context, const char *failure)
     struct round *round = &watcher->round;
     struct watch *watch = find_watch(watcher, round->record);
     struct watched *target = watch_find(watch, json_member_text(round->record, "name"));
+    g_autofree char *reworded = failure ? text_for_watch(failure) : NULL;
     watch_charge(watch, round->start_ns, round->cost_ns);
     watch->cost_ns += round->cost_ns;
     watch->finished += !failure;
     watch->failed += failure != NULL;
     if (target)
-        note_outcome(watcher, watch, target, failure);
+        note_outcome(watcher, watch, target, reworded);
     round_clear(round);
     wake_in(watcher, 0);
 }
@@ -167,7 +186,7 @@ static int on_timer(sd_event_source *source, uint64_t due_us, void *data)
     else if (watcher->watches->len)
         wake_in(watcher, turn.next_ns < now_ns() + wait_ns ? turn.next_ns - now_ns() : wait_ns);
     else if (json_array_size(watcher->shelf.rounds))
-        wake_in(watcher, NS_PER_HOUR);
+        wake_in(watcher, MIN(watcher->shelf.limits.age_ns, NS_PER_HOUR));
     malloc_trim(0);
     return 0;
 }
@@ -191,8 +210,12 @@ static void load(struct watcher *watcher)
     for (size_t i = 0; i < json_array_size(watcher->shelf.rounds); i++) {
         const json_t *round = json_array_get(watcher->shelf.rounds, i);
         struct watch *watch = find_watch(watcher, round);
+        if (!before && json_member_true(round, "recovered"))
+            tasks_log(watcher->manager, "the record of round %s is damaged; its profile stands in for it",
+                      json_member_text(round, "id"));
         if (watch)
-            watch_charge(watch, now_ns() - shelf_age_ns(round), json_member_integer(round, "cost_ns"));
+            watch_charge(watch, now_ns() - shelf_age_ns(&watcher->shelf, round),
+                         json_member_integer(round, "cost_ns"));
     }
     for (guint i = 0; before && i < before->len; i++) {
         struct watch *watch = watch_named(watcher, ((struct watch *)before->pdata[i])->name);
@@ -292,7 +315,11 @@ json_t *watcher_rounds(const struct watcher *watcher)
     json_t *rounds = json_array();
     for (size_t i = 0; watcher && i < json_array_size(watcher->shelf.rounds); i++) {
         json_t *round = json_copy(json_array_get(watcher->shelf.rounds, i));
-        json_object_del(round, "settings");
+        json_object_set_new(round, "age_ns", json_integer(shelf_age_ns(&watcher->shelf, round)));
+        for (const char **key =
+                 (const char *[]){"settings", "clock_ns", "boot", "booted_ns", "undated", NULL};
+             *key; key++)
+            json_object_del(round, *key);
         json_array_append_new(rounds, round);
     }
     return json_pack("{so}", "rounds", rounds);

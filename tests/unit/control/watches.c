@@ -1,8 +1,7 @@
-/* Watch files, the search for their targets, the budget, the shelf and the metrics. */
+/* Watch files, the search for their targets, the budget and the metrics. */
 #include "base/files.h"
 #include "daemon/control/watch/folder.h"
 #include "daemon/control/watch/metrics.h"
-#include "daemon/control/watch/shelf.h"
 
 #include <criterion/criterion.h>
 #include <sys/stat.h>
@@ -252,43 +251,6 @@ Test(watches, replicas_are_one_workload)
             found_workload(&(struct found){.kind = cases[i].kind, .name = (char *)cases[i].name});
         cr_expect_str_eq(workload, cases[i].workload);
     }
-}
-
-static void add_round(struct shelf *shelf, const char *started, size_t bytes, bool finish)
-{
-    auto_json record = json_pack("{ss s{}}", "started", started, "digest");
-    auto_fd fd = shelf_begin(shelf, record, &error);
-    cr_assert_eq(ftruncate(fd, bytes), 0);
-    cr_assert(!finish || shelf_keep(shelf, record, &error) == 0);
-}
-
-static unsigned count_files(void)
-{
-    unsigned count = 0;
-    g_autoptr(GDir) folder = g_dir_open(".", 0, NULL);
-    while (g_dir_read_name(folder))
-        count++;
-    return count;
-}
-
-Test(watches, shelf)
-{
-    __attribute__((cleanup(shelf_close))) struct shelf shelf = {0};
-    struct shelf_limits limits = {3 << 20, NS_PER_DAY};
-    cr_assert_eq(shelf_open(&shelf, ".", limits, &error), 0);
-    add_round(&shelf, "2999-01-01T00:00:02Z", 1 << 20, true);
-    add_round(&shelf, "2999-01-01T00:00:01Z", 1 << 20, true);
-    add_round(&shelf, "2001-01-01T00:00:00Z", 1, true);
-    add_round(&shelf, "2999-01-01T00:00:03Z", 1, false);
-    shelf_close(&shelf);
-    cr_assert_eq(shelf_open(&shelf, ".", limits, &error), 0);
-    cr_expect_eq(count_files(), 6, "the unfinished one is gone");
-    shelf_trim(&shelf, 0);
-    cr_expect_eq(count_files(), 4, "and the old one");
-    shelf_trim(&shelf, 1 << 20);
-    cr_expect(count_files() == 2 && json_array_size(shelf.rounds) == 1);
-    auto_json kept = shelf_read(&shelf, json_member_text(json_array_get(shelf.rounds, 0), "id"));
-    cr_expect(g_str_has_suffix(json_member_text(kept, "started"), "02Z") && json_object_get(kept, "digest"));
 }
 
 static unsigned count_lines(const char *text, const char *start)

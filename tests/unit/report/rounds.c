@@ -1,10 +1,25 @@
 /* Which rounds `report --unit` takes, and what a watch keeps of each. */
 #include "cli/report/rounds.h"
 #include "analysis/digest.h"
+#include "base/span.h"
 #include "tests/unit/report/recorded.h"
 
-/* The ids, apart by spaces, or the error. It is 10:00, and a round's id is its hour. */
-static void expect_choice(struct rounds_request request, const char *expected)
+#include <sys/mman.h>
+#include <unistd.h>
+
+static const char *damaged = ""; /* the ids whose profile is empty, or has lost its recording */
+
+static int fetch(const char *id, int *fd, G_GNUC_UNUSED struct error *failure,
+                 G_GNUC_UNUSED struct error *error)
+{
+    g_autofree char *text = fixture("7235880-round/66bbc360.jsonl");
+    size_t size = !strstr(damaged, id) ? strlen(text) : *id % 2 ? 0 : strcspn(text, "\n");
+    *fd = memfd_create("round", 0);
+    return write(*fd, text, size) < 0 ? -errno : 0;
+}
+
+/* It is 10:00, and a round's id is its hour. */
+static int list(json_t **listed, G_GNUC_UNUSED struct error *error)
 {
     static const char *const rows[][4] = {
         {"shop", "unit", "shop.service", "aa11"},
@@ -16,21 +31,28 @@ static void expect_choice(struct rounds_request request, const char *expected)
         {"shop", "unit", "shop.service", "bb22"},
         {"pods", "pod", "prod/cart", "dd44"},
     };
-    auto_json rounds = json_array();
+    json_t *rounds = *listed = json_array();
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
-        json_array_append_new(rounds, json_pack("{so so ss ss ss ss++ ss}", "id", json_sprintf("%zu", i),
-                                                "started", json_sprintf("2026-01-02T0%zu:00:00.000001Z", i),
-                                                "watch", rows[i][0], "kind", rows[i][1], "name", rows[i][2],
-                                                "target", rows[i][1], " ", rows[i][2], "build", rows[i][3]));
-    g_autoptr(GDateTime) now = g_date_time_new_utc(2026, 1, 2, 10, 0, 0);
+        json_array_append_new(rounds, json_pack("{so sI so ss ss ss ss++ ss}", "id", json_sprintf("%zu", i),
+                                                "age_ns", (json_int_t)(10 - i) * NS_PER_HOUR, "started",
+                                                json_sprintf("2026-01-02T0%zu:00:00.000001Z", i), "watch",
+                                                rows[i][0], "kind", rows[i][1], "name", rows[i][2], "target",
+                                                rows[i][1], " ", rows[i][2], "build", rows[i][3]));
+    return 0;
+}
+
+/* The ids, apart by spaces, or the error. */
+static void expect_choice(struct rounds_request request, const char *expected)
+{
     __attribute__((cleanup(rounds_choice_clear))) struct rounds_choice choice = {0};
     struct error error;
-    if (rounds_check(&request, &error) < 0 || rounds_choose(&request, rounds, now, &choice, &error) < 0) {
+    if (rounds_check(&request, &error) < 0 || rounds_choose(&request, list, fetch, &choice, &error) < 0) {
         cr_expect(!g_ascii_isdigit(*expected) && strstr(error.text, expected), "%s", error.text);
         return;
     }
     g_autofree char *ids = g_strjoinv(" ", choice.ids);
     cr_expect_str_eq(ids, expected);
+    cr_expect(*damaged ? strstr(choice.damaged, damaged) != NULL : !choice.damaged);
 }
 
 Test(rounds, choice)
@@ -47,6 +69,27 @@ Test(rounds, choice)
     expect_choice((struct rounds_request){.unit = "sh*"}, "2 4 5 6");
     expect_choice((struct rounds_request){.cgroup = "system.slice/*"}, "2");
     expect_choice((struct rounds_request){.comm = "a-*"}, "3");
+}
+
+Test(rounds, damaged_ones_are_named_and_block_nothing)
+{
+    damaged = "6, 5";
+    expect_choice((struct rounds_request){.unit = "shop"}, "2 4");
+    expect_choice((struct rounds_request){.unit = "shop", .most = 1}, "4");
+    expect_choice((struct rounds_request){.unit = "shop", .since = "5h"}, "are damaged: 6, 5");
+    damaged = "6, 5, 4";
+    expect_choice((struct rounds_request){.watch = "shop"}, "0 1");
+}
+
+Test(rounds, remedies_name_the_keys_of_a_watch_file)
+{
+    g_autofree char *text = recorded_profile(&(struct recorded){.functions = {{"work", NULL, 1, 100}}});
+    g_autofree char *round = g_strconcat(text, "{\"type\":\"round\",\"watch\":\"shop\"}\n", NULL);
+    auto_json of_experiment = report_of(text);
+    auto_json of_round = report_of(round);
+    cr_expect(strstr(warning_in(of_experiment, "short-recording"), "longer --duration"));
+    cr_expect(strstr(warning_in(of_round, "short-recording"), "longer Duration="));
+    cr_expect_null(warning_in(of_round, "unknown-records"));
 }
 
 Test(rounds, refusals)
