@@ -152,9 +152,3 @@ GPtrArray *engines_of_user(const char *config_home, const char *data_home)
     add_podman("", config_home, data_home, entries);
     return entries;
 }
-
-bool engines_name_fits(const char *whole, const char *name)
-{
-    size_t rest = strlen(whole) - strlen(name);
-    return g_str_has_suffix(whole, name) && (!rest || whole[rest - 1] == '/');
-}

@@ -17,6 +17,3 @@ GPtrArray *engines_of_system(const char *root);
 
 /* The same for one user's rootless Docker and Podman, by that user's XDG folders. */
 GPtrArray *engines_of_user(const char *config_home, const char *data_home);
-
-/* Whether `name` is `whole`, or its end after a slash. */
-bool engines_name_fits(const char *whole, const char *name);

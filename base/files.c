@@ -9,6 +9,37 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+int open_in_root(int root, const char *path, int flags)
+{
+    struct open_how how = {.flags = flags | O_CLOEXEC,
+                           .resolve = root == AT_FDCWD ? 0 : RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+    int fd;
+    do /* a rename or mount anywhere on the host makes ".." fail once */
+        fd = syscall(SYS_openat2, root, path, &how, sizeof(how));
+    while (fd < 0 && errno == EAGAIN);
+    return fd < 0 ? -errno : fd;
+}
+
+/* Opening a device or a FIFO may act or block. So may reading a file of /proc or its like, which has no size.
+ */
+int reopen_regular(int located)
+{
+    struct stat status = {0};
+    if (fstat(located, &status) < 0 || !S_ISREG(status.st_mode))
+        return S_ISDIR(status.st_mode) ? -EISDIR : -EMEDIUMTYPE;
+    if (status.st_size == 0)
+        return -ENODATA;
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", located);
+    int fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return fd < 0 ? -errno : fd;
+}
+
+int open_regular_in_root(int root, const char *path)
+{
+    auto_fd located = open_in_root(root, path, O_PATH);
+    return located < 0 ? located : reopen_regular(located);
+}
+
 static int write_all(int fd, const char *bytes, size_t size)
 {
     for (ssize_t length; size > 0; bytes += length, size -= length)

@@ -1,9 +1,16 @@
-/* Saving files, and removing folders. Each call returns 0 or a negative errno. */
+/* Opening others' files safely, saving files, and removing folders. A failure is a negative errno. */
 #pragma once
 
 #include "base/base.h"
 
 #include <sys/stat.h>
+
+/* open() with `root` as "/", unless that is AT_FDCWD. */
+int open_in_root(int root, const char *path, int flags);
+
+/* These two open only a regular file, for reading: -EISDIR, -ENODATA if it is empty, or else -EMEDIUMTYPE. */
+int open_regular_in_root(int root, const char *path);
+int reopen_regular(int located); /* an O_PATH descriptor */
 
 /* The file gets all of the bytes, or stays as it was. It has just the mode, and the owner, of `like`. */
 int file_save(const char *path, const void *bytes, size_t size, const struct stat *like);

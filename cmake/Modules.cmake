@@ -42,6 +42,16 @@ function(causald_program name folder main)
     install(TARGETS ${name} RUNTIME DESTINATION ${folder})
 endfunction()
 
+# causald_embed(NAME FILE)
+# A library with the file as the string `const char NAME[]`. A compiler cache would not see it behind .incbin.
+function(causald_embed name file)
+    add_custom_command(OUTPUT ${name}.c DEPENDS ${file} VERBATIM
+        COMMAND od -An -v -to1 -w1024 ${file} > ${name}.c
+        COMMAND sed -i "s/ /\\\\/g; s/.*/\"&\"/; 1s/^/const char ${name}[] = /; $s/$/;/" ${name}.c)
+    add_library(${name} STATIC ${name}.c)
+    set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endfunction()
+
 # Adds every folder below this one that has a CMakeLists.txt.
 function(causald_subdirectories)
     file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)

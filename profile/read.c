@@ -1,4 +1,5 @@
 /* Tells a file's format from its first record, feeds it the rest, and accounts for what is lost. */
+#include "base/json.h"
 #include "profile/labels.h"
 #include "profile/lines.h"
 #include "profile/pooling.h"
@@ -31,19 +32,15 @@ static json_t *parse_json(const char *line)
     return json_loads(valid, 0, NULL);
 }
 
-static bool has_text(const json_t *record, const char *key, const char *text)
-{
-    return g_strcmp0(json_string_value(json_object_get(record, key)), text) == 0;
-}
-
 static bool is_header(const json_t *record)
 {
-    return has_text(record, "type", "header") && has_text(record, "format", "causald-profile");
+    return json_has_type(record, "header") &&
+           g_str_equal(json_member_text(record, "format"), "causald-profile");
 }
 
 static int check_version(const json_t *header, const char *source, struct error *error)
 {
-    double version = json_number_value(json_object_get(header, "version"));
+    double version = json_member_number(header, "version");
     if (version > PROFILE_VERSION)
         return error_set(error, -ENOTSUP,
                          "%s is a profile of version %g, and this causalctl reads up to %d; upgrade it",

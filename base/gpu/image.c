@@ -1,35 +1,15 @@
 #include "base/gpu/image.h"
 
+#include "base/files.h"
 #include "base/gpu/owner.h"
 #include "base/gpu/uri.h"
 #include "base/proc.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/openat2.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
-
-/* `root` is AT_FDCWD or a process's root. Opening a device or a FIFO may act or block, so look first. */
-static int open_regular(int root, const char *path)
-{
-    struct open_how how = {
-        .flags = O_PATH | O_CLOEXEC,
-        .resolve = root == AT_FDCWD ? 0 : RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
-    };
-    auto_fd handle = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
-    struct stat status;
-    if (handle < 0 || fstat(handle, &status) < 0)
-        return -errno;
-    if (!S_ISREG(status.st_mode))
-        return S_ISDIR(status.st_mode) ? -EISDIR : -EMEDIUMTYPE;
-    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
-    int fd = open(link, O_RDONLY | O_CLOEXEC);
-    return fd < 0 ? -errno : fd;
-}
 
 static int open_as_process(pid_t pid, const char *path)
 {
@@ -40,7 +20,7 @@ static int open_as_process(pid_t pid, const char *path)
     if (root < 0 || fstat(process, &owner) < 0)
         return -ESRCH;
     struct gpu_owner own = gpu_owner_become((struct gpu_owner){owner.st_uid, owner.st_gid});
-    int fd = open_regular(root, path);
+    int fd = open_regular_in_root(root, path);
     gpu_owner_become(own);
     return fd;
 }
@@ -66,7 +46,7 @@ static int open_place(pid_t pid, const struct gpu_uri *uri)
     /* The id in a process's own URI is that of its pid namespace. */
     if (!uri->path)
         return copy_memory(pid ? pid : uri->pid, uri->offset, uri->size);
-    return pid ? open_as_process(pid, uri->path) : open_regular(AT_FDCWD, uri->path);
+    return pid ? open_as_process(pid, uri->path) : open_regular_in_root(AT_FDCWD, uri->path);
 }
 
 static int open_uri(pid_t pid, const char *name, const struct gpu_uri *uri, struct gpu_image *image,
@@ -75,14 +55,14 @@ static int open_uri(pid_t pid, const char *name, const struct gpu_uri *uri, stru
     if (!uri->path && uri->size > GPU_MAX_UNPACKED_BYTES)
         return error_set(error, -EFBIG, "%s: the limit for an object in memory is 1 GiB", name);
     auto_fd fd = open_place(pid, uri);
+    if (fd == -ENODATA)
+        return error_set(error, -ENODATA, "%s is empty", name);
     if (fd < 0)
         return error_set(error, fd, "cannot read %s: %s", name,
                          fd == -EMEDIUMTYPE ? "it is not a regular file" : g_strerror(-fd));
 
     uint64_t length = lseek(fd, 0, SEEK_END);
     uint64_t offset = uri->path ? uri->offset : 0;
-    if (!length)
-        return error_set(error, -ENODATA, "%s is empty", name);
     if (offset >= length || uri->size > length - offset)
         return error_set(error, -ERANGE, "%s: the range lies outside the file's %" PRIu64 " bytes", name,
                          length);

@@ -1,6 +1,7 @@
 #include "daemon/control/containers.h"
 
 #include "base/proc.h"
+#include "base/text.h"
 #include "daemon/control/cgroups.h"
 
 #include <dirent.h>
@@ -142,7 +143,7 @@ static bool is_known_name(const GPtrArray *entries, const struct container_query
     for (guint i = 0; i < entries->len; i++) {
         const struct engine_entry *entry = entries->pdata[i];
         const char *name = query->kind == CONTAINER_POD ? entry->pod : entry->name;
-        if (name && engines_name_fits(name, query->text))
+        if (text_ends_in(name, query->text, '/'))
             return true;
     }
     return query->ids && query->ids[0];
@@ -150,7 +151,7 @@ static bool is_known_name(const GPtrArray *entries, const struct container_query
 
 static bool fits_name(const struct container *container, const struct container_query *query)
 {
-    return (container->name && engines_name_fits(container->name, query->text)) ||
+    return text_ends_in(container->name, query->text, '/') ||
            (query->ids && g_strv_contains((const char *const *)query->ids, container->id));
 }
 

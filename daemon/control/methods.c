@@ -1,8 +1,9 @@
 #include "daemon/control/methods.h"
 
-#include "daemon/control/description.h"
 #include "daemon/control/task.h"
 #include "daemon/control/watch/watcher.h"
+
+extern const char own_description[], service_description[];
 
 struct call {
     struct connection *connection;
@@ -188,7 +189,10 @@ static int method_get_info(const struct call *call, struct error *error)
 static int method_get_description(const struct call *call, struct error *error)
 {
     (void)error;
-    const char *name = json_member_text(call->parameters, "interface"), *text = description_of(name);
+    const char *name = json_member_text(call->parameters, "interface");
+    const char *text = g_str_equal(name, WIRE_INTERFACE)    ? own_description
+                       : g_str_equal(name, VARLINK_SERVICE) ? service_description
+                                                            : NULL;
     if (text)
         connection_reply(call->connection, json_pack("{ss}", "description", text), NULL);
     else

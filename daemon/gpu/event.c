@@ -97,13 +97,6 @@ static struct description describe(const struct gpu_event *event)
     return description;
 }
 
-char *gpu_event_to_text(const struct gpu_event *event)
-{
-    struct description description = describe(event);
-    json_decref(description.json);
-    return g_string_free(description.text, FALSE);
-}
-
 json_t *gpu_event_to_json(const struct gpu_event *event)
 {
     struct description description = describe(event);

@@ -57,8 +57,5 @@ struct gpu_event {
     struct gpu_call call;
 };
 
-/* One line, without its time. Free it. */
-char *gpu_event_to_text(const struct gpu_event *event);
-
-/* The keys that fit its kind, and the line as "text". */
+/* The keys that fit its kind, and as "text" one line, without its time. */
 json_t *gpu_event_to_json(const struct gpu_event *event);

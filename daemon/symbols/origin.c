@@ -5,7 +5,6 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <pthread.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -153,33 +152,6 @@ int origin_visit(struct origin *origin, origin_visitor *visitor, const char *arg
     int r = visit->origin ? await_visit(visit) : -EMFILE;
     g_atomic_rc_box_release_full(visit, visit_clear);
     return r;
-}
-
-int open_in_root(int root, const char *path, int flags)
-{
-    struct open_how how = {.flags = flags | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    int fd;
-    do /* a rename or mount anywhere on the host makes ".." fail once */
-        fd = syscall(SYS_openat2, root, path, &how, sizeof(how));
-    while (fd < 0 && errno == EAGAIN);
-    return fd < 0 ? -errno : fd;
-}
-
-/* Files of /proc and its like, which reading may block or consume, have no size. */
-int reopen_regular(int located)
-{
-    struct stat status;
-    if (fstat(located, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-        return -ENOEXEC;
-    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", located);
-    int fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    return fd < 0 ? -errno : fd;
-}
-
-int open_regular_in_root(int root, const char *path)
-{
-    auto_fd located = open_in_root(root, path, O_PATH);
-    return located < 0 ? located : reopen_regular(located);
 }
 
 static int open_elf(int root, const char *path)

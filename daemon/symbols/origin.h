@@ -2,7 +2,7 @@
  * so they are opened from there, and never with the daemon's rights. Outlives the process. */
 #pragma once
 
-#include "base/base.h"
+#include "base/files.h"
 
 #include <sys/types.h>
 
@@ -21,10 +21,3 @@ int origin_visit(struct origin *origin, origin_visitor *visit, const char *argum
 
 /* Only ever a regular file that starts as ELF. */
 int origin_open_elf(struct origin *origin, const char *path);
-
-/* For visitors: open() with `root` as "/". */
-int open_in_root(int root, const char *path, int flags);
-int open_regular_in_root(int root, const char *path);
-
-/* Opens an O_PATH descriptor for reading, unless it is a FIFO, a device or the like. */
-int reopen_regular(int located);

@@ -8,15 +8,11 @@ foreach(name report format charts detail ranking why flame replayer whatif plan 
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${name}.js)
 endforeach()
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${CHART_JS} style.css)
-set(template ${CMAKE_CURRENT_BINARY_DIR}/template.html)
-configure_file(page.html ${template} @ONLY)
+configure_file(page.html template.html @ONLY)
+causald_embed(html_template ${CMAKE_CURRENT_BINARY_DIR}/template.html)
 
-# A compiler cache does not see what the assembler includes, so the digest goes on the command line.
-file(SHA1 ${template} digest)
-set_source_files_properties(html.c PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/replayer
-    COMPILE_DEFINITIONS "HTML_TEMPLATE=\"${template}\";HTML_DIGEST=\"${digest}\"")
-
+set_source_files_properties(html.c PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/replayer)
 add_subdirectory(replayer)
-causald_module(render_page MODULES render)
+causald_module(render_page MODULES render LIBRARIES html_template)
 add_dependencies(render_page replayer)
 add_dependencies(render_page_checked replayer)

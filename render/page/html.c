@@ -6,12 +6,7 @@
 
 #define DATA_MARK "{\"report\": \"goes here\"}"
 
-__asm__("# " HTML_DIGEST "\n"
-        ".pushsection .rodata\n"
-        "html_template: .incbin \"" HTML_TEMPLATE "\"\n"
-        ".byte 0\n"
-        ".popsection");
-extern const char html_template[] __attribute__((visibility("hidden")));
+extern const char html_template[];
 
 /* The replay as WebAssembly, in base64. */
 static const char replayer[] =

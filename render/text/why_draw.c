@@ -18,17 +18,13 @@ enum mark {
     MARKS
 };
 
-static double number_in(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
 static void add_slice(double cells[CELLS][MARKS], const json_t *event, double cell_us)
 {
     static const char *const categories[MARKS] = {
         [MARK_RUNS] = "runs", [MARK_READY] = "ready", [MARK_ASLEEP] = "asleep", [MARK_PATH] = "path"};
-    double start = number_in(event, "ts") / cell_us, end = start + number_in(event, "dur") / cell_us;
-    double own = number_in(json_object_get(event, "args"), "location_pct") / 100;
+    double start = json_member_number(event, "ts") / cell_us,
+           end = start + json_member_number(event, "dur") / cell_us;
+    double own = json_member_number(json_object_get(event, "args"), "location_pct") / 100;
     for (enum mark mark = MARK_RUNS; mark < MARKS; mark++) {
         if (!g_str_equal(json_member_text(event, "cat"), categories[mark]))
             continue;
@@ -57,7 +53,7 @@ static void draw_thread(struct page *page, const json_t *events, const json_t *n
 {
     double cells[CELLS][MARKS] = {0};
     for (size_t i = 0; i < json_array_size(events); i++)
-        if (number_in(json_array_get(events, i), "tid") == number_in(naming, "tid"))
+        if (json_member_number(json_array_get(events, i), "tid") == json_member_number(naming, "tid"))
             add_slice(cells, json_array_get(events, i), cell_us);
     char doing[CELLS + 1] = "", path[CELLS + 1] = "";
     for (int i = 0; i < CELLS; i++) {
@@ -78,20 +74,20 @@ void why_draw(const json_t *trace, FILE *out)
     struct page page = page_on(out);
     const json_t *about = json_object_get(trace, "otherData"),
                  *events = json_object_get(trace, "traceEvents");
-    double length_ns = number_in(about, "length_ns");
+    double length_ns = json_member_number(about, "length_ns");
     page_paragraph(&page, STYLE_BOLD, "", "%s", json_member_text(about, "sentence"));
     page_end_line(&page);
     for (size_t i = 0; i < json_array_size(events); i++) {
         const json_t *event = json_array_get(events, i);
-        if (g_str_equal(json_member_text(event, "ph"), "M") && number_in(event, "pid") == WHY_PID_THREADS &&
-            number_in(event, "tid") > 0)
+        if (g_str_equal(json_member_text(event, "ph"), "M") &&
+            json_member_number(event, "pid") == WHY_PID_THREADS && json_member_number(event, "tid") > 0)
             draw_thread(&page, events, event, length_ns / NS_PER_US / CELLS);
     }
     page_paragraph(&page, STYLE_DIM, "",
                    "%s of the recording. # mostly %s, + partly, = other code, - waits for a CPU, . sleeps, ^ "
                    "the limiting path.",
                    words_duration(length_ns).text, json_member_text(about, "location"));
-    if (number_in(about, "threads_left_out") > 0)
+    if (json_member_number(about, "threads_left_out") > 0)
         page_paragraph(&page, STYLE_DIM, "", "Threads that are left out: %.0f.",
-                       number_in(about, "threads_left_out"));
+                       json_member_number(about, "threads_left_out"));
 }

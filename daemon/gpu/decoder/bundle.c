@@ -1,6 +1,7 @@
 #include "daemon/gpu/decoder/bundle.h"
 
 #include "base/gpu/image.h"
+#include "daemon/symbols/reader/cursor.h"
 
 #include <inttypes.h>
 #include <zlib.h>
@@ -14,36 +15,6 @@ enum method {
     METHOD_ZLIB,
     METHOD_ZSTD,
 };
-
-/* Reading past the end gives zeros and sets `overrun`. */
-struct cursor {
-    const uint8_t *data;
-    size_t size, at;
-    bool overrun;
-};
-
-static struct cursor cursor_of(GBytes *bytes)
-{
-    return (struct cursor){.data = g_bytes_get_data(bytes, NULL), .size = g_bytes_get_size(bytes)};
-}
-
-static const uint8_t *take(struct cursor *cursor, uint64_t length)
-{
-    cursor->overrun |= length > cursor->size - cursor->at;
-    if (cursor->overrun)
-        return NULL;
-    cursor->at += length;
-    return cursor->data + cursor->at - length;
-}
-
-static uint64_t take_number(struct cursor *cursor, size_t width)
-{
-    uint64_t number = 0;
-    const uint8_t *bytes = take(cursor, width);
-    if (bytes)
-        memcpy(&number, bytes, width);
-    return GUINT64_FROM_LE(number);
-}
 
 static bool starts_with(GBytes *bytes, const char *magic)
 {
@@ -75,16 +46,16 @@ static const char *split_plain(GBytes *bytes, uint64_t offset, bool compressed, 
 {
     struct cursor cursor = cursor_of(bytes);
     size_t end = 0;
-    take(&cursor, strlen(PLAIN_MAGIC));
-    for (uint64_t count = take_number(&cursor, 8); count; count--) {
-        uint64_t start = take_number(&cursor, 8);
-        uint64_t size = take_number(&cursor, 8);
-        uint64_t id_length = take_number(&cursor, 8);
-        const char *id = (const char *)take(&cursor, id_length);
-        if (!id || start > cursor.size || size > cursor.size - start)
+    cursor_take(&cursor, strlen(PLAIN_MAGIC));
+    for (uint64_t count = cursor_number(&cursor, 8); count; count--) {
+        uint64_t start = cursor_number(&cursor, 8);
+        uint64_t size = cursor_number(&cursor, 8);
+        uint64_t id_length = cursor_number(&cursor, 8);
+        struct cursor id = cursor_take(&cursor, id_length);
+        if (id.bad || start > cursor.size || size > cursor.size - start)
             return "is truncated";
         end = MAX(end, start + size);
-        g_autofree char *target = g_strndup(id, id_length);
+        g_autofree char *target = g_strndup((const char *)id.data + id.at, id_length);
         if (!size || g_str_has_prefix(target, "host-"))
             continue;
         struct gpu_blob blob = {g_bytes_new_from_bytes(bytes, start, size), g_steal_pointer(&target),
@@ -92,7 +63,7 @@ static const char *split_plain(GBytes *bytes, uint64_t offset, bool compressed, 
         g_array_append_val(blobs, blob);
     }
     *length = MAX(end, cursor.at);
-    return cursor.overrun ? "is truncated" : NULL;
+    return cursor.bad ? "is truncated" : NULL;
 }
 
 /* Moves the cursor past the stream, since version 1 does not say how long that is. */
@@ -116,14 +87,14 @@ static bool unpack(enum method method, struct cursor *cursor, uint8_t *out, size
 static const char *split_compressed(GBytes *bytes, uint64_t offset, GArray *blobs, size_t *length)
 {
     struct cursor cursor = cursor_of(bytes);
-    take(&cursor, strlen(COMPRESSED_MAGIC));
-    uint64_t version = take_number(&cursor, 2);
-    uint64_t method = take_number(&cursor, 2);
+    cursor_take(&cursor, strlen(COMPRESSED_MAGIC));
+    uint64_t version = cursor_number(&cursor, 2);
+    uint64_t method = cursor_number(&cursor, 2);
     size_t width = version == 3 ? 8 : 4;
-    take(&cursor, version == 1 ? 0 : width); /* the packed size */
-    uint64_t size = take_number(&cursor, width);
-    take(&cursor, HASH_BYTES);
-    if (cursor.overrun)
+    cursor_take(&cursor, version == 1 ? 0 : width); /* the packed size */
+    uint64_t size = cursor_number(&cursor, width);
+    cursor_take(&cursor, HASH_BYTES);
+    if (cursor.bad)
         return "is truncated";
     if (version < 1 || version > 3 || method > METHOD_ZSTD)
         return "is compressed in an unknown way";

@@ -1,17 +1,6 @@
 #include "daemon/gpu/decoder/container.h"
 
-#include <gelf.h>
-
-static bool find_section(Elf *elf, const char *name, GElf_Shdr *header)
-{
-    size_t names;
-    if (elf_getshdrstrndx(elf, &names) < 0)
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, header) && g_strcmp0(elf_strptr(elf, names, header->sh_name), name) == 0)
-            return header->sh_type != SHT_NOBITS;
-    return false;
-}
+#include "daemon/symbols/reader/sections.h"
 
 static int split_elf(Elf *elf, GBytes *bytes, uint64_t offset, GArray *blobs, struct error *error)
 {
@@ -30,7 +19,7 @@ static int split_elf(Elf *elf, GBytes *bytes, uint64_t offset, GArray *blobs, st
         return error_set(error, -EBADMSG, "it is truncated");
 
     GElf_Shdr section;
-    if (!find_section(elf, ".hip_fatbin", &section))
+    if (!gelf_getshdr(elf_section_named(elf, ".hip_fatbin"), &section))
         return error_set(error, -ENODATA, "it has no .hip_fatbin section, so it holds no AMD GPU code");
     if (section.sh_offset > size || section.sh_size > size - section.sh_offset)
         return error_set(error, -EBADMSG, "its .hip_fatbin section is truncated");

@@ -1,5 +1,7 @@
 #include "daemon/gpu/decoder/lines.h"
 
+#include "daemon/symbols/reader/ranges.h"
+
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
@@ -43,12 +45,6 @@ static void read_unit(struct gpu_lines *lines, Dwarf_Die *unit)
     }
 }
 
-static int by_address(const void *a, const void *b)
-{
-    uint64_t left = ((const struct gpu_line *)a)->low, right = ((const struct gpu_line *)b)->low;
-    return (left > right) - (left < right);
-}
-
 struct gpu_lines *gpu_lines_read(const struct gpu_object *object)
 {
     struct gpu_lines *lines = g_new(struct gpu_lines, 1);
@@ -62,7 +58,7 @@ struct gpu_lines *gpu_lines_read(const struct gpu_object *object)
     for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
         read_unit(lines, &die);
     dwarf_end(dwarf);
-    g_array_sort(lines->rows, by_address);
+    addresses_sort(lines->rows);
     return lines;
 }
 
@@ -83,14 +79,7 @@ bool gpu_lines_exist(const struct gpu_lines *lines)
 struct gpu_line gpu_lines_at(const struct gpu_lines *lines, uint64_t address)
 {
     const struct gpu_line *rows = (const struct gpu_line *)lines->rows->data;
-    size_t after = 0;
-    for (size_t end = lines->rows->len; after < end;) {
-        size_t middle = after + (end - after) / 2;
-        if (rows[middle].low <= address)
-            after = middle + 1;
-        else
-            end = middle;
-    }
+    guint after = addresses_count_upto(lines->rows, address);
     if (after && address < rows[after - 1].high)
         return rows[after - 1];
     return (struct gpu_line){.low = address, .high = after < lines->rows->len ? rows[after].low : UINT64_MAX};

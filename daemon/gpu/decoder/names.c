@@ -1,6 +1,7 @@
 #include "daemon/gpu/decoder/answers.h"
 
 #include "base/gpu/decode.h"
+#include "daemon/symbols/reader/sections.h"
 
 #include <libiberty/demangle.h>
 #include <unistd.h>
@@ -26,17 +27,13 @@ int answer_demangle(const struct question *question, struct error *error G_GNUC_
     return 0;
 }
 
-static uint64_t find_export(Elf *elf, const char *name)
+static uint64_t find_export(Elf *elf, const char *wanted)
 {
-    GElf_Shdr header;
-    GElf_Sym symbol;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
-            continue;
-        for (int i = 0; gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++)
-            if (symbol.st_shndx && g_strcmp0(elf_strptr(elf, header.sh_link, symbol.st_name), name) == 0)
-                return symbol.st_value;
-    }
+    struct elf_symbols table = elf_symbols_of(elf, SHT_DYNSYM);
+    Elf64_Sym symbol;
+    for (const char *name; (name = elf_symbols_next(&table, &symbol));)
+        if (symbol.st_shndx != SHN_UNDEF && g_str_equal(name, wanted))
+            return symbol.st_value;
     return 0;
 }
 

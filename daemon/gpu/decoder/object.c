@@ -1,5 +1,8 @@
 #include "daemon/gpu/decoder/object.h"
 
+#include "daemon/symbols/reader/ranges.h"
+#include "daemon/symbols/reader/sections.h"
+
 #define MACHINE_MASK 0xff
 
 /* By EF_AMDGPU_MACH. The object's own word is taken, since a wrong ISA decodes to plausible nonsense. */
@@ -53,21 +56,6 @@ static const uint8_t *code_of(const struct gpu_object *object, const GElf_Sym *s
     return (const uint8_t *)object->copy + section.sh_offset + start;
 }
 
-static Elf_Scn *find_symbol_table(Elf *elf, GElf_Word type, GElf_Shdr *header)
-{
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, header) && header->sh_type == type)
-            return section;
-    return NULL;
-}
-
-static int by_address(const void *a, const void *b)
-{
-    uint64_t left = ((const struct gpu_function *)a)->address;
-    uint64_t right = ((const struct gpu_function *)b)->address;
-    return (left > right) - (left < right);
-}
-
 /* A kernel is a function with a descriptor, the symbol NAME.kd. */
 static void mark_kernels(GArray *functions, GHashTable *names)
 {
@@ -81,10 +69,10 @@ static void mark_kernels(GArray *functions, GHashTable *names)
 static bool read_functions(struct gpu_object *object)
 {
     GElf_Shdr header;
-    Elf_Scn *table = find_symbol_table(object->elf, SHT_SYMTAB, &header)
-                         ?: find_symbol_table(object->elf, SHT_DYNSYM, &header);
+    Elf_Scn *table =
+        elf_section_of_type(object->elf, SHT_SYMTAB) ?: elf_section_of_type(object->elf, SHT_DYNSYM);
     Elf_Data *data = elf_getdata(table, NULL);
-    if (!table || !data)
+    if (!data || !gelf_getshdr(table, &header))
         return false;
 
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
@@ -96,14 +84,14 @@ static bool read_functions(struct gpu_object *object)
         g_hash_table_add(names, name);
         if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
             continue;
-        struct gpu_function function = {name, symbol.st_value, symbol.st_size, code_of(object, &symbol),
+        struct gpu_function function = {symbol.st_value, symbol.st_size, name, code_of(object, &symbol),
                                         false};
         if (!function.code)
             return false;
         g_array_append_val(object->functions, function);
     }
     mark_kernels(object->functions, names);
-    g_array_sort(object->functions, by_address);
+    addresses_sort(object->functions);
     return true;
 }
 
@@ -139,17 +127,10 @@ void gpu_object_clear(struct gpu_object *object)
     g_clear_pointer(&object->functions, g_array_unref);
 }
 
-static int locate(const void *address, const void *element)
-{
-    const struct gpu_function *function = element;
-    uint64_t at = *(const uint64_t *)address;
-    return at < function->address ? -1 : at - function->address >= function->size;
-}
-
 const struct gpu_function *gpu_object_function_at(const struct gpu_object *object, uint64_t address)
 {
-    if (!object->functions->len)
-        return NULL;
-    return bsearch(&address, object->functions->data, object->functions->len, sizeof(struct gpu_function),
-                   locate);
+    guint count = addresses_count_upto(object->functions, address);
+    const struct gpu_function *last =
+        count ? &g_array_index(object->functions, struct gpu_function, count - 1) : NULL;
+    return last && address - last->address < last->size ? last : NULL;
 }

@@ -6,8 +6,8 @@
 #include <gelf.h>
 
 struct gpu_function {
-    const char *symbol;
     uint64_t address, size;
+    const char *symbol;
     const uint8_t *code; /* `size` bytes */
     bool is_kernel;
 };

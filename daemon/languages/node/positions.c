@@ -5,11 +5,6 @@
 /* Wide, ExtraWide, and their two twins for the debugger. */
 #define PREFIX_BYTECODES 4
 
-static struct cursor cursor_of(GBytes *bytes)
-{
-    return (struct cursor){.data = g_bytes_get_data(bytes, NULL), .size = g_bytes_get_size(bytes)};
-}
-
 /* An entry is two differences from the one before. The low bits of the first tell whether it is a statement;
  * the second has its sign in the lowest. */
 uint64_t positions_find(const struct layout *layout, GBytes *table, int64_t offset)

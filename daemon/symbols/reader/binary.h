@@ -4,9 +4,9 @@
 #include "daemon/symbols/reader/filter.h"
 #include "daemon/symbols/reader/golang.h"
 #include "daemon/symbols/reader/processor.h"
+#include "daemon/symbols/reader/sections.h"
 
 #include <elfutils/libdw.h>
-#include <gelf.h>
 
 struct binary {
     const char *path, *name;
@@ -40,11 +40,6 @@ struct cursor binary_bytes(const struct binary *binary, uint64_t address);
 void binary_read_frames(const struct binary *binary, GArray *functions, GArray *rows);
 GArray *binary_unwind_rows(const struct binary *binary);
 
-const char *elf_section_name(Elf *elf, const Elf64_Shdr *header);
-/* NULL unless the section has contents. */
-Elf_Scn *elf_section_named(Elf *elf, const char *name);
-Elf_Scn *elf_section_of_type(Elf *elf, uint32_t type);
-struct cursor elf_section_bytes(Elf_Scn *section);
 /* Hex, or NULL. Free it. */
 char *elf_build_id(Elf *elf);
 char *bytes_to_hex(const void *bytes, size_t size);

@@ -9,6 +9,11 @@ struct cursor {
     bool bad;
 };
 
+static inline struct cursor cursor_of(GBytes *bytes)
+{
+    return (struct cursor){.data = g_bytes_get_data(bytes, NULL), .size = g_bytes_get_size(bytes)};
+}
+
 static inline bool cursor_more(const struct cursor *cursor)
 {
     return !cursor->bad && cursor->at < cursor->size;

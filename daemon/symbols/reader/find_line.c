@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "daemon/symbols/reader/find.h"
 
 #include "daemon/symbols/reader/names.h"
@@ -20,7 +21,7 @@ struct start {
 
 static void consider_file(struct search *search, const char *file)
 {
-    if (!file || file == search->file || !names_is_tail(file, search->tail))
+    if (!file || file == search->file || !text_ends_in(file, search->tail, '/'))
         return;
     if (!search->file || strcmp(file, search->tail) == 0) {
         search->file = file;

@@ -1,6 +1,7 @@
 #include "daemon/symbols/reader/names.h"
 
 #include "base/spelling.h"
+#include "base/text.h"
 
 #include <libiberty/demangle.h>
 
@@ -42,20 +43,10 @@ const char *names_of_file(const char *folder, const char *path)
     return names_intern(g_path_is_absolute(joined) ? clean : clean + 1);
 }
 
-bool names_is_tail(const char *path, const char *tail)
-{
-    if (!g_str_has_suffix(path, tail))
-        return false;
-    size_t start = strlen(path) - strlen(tail);
-    return start == 0 || path[start - 1] == '/';
-}
-
 static bool is_qualified(const char *name, const char *wanted)
 {
-    if (!g_str_has_suffix(name, wanted))
-        return false;
-    size_t start = strlen(name) - strlen(wanted);
-    return start == 0 || strchr(":./", name[start - 1]);
+    return text_ends_in(name, wanted, ':') || text_ends_in(name, wanted, '.') ||
+           text_ends_in(name, wanted, '/');
 }
 
 enum fit names_fit(const char *name, const char *wanted)

@@ -10,8 +10,6 @@ const char *names_of_symbol(const char *symbol);
 
 /* `path`, from `folder` if it is relative, without "." and "..". `folder` may be NULL. */
 const char *names_of_file(const char *folder, const char *path);
-/* Whether `tail` is the whole of `path` or follows a slash in it. */
-bool names_is_tail(const char *path, const char *tail);
 
 enum fit {
     FIT_NONE,

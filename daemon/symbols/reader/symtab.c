@@ -12,30 +12,6 @@ enum {
     RANK_VARIANT = 1 << 17,
 };
 
-struct table_reader {
-    Elf *elf;
-    struct cursor entries;
-    size_t strings;
-};
-
-static struct table_reader table_of(Elf *elf, uint32_t type)
-{
-    Elf_Scn *section = elf_section_of_type(elf, type);
-    return (struct table_reader){elf, elf_section_bytes(section),
-                                 section ? elf64_getshdr(section)->sh_link : 0};
-}
-
-/* The next entry's name, or NULL at the end. */
-static const char *table_next(struct table_reader *table, Elf64_Sym *entry)
-{
-    struct cursor bytes = cursor_take(&table->entries, sizeof(*entry));
-    if (bytes.bad)
-        return NULL;
-    memcpy(entry, bytes.data + bytes.at, sizeof(*entry));
-    const char *name = elf_strptr(table->elf, table->strings, entry->st_name);
-    return name ? name : "";
-}
-
 /* An indirect function's symbol is its resolver, which runs once. The name stands for what that may pick. */
 static void add_variants(const struct binary *binary, struct symtab *symtab, const struct symbol *resolver)
 {
@@ -53,10 +29,10 @@ bool symtab_is_from_go_table(const struct binary *binary, uint64_t address)
            address < golang_function(&binary->go, binary->go.count - 1).code.high;
 }
 
-static void add_table(const struct binary *binary, struct symtab *symtab, struct table_reader table)
+static void add_table(const struct binary *binary, struct symtab *symtab, struct elf_symbols table)
 {
     Elf64_Sym entry;
-    for (const char *raw; (raw = table_next(&table, &entry));) {
+    for (const char *raw; (raw = elf_symbols_next(&table, &entry));) {
         if (!*raw || entry.st_shndx == SHN_UNDEF || entry.st_shndx == SHN_ABS)
             continue;
         struct symbol symbol = {.code = {entry.st_value, entry.st_value + entry.st_size}, .raw = raw};
@@ -137,8 +113,8 @@ static struct symtab *symtab_new(const struct binary *binary, Elf *full)
     struct symtab *symtab = g_new(struct symtab, 1);
     *symtab = (struct symtab){array_new(struct symbol), array_new(struct symbol), array_new(struct symbol),
                               binary->has_go_table || elf_section_of_type(full, SHT_SYMTAB)};
-    add_table(binary, symtab, table_of(binary->elf, SHT_DYNSYM));
-    add_table(binary, symtab, table_of(full, SHT_SYMTAB));
+    add_table(binary, symtab, elf_symbols_of(binary->elf, SHT_DYNSYM));
+    add_table(binary, symtab, elf_symbols_of(full, SHT_SYMTAB));
     if (binary->has_go_table)
         add_go_table(&binary->go, symtab);
     g_array_sort(symtab->aliases, compare_symbols);
@@ -185,11 +161,11 @@ bool symtab_imports(const struct binary *binary, const char *name)
 {
     bool is_static =
         !elf_section_named(binary->elf, ".gnu.version_r") && !elf_section_named(binary->elf, ".interp");
-    struct table_reader tables[] = {table_of(binary->elf, SHT_DYNSYM),
-                                    table_of(is_static ? binary->elf : NULL, SHT_SYMTAB)};
+    struct elf_symbols tables[] = {elf_symbols_of(binary->elf, SHT_DYNSYM),
+                                   elf_symbols_of(is_static ? binary->elf : NULL, SHT_SYMTAB)};
     Elf64_Sym entry;
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-        for (const char *raw; (raw = table_next(&tables[i], &entry));)
+        for (const char *raw; (raw = elf_symbols_next(&tables[i], &entry));)
             if (strcmp(raw, name) == 0 && (i > 0 || entry.st_shndx == SHN_UNDEF))
                 return true;
     return false;

@@ -112,9 +112,10 @@ Test(queue, a_list_update_flushes_and_resumes_only_if_progress_is_wanted)
 
 Test(queue, an_event_prints_as_one_line)
 {
-    g_autofree char *text = gpu_event_to_text(
+    json_auto_t *event = gpu_event_to_json(
         &(struct gpu_event){.kind = GPU_EVENT_WAVE_TERMINATED, .pid = 3, .runtime = "dbgapi", .wave = 8});
-    cr_assert_str_eq(text, "wave-command-terminated pid=3 runtime=dbgapi wave=8");
+    cr_assert_str_eq(json_string_value(json_object_get(event, "text")),
+                     "wave-command-terminated pid=3 runtime=dbgapi wave=8");
 }
 
 /* The model keeps events in two plain lists. Each is known by a serial number, which rides in `time_ns`. */
