@@ -81,8 +81,7 @@ int on_call(struct pt_regs *regs)
     if (cookie < CALLS_MAX)
         call_enter(regs, cpu, thread, task, cookie);
     else
-        call_return(regs, cpu, thread, task,
-                    REGS_SP(regs) - (cookie == CALL_RETURNED ? RETURN_ADDRESS_SIZE : 0));
+        call_return(regs, cpu, thread, task, REGS_SP(regs));
     return 0;
 }
 

@@ -46,6 +46,18 @@ struct mm_struct {
     unsigned long exec_vm;
 };
 
+struct perf_event_attr {
+    __u64 sig_data;
+};
+
+struct perf_event {
+    struct perf_event_attr attr;
+};
+
+struct bpf_perf_event_data_kern {
+    struct perf_event *event;
+};
+
 struct cpumask;
 
 struct task_struct {

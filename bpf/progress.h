@@ -12,6 +12,7 @@ struct counter_rule counter_rules[COUNTERS_MAX];
 struct syscall_point syscall_points[SYSCALL_POINTS_MAX];
 __u32 syscall_point_count;
 bool seen_32_bit; /* in the target; no hook counts such calls */
+bool breakpoint_seen;
 __s64 in_flight[LATENCY_PAIRS_MAX];
 
 static __always_inline void latency_begin(struct counter *counter, struct thread *thread, __u32 pair,
@@ -40,10 +41,15 @@ static __always_inline void latency_end(struct counter *counter, struct thread *
     __sync_fetch_and_add(&counter->queued, 1);
 }
 
-static __always_inline void progress_count(struct thread *thread, __u32 index, __s64 cost_ns)
+static __always_inline struct counter *counter_here(__u32 index)
 {
     __u32 slot = bpf_get_smp_processor_id() * COUNTERS_MAX + index;
-    struct counter *counter = bpf_map_lookup_elem(&counters, &slot);
+    return bpf_map_lookup_elem(&counters, &slot);
+}
+
+static __always_inline void progress_count(struct thread *thread, __u32 index, __s64 cost_ns)
+{
+    struct counter *counter = counter_here(index);
     if (!counter)
         return;
     __s64 now_ns = now(), virtual_ns = thread_progresses(thread, cost_ns, now_ns);
@@ -59,22 +65,47 @@ static __always_inline void progress_count(struct thread *thread, __u32 index, _
     __sync_fetch_and_add(&counter->count, 1);
 }
 
-SEC("uprobe")
-int on_progress(struct pt_regs *regs)
+static __always_inline int probe_count(__u64 cookie, enum trap trap, __s64 cost_ns)
 {
     struct thread *thread = thread_of(bpf_get_current_task_btf(), THREAD_RUNNING);
     struct cpu_state *cpu = cpu_here();
     if (!thread || !cpu)
         return 0;
-    __u64 cookie = bpf_get_attach_cookie(regs);
-    __s64 cost_ns = cookie & PROBE_EMULATED ? control.emulated_probe_cost_ns : control.probe_cost_ns;
     if (cookie & PROBE_SHARES_TRAP)
         cost_ns = 0;
     cpu->counts.probes_ns += cost_ns;
     progress_count(thread, cookie % COUNTERS_MAX, cost_ns);
-    enum trap trap = cookie & PROBE_EMULATED ? TRAP_EMULATED : TRAP_STEPPED;
     record_progress(cookie % COUNTERS_MAX, cost_ns ? trap : TRAP_NONE, cost_ns);
     return 0;
+}
+
+SEC("uprobe")
+int on_progress(struct pt_regs *regs)
+{
+    __u64 cookie = bpf_get_attach_cookie(regs);
+    return cookie & PROBE_EMULATED ? probe_count(cookie, TRAP_EMULATED, control.emulated_probe_cost_ns)
+                                   : probe_count(cookie, TRAP_STEPPED, control.probe_cost_ns);
+}
+
+/* A thread that was born while the breakpoints were being opened may have one twice: its creator's, and its
+ * own. Both fire in one exception, and only the first to come on a CPU counts there. */
+SEC("perf_event")
+int on_breakpoint(struct bpf_perf_event_data *context)
+{
+    if (!breakpoint_seen)
+        breakpoint_seen = true;
+    union breakpoint_tag tag = {
+        BPF_CORE_READ((struct bpf_perf_event_data_kern *)context, event, attr.sig_data)};
+    struct counter *counter = counter_here(tag.cookie % COUNTERS_MAX);
+    if (!counter)
+        return 0;
+    union breakpoint_tag last = {counter->last_tag};
+    __u32 thread = bpf_get_current_pid_tgid();
+    if (thread == counter->last_thread && tag.set == last.set && tag.thread != last.thread)
+        return 0;
+    counter->last_tag = tag.word;
+    counter->last_thread = thread;
+    return probe_count(tag.cookie, TRAP_BREAKPOINT, control.breakpoint_cost_ns);
 }
 
 static __always_inline int syscall_count(bool by_hook)

@@ -147,8 +147,8 @@ static struct slice slice_from(struct fields *fields, int64_t earliest_ns)
     for (size_t i = 0; i < TRAPS; i++) {
         const json_t *cost = json_array_get(json_object_get(fields->record, "trap_ns"), i);
         slice.costs.trap_ns[i] = json_number_value(cost);
-        fields->damaged |=
-            !json_is_number(cost) || slice.costs.trap_ns[i] < 0 || slice.costs.trap_ns[i] > MOST_COST_NS;
+        fields->damaged |= (!json_is_number(cost) && (cost || i < TRAP_BREAKPOINT)) ||
+                           slice.costs.trap_ns[i] < 0 || slice.costs.trap_ns[i] > MOST_COST_NS;
     }
     return slice;
 }

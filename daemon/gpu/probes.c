@@ -2,7 +2,6 @@
 
 #include "base/gpu/decode.h"
 #include "daemon/gpu/loader.h"
-#include "daemon/worker/target/scan.h"
 
 #include <sys/stat.h>
 
@@ -66,6 +65,7 @@ static void add_call(GArray *list, struct symbols *symbols, const struct module 
         if (!site->at_first_instruction)
             continue;
         add_probe(list, site->entry, cookie);
+        /* Naming calls neither block nor run the user's code, so nothing unwinds through them. */
         if (cookie.role == GPU_NAME || cookie.role == GPU_ALIAS)
             add_probe(list, site->entry, (union gpu_cookie){.role = GPU_NAME_RETURNED});
     }
@@ -73,16 +73,11 @@ static void add_call(GArray *list, struct symbols *symbols, const struct module 
 
 int gpu_probe_runtime(const struct gpu_prober *prober, struct process *process, const struct module *module)
 {
-    /* Naming calls neither block nor run the user's code, so only a seccomp filter makes a uretprobe unsafe.
-     */
-    bool naming = !scan_under_seccomp(process->pid);
     enum gpu_runtime runtime = gpu_runtime_of(module->path);
     g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(struct probe));
-    for (size_t row = 0; row < gpu_call_count; row++) {
-        enum gpu_role role = gpu_calls[row].cookie.role;
-        if (gpu_calls[row].runtime == runtime && (naming || (role != GPU_NAME && role != GPU_ALIAS)))
+    for (size_t row = 0; row < gpu_call_count; row++)
+        if (gpu_calls[row].runtime == runtime)
             add_call(list, prober->targets->symbols, module, row);
-    }
     return attach(prober, process, module, module, list);
 }
 

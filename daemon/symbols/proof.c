@@ -12,10 +12,10 @@ int symbols_prove(struct symbols *symbols, const struct module *module, struct c
     if (r < 0)
         return r;
     uint64_t start, target;
-    gboolean emulated, is_call;
-    g_variant_get(answer, "(@ayttbb)", &code, &start, &target, &emulated, &is_call);
+    gboolean emulated, is_call, is_long_nop;
+    g_variant_get(answer, "(@ayttbbb)", &code, &start, &target, &emulated, &is_call, &is_long_nop);
     if (claim.address - start >= g_variant_get_size(code))
         return error_set(error, -EPROTO, "the reader's proof is of another address");
-    *proof = (struct proof){g_variant_get_data_as_bytes(code), start, target, emulated, is_call};
+    *proof = (struct proof){g_variant_get_data_as_bytes(code), start, target, emulated, is_call, is_long_nop};
     return 0;
 }

@@ -24,10 +24,11 @@ struct proof {
     uint64_t target; /* of a direct jump or call, else 0 */
     bool emulated;   /* by every kernel, which costs far less than a single step */
     bool is_call;
+    bool is_long_nop; /* of a length that the kernel may rewrite under a probe */
 };
 
-/* code, start, target, emulated, is_call */
-#define PROOF_TYPE "(ayttbb)"
+/* code, start, target, emulated, is_call, is_long_nop */
+#define PROOF_TYPE "(ayttbbb)"
 
 /* -ENOTSUP, with the reason, if the claim cannot be proven. The code is the caller's. */
 int symbols_prove(struct symbols *symbols, const struct module *module, struct claim claim,

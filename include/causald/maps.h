@@ -27,9 +27,10 @@ struct control {
     __u64 period_ns;
     __s64 sample_cost_ns, probe_cost_ns; /* what each holds a thread for */
     __s64 emulated_probe_cost_ns;        /* the same, where the kernel needs no single step */
-    __s64 sample_exit_ns;                /* the part of a sample's cost that comes after the program */
-    __s64 syscall_cost_ns;               /* what the tracepoint adds to any system call */
-    __u64 dropped_calls;                 /* a bit for each row of the credit table that is no longer probed */
+    __s64 breakpoint_cost_ns;
+    __s64 sample_exit_ns;  /* the part of a sample's cost that comes after the program */
+    __s64 syscall_cost_ns; /* what the tracepoint adds to any system call */
+    __u64 dropped_calls;   /* a bit for each row of the credit table that is no longer probed */
     __u32 worker_pid;
     bool whole_host;    /* sample every process */
     bool recheck_exec;  /* a process leaves the target at exec, until the worker admits it again */
@@ -149,6 +150,16 @@ struct chunk {
 #define PROBE_EMULATED (2 * COUNTERS_MAX) /* in a cookie */
 #define LATENCY_PAIRS_MAX 8
 
+/* A breakpoint's perf event has this as its `sig_data`, which a new thread inherits, unlike a BPF cookie. */
+union breakpoint_tag {
+    __u64 word;
+    struct {
+        __u16 cookie;
+        __u16 set;    /* the same for all that were opened together */
+        __u32 thread; /* on which it was opened */
+    };
+};
+
 enum counter_kind {
     COUNTER_THROUGHPUT,
     COUNTER_BEGIN,
@@ -182,4 +193,6 @@ struct counter {
     __s64 last_ns, last_virtual_ns;
     __u64 queued, virtual_sum_ns; /* latency: the events that moved the number in flight, and their times */
     __u64 paired, paired_sum_ns;  /* END: requests that began on the same thread, and their latency */
+    __u64 last_tag;               /* of the last breakpoint that counted here, */
+    __u32 last_thread;            /* and who hit it */
 } CACHE_LINE;

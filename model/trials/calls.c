@@ -2,7 +2,6 @@
 
 #define ALWAYS .rule = {.credit = CREDIT_ALWAYS}
 #define MAY_FAIL .rule = {.credit = CREDIT_ON_SUCCESS}
-#define TRY MAY_FAIL, .never_blocks = true
 #define RELEASE .rule = {.credit = CREDIT_NEVER, .releases = true}
 #define MEETING .rule = {.credit = CREDIT_ALWAYS, .releases = true}
 #define ALWAYS_ON(which) .rule = {.credit = CREDIT_ALWAYS, .object = (which)}
@@ -13,16 +12,16 @@
 /* A thread's exit releases its joiner, and the kernel's signal_generate a signal's waiter. */
 const struct call calls[] = {
     {"pthread_join", FAMILY_JOIN, JOIN(CREDIT_ALWAYS)},
-    {"pthread_tryjoin_np", FAMILY_JOIN, JOIN(CREDIT_ON_SUCCESS), .never_blocks = true},
+    {"pthread_tryjoin_np", FAMILY_JOIN, JOIN(CREDIT_ON_SUCCESS)},
     {"pthread_timedjoin_np", FAMILY_JOIN, JOIN(CREDIT_ON_SUCCESS)},
     {"pthread_clockjoin_np", FAMILY_JOIN, JOIN(CREDIT_ON_SUCCESS)},
     {"pthread_mutex_lock", FAMILY_MUTEX, ALWAYS},
-    {"pthread_mutex_trylock", FAMILY_MUTEX, TRY},
+    {"pthread_mutex_trylock", FAMILY_MUTEX, MAY_FAIL},
     {"pthread_mutex_timedlock", FAMILY_MUTEX, MAY_FAIL},
     {"pthread_mutex_clocklock", FAMILY_MUTEX, MAY_FAIL},
     {"pthread_mutex_unlock", FAMILY_MUTEX, RELEASE},
     {"pthread_spin_lock", FAMILY_SPIN, ALWAYS},
-    {"pthread_spin_trylock", FAMILY_SPIN, TRY},
+    {"pthread_spin_trylock", FAMILY_SPIN, MAY_FAIL},
     {"pthread_spin_unlock", FAMILY_SPIN, RELEASE},
     {"omp_set_lock", FAMILY_SPIN, ALWAYS},
     {"omp_unset_lock", FAMILY_SPIN, RELEASE},
@@ -39,8 +38,8 @@ const struct call calls[] = {
     {"pthread_cond_broadcast", FAMILY_COND, RELEASE},
     {"pthread_rwlock_rdlock", FAMILY_RWLOCK, ALWAYS},
     {"pthread_rwlock_wrlock", FAMILY_RWLOCK, ALWAYS},
-    {"pthread_rwlock_tryrdlock", FAMILY_RWLOCK, TRY},
-    {"pthread_rwlock_trywrlock", FAMILY_RWLOCK, TRY},
+    {"pthread_rwlock_tryrdlock", FAMILY_RWLOCK, MAY_FAIL},
+    {"pthread_rwlock_trywrlock", FAMILY_RWLOCK, MAY_FAIL},
     {"pthread_rwlock_timedrdlock", FAMILY_RWLOCK, MAY_FAIL},
     {"pthread_rwlock_timedwrlock", FAMILY_RWLOCK, MAY_FAIL},
     {"pthread_rwlock_clockrdlock", FAMILY_RWLOCK, MAY_FAIL},
@@ -48,7 +47,7 @@ const struct call calls[] = {
     {"pthread_rwlock_unlock", FAMILY_RWLOCK, RELEASE},
     {"pthread_barrier_wait", FAMILY_BARRIER, MEETING},
     {"sem_wait", FAMILY_SEMAPHORE, MAY_FAIL},
-    {"sem_trywait", FAMILY_SEMAPHORE, TRY},
+    {"sem_trywait", FAMILY_SEMAPHORE, MAY_FAIL},
     {"sem_timedwait", FAMILY_SEMAPHORE, MAY_FAIL},
     {"sem_clockwait", FAMILY_SEMAPHORE, MAY_FAIL},
     {"sem_post", FAMILY_SEMAPHORE, RELEASE},

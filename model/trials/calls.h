@@ -22,7 +22,6 @@ struct call {
     const char *name;
     enum call_family family;
     struct call_rule rule;
-    bool never_blocks; /* and is no cancellation point, so nothing unwinds through it */
 };
 
 extern const struct call calls[];

@@ -88,6 +88,5 @@ SHARED __s64 call_credit(const struct call_rule *rule, const struct call_facts *
     return follow(call->source, call->base, call->entry_ns, call->return_ns) - call->paid;
 }
 
-/* The cookies of probes that close a call: on a return instruction, and a uretprobe. */
+/* The cookie of a probe on a return instruction, which closes a call. */
 #define CALL_RETURNING CALLS_MAX
-#define CALL_RETURNED (CALLS_MAX + 1)

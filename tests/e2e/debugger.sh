@@ -3,7 +3,7 @@
 source "$(dirname "$0")/harness.bash"
 need_bpf
 need_command gdb
-start_daemon
+CAUSALD_NO_BREAKPOINTS=1 start_daemon # or the point would need no trap
 
 # debug: gdb stays at a breakpoint on the point and on a probed call until ./leave exists, and sets $debugger.
 debug() {

@@ -29,12 +29,6 @@ for mode in crash fork exec; do
     [[ $mode:$status == @(crash:137|fork:0|exec:0) ]] || fail "$mode ended with status $status"
 done
 
-step "a program that copies its code as it starts is not probed before that"
-# shellcheck disable=SC2016
-expect_status 1 causalctl run --progress clear -- sh -c 'sleep 1; "$0" 1 late; echo $? >ended' "$WORKLOADS/oddity"
-expect_match '^0$' ended
-expect_match 'has moved that code.*syscall:' err
-
 background "$restless" slow 600 >bursts
 target=$pid
 start=(causalctl experiment start --pid "$target" "${QUICK[@]}")

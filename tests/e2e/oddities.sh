@@ -66,15 +66,6 @@ expect_json 'keys == (["new\nline", "octal\\012", "kept (deleted)", "latin\ufffd
     "semi;colon", "gone", "anonymous", "part", "memfd", "whole", "library"] | sort) and all(.clear > 60)' out
 finish "$pid"
 
-step "a probe cannot go into moved code, and that is said"
-for habit in anonymous part memfd whole; do
-    background ./oddity 120 $habit
-    wait_until grep -Eq 'r.x. 0+ (00:00 0 *$|.*memfd)' "/proc/$pid/maps"
-    expect_status 1 causalctl experiment start --pid "$pid" --progress clear --duration 5s --wait
-    expect_match 'has moved that code.*syscall:' err
-    finish "$pid"
-done
-
 step "a stripped program's name, which names its functions, stays text in every report"
 name=$' a\nb\e[31m\xff;\\ (deleted)'
 strip oddity -o "$name"

@@ -196,8 +196,8 @@ static void answer_proof(struct binary *binary, GVariant *arguments, struct answ
     if (answer->code < 0)
         return;
     answer->value =
-        g_variant_new("(@ayttbb)", g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, proof.code, TRUE),
-                      proof.start, proof.target, proof.emulated, proof.is_call);
+        g_variant_new("(@ayttbbb)", g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, proof.code, TRUE),
+                      proof.start, proof.target, proof.emulated, proof.is_call, proof.is_long_nop);
     g_bytes_unref(proof.code);
 }
 

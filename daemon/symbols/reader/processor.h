@@ -20,8 +20,9 @@ struct instruction {
     uint64_t target; /* of a direct jump or call, else 0 */
     enum flow flow;
     bool is_nop, is_pause, is_conditional, may_take_long;
-    bool is_switch;  /* a jump to a sum just computed, which stays in the function */
-    bool is_retried; /* part of an atomic sequence, which starts over after any trap */
+    bool is_switch;   /* a jump to a sum just computed, which stays in the function */
+    bool is_retried;  /* part of an atomic sequence, which starts over after any trap */
+    bool is_long_nop; /* the kernel may rewrite it under a probe */
     bool takes_probe;
     bool emulated; /* under a probe, by every kernel; the others are single-stepped */
 };

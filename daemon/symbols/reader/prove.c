@@ -189,8 +189,11 @@ int prove(struct binary *binary, struct claim claim, struct proof *proof, struct
         return error_set(
             error, -ENOTSUP,
             "its semaphore is neither in the section .probes nor an initialised variable of that name");
-    *proof =
-        (struct proof){g_bytes_new(binary_bytes(binary, start).data, instruction->code.high - start), start,
-                       instruction->target, instruction->emulated, instruction->flow == FLOW_CALL};
+    *proof = (struct proof){g_bytes_new(binary_bytes(binary, start).data, instruction->code.high - start),
+                            start,
+                            instruction->target,
+                            instruction->emulated,
+                            instruction->flow == FLOW_CALL,
+                            instruction->is_long_nop};
     return 0;
 }

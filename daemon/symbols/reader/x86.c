@@ -95,6 +95,13 @@ static bool takes_probe(const struct decoder *decoder)
     return !memchr(refused, *byte, sizeof(refused));
 }
 
+/* Linux 6.18 turns any probed nop of five bytes into a call, which overwrites the red zone and leads to a
+ * page that a forked child lacks. Later versions do so to one of ten. */
+static bool is_long_nop(const cs_insn *instruction)
+{
+    return instruction->id == X86_INS_NOP && (instruction->size == 5 || instruction->size == 10);
+}
+
 /* The one-byte nop, a push of a register, and direct jumps and calls. Longer nops came only with Linux 6.16.
  */
 static bool is_emulated(const uint8_t *bytes)
@@ -143,6 +150,7 @@ static GArray *decode_all(const struct binary *binary, struct range code)
             .may_take_long =
                 decoder.x86->prefix[0] == X86_PREFIX_REP || decoder.x86->prefix[0] == X86_PREFIX_REPNE,
             .is_switch = is_jump(&decoder) && target->type == X86_OP_REG && target->reg == sum,
+            .is_long_nop = is_long_nop(decoder.instruction),
             .takes_probe = takes_probe(&decoder),
             .emulated = is_emulated(decoder.instruction->bytes)};
         g_array_append_val(instructions, instruction);

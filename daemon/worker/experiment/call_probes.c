@@ -1,6 +1,6 @@
 #include "daemon/worker/experiment/call_probes.h"
 
-#include "daemon/worker/target/scan.h"
+#include "daemon/worker/progress/movers.h"
 
 #include <string.h>
 
@@ -12,7 +12,6 @@
 
 struct imports {
     bool calls[CALLS_MAX];
-    bool switches_stacks;
 };
 
 void call_probes_init(struct call_probes *probes, struct session *session, struct writer *writer)
@@ -42,7 +41,7 @@ static GArray *sites_of_call(struct symbols *symbols, const struct module *modul
                : g_array_new(false, false, sizeof(struct call_site));
 }
 
-/* Empty unless the module is a thread library or OpenMP's, or a static program that holds one. */
+/* Empty unless the module is a thread library or OpenMP's. */
 static const GPtrArray *sites_of(struct call_probes *probes, const struct module *module)
 {
     GPtrArray *rows = g_hash_table_lookup(probes->sites, module);
@@ -59,8 +58,6 @@ static const GPtrArray *sites_of(struct call_probes *probes, const struct module
 
 static const struct imports *imports_of(struct call_probes *probes, const struct module *module)
 {
-    static const char *const unwinders[] = {"swapcontext", "setcontext", "pthread_cancel", "jump_fcontext",
-                                            NULL};
     struct imports *imports = g_hash_table_lookup(probes->imports, module);
     if (imports)
         return imports;
@@ -68,50 +65,39 @@ static const struct imports *imports_of(struct call_probes *probes, const struct
     const char *names[CALLS_MAX + 1] = {NULL};
     for (size_t row = 0; row < call_count; row++)
         names[row] = calls[row].name;
-    bool found[G_N_ELEMENTS(unwinders)] = {false};
     symbols_imports(probes->session->symbols, module, names, imports->calls);
-    imports->switches_stacks = symbols_imports(probes->session->symbols, module, unwinders, found) < 0 ||
-                               module->is_go || memchr(found, true, sizeof(found));
     g_hash_table_insert(probes->imports, (gpointer)module, imports);
     return imports;
 }
 
-/* What the whole process can call, and whether a changed return address could break it. */
 static struct imports imports_of_process(struct call_probes *probes, const struct process *process)
 {
-    struct imports all = {.switches_stacks = scan_under_seccomp(process->pid)};
+    struct imports all = {0};
     SPACE_FOR_EACH_MODULE(process->space, mapping) {
         const struct imports *imports = imports_of(probes, mapping->module);
-        bool is_static = mapping->executable && sites_of(probes, mapping->module)->len;
-        all.switches_stacks |= imports->switches_stacks || is_static;
         for (size_t row = 0; row < call_count; row++)
-            all.calls[row] |= imports->calls[row] || is_static;
+            all.calls[row] |= imports->calls[row];
     }
     return all;
 }
 
 static void add_probe(GArray *list, uint64_t address, enum probe_site site, uint64_t cookie)
 {
-    struct probe probe = {{.address = address, .site = site}, cookie, .at_return = cookie == CALL_RETURNED};
     for (guint i = 0; i < list->len; i++)
-        if (g_array_index(list, struct probe, i).at.address == address &&
-            g_array_index(list, struct probe, i).at_return == probe.at_return)
+        if (g_array_index(list, struct probe, i).at.address == address)
             return;
-    g_array_append_val(list, probe);
+    g_array_append_val(list, ((struct probe){.at = {.address = address, .site = site}, .cookie = cookie}));
 }
 
-/* A uretprobe replaces the return address, which breaks whatever unwinds or switches the stack meanwhile.
- * So it closes only calls that never block; all others are closed at their return instructions. */
-static void add_call(GArray *list, size_t row, const struct call_site *site, bool fragile)
+/* A call is closed at its return instructions. A uretprobe would replace the return address, which breaks
+ * whatever unwinds or switches the stack meanwhile, shadow stacks, and some seccomp filters. */
+static void add_call(GArray *list, size_t row, const struct call_site *site)
 {
     bool waits = calls[row].rule.credit != CREDIT_NEVER;
-    bool by_uretprobe = calls[row].never_blocks && site->at_first_instruction && !fragile;
-    if (waits && !by_uretprobe && !site->return_count)
+    if (waits && !site->return_count)
         return;
     add_probe(list, site->entry, site->at_first_instruction ? SITE_ENTRY : SITE_INSTRUCTION, row);
-    if (by_uretprobe)
-        add_probe(list, site->entry, SITE_ENTRY, CALL_RETURNED);
-    for (uint32_t i = 0; waits && !by_uretprobe && i < site->return_count; i++)
+    for (uint32_t i = 0; waits && i < site->return_count; i++)
         add_probe(list, site->returns[i], SITE_RETURN, CALL_RETURNING);
 }
 
@@ -127,14 +113,18 @@ static struct probe_set *attach_module(struct call_probes *probes, const struct 
         if (!imports.calls[row] || probes->dropped & 1U << calls[row].family)
             continue;
         for (guint i = 0; i < sites->len; i++)
-            add_call(list, row, &g_array_index(sites, struct call_site, i), imports.switches_stacks);
+            add_call(list, row, &g_array_index(sites, struct call_site, i));
         if (calls[row].family == FAMILY_SIGNAL)
             tracer_attach(probes->session->tracer, HOOKS_SIGNALS, &ignored);
     }
     struct probe_set *set = NULL;
     struct error reason;
     int result =
-        probe_set_attach(probes->session->prober, PROGRAM_CALL, module, process->pid, list, &set, &reason);
+        list->len && movers_judge(&probes->session->targets, process) != COPYING_UNSEEN
+            ? error_set(&reason, -ENOTSUP,
+                        "the program has the means to copy its code, and a copied probe would kill it")
+            : probe_set_attach(probes->session->prober, PROGRAM_CALL, module, process->pid, list, &set,
+                               &reason);
     if (result < 0 && result != -ESRCH)
         writer_warn(
             probes->writer, "calls-unprobed",

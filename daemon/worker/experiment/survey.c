@@ -63,7 +63,10 @@ static int await_progress(struct progress *progress, struct locations *locations
     struct session *session = progress->session;
     const struct triggers *triggers = &progress->triggers;
     const char *name = progress->points[0].name;
-    while (!progress_was_made(progress) && session_wait(session, now_ns() + 5 * STEP_NS)) {
+    /* A point that turns out to be hot is not left probed for a whole step. */
+    for (int64_t step_ns = NS_PER_MS;
+         !progress_was_made(progress) && session_wait(session, now_ns() + step_ns);
+         step_ns = MIN(2 * step_ns, STEP_NS)) {
         locations_digest(locations);
         if (session_elapsed_ns(session) > PATIENCE_NS && triggers->refusal.text[0])
             break;
@@ -81,12 +84,6 @@ static int await_progress(struct progress *progress, struct locations *locations
         return error_set(error, -EBUSY, "no progress could be counted: %s", outages.reason.text);
     if (triggers->refusal.text[0] && !progress_was_made(progress))
         return error_set(error, -ENOTSUP, "no progress could be counted: %s", triggers->refusal.text);
-    if (triggers->ever_withheld && session->ending == END_TARGET_GONE && !progress_was_made(progress))
-        return error_set(
-            error, -ENODATA,
-            "no progress event: the target ended without reaching '%s' after its first half second, in "
-            "which it may move its code and so gets no probe; give it more work, or use a syscall: point",
-            name);
     bool late = session->ending == END_TIME;
     if ((late || session->ending == END_TARGET_GONE) && !progress_was_made(progress))
         return error_set(error, -ENODATA, "no progress event: the target %s '%s'; %s",

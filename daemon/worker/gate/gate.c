@@ -121,6 +121,11 @@ static int admit(struct gate *gate, const struct module *module, const struct tr
         (probe->at.semaphore &&
          module_address_to_offset(module, probe->at.semaphore, &admitted->semaphore_offset) < 0))
         return refuse(module, address, -ENOTSUP, "it is not in the file", error);
+    if (proof->is_long_nop)
+        return refuse(
+            module, address, -ENOTSUP,
+            "it is a long nop, which Linux 6.18 and later rewrite to a call that can crash the process",
+            error);
     if (proof->is_call && tracee->has_shadow_stack)
         return refuse(module, address, -ENOTSUP, "a probe on a call would upset the process's shadow stack",
                       error);
@@ -153,11 +158,17 @@ int gate_admit(struct gate *gate, const struct module *module, pid_t pid, const 
         return error_set(error, result, "the code of process %d cannot be read (%s)", pid,
                          g_strerror(-result));
 
-    g_autoptr(GArray) list =
-        g_array_set_size(g_array_new(false, false, sizeof(struct admitted_probe)), probes->len);
-    for (guint i = 0; result == 0 && i < probes->len; i++)
-        result = admit(gate, module, &tracee, &live, &g_array_index(probes, struct probe, i),
-                       &g_array_index(list, struct admitted_probe, i), error);
+    g_autoptr(GArray) list = g_array_new(false, false, sizeof(struct admitted_probe));
+    int returns = -1;
+    for (guint i = 0; result == 0 && i < probes->len; i++) {
+        const struct probe *probe = &g_array_index(probes, struct probe, i);
+        if (probe->at_return && returns < 0)
+            returns = tracee_takes_return_probes(pid);
+        struct admitted_probe one = {0};
+        result = admit(gate, module, &tracee, &live, probe, &one, error);
+        if (!probe->at_return || returns)
+            g_array_append_val(list, one);
+    }
     if (result == 0)
         *admitted = g_steal_pointer(&list);
     return result;

@@ -33,6 +33,7 @@ int gate_prove(struct gate *gate, const struct module *module, struct claim clai
                struct error *error);
 
 /* All of `probes` (struct probe), as struct admitted_probe, or none and the reason. -ESRCH: the process is
- * gone or has unloaded the module. -EBUSY: it has a debugger. */
+ * gone or has unloaded the module. -EBUSY: it has a debugger. Only uretprobes are left out instead, where the
+ * process takes none. */
 int gate_admit(struct gate *gate, const struct module *module, pid_t pid, const GArray *probes,
                GArray **admitted, struct error *error);

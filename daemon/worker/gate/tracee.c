@@ -32,6 +32,7 @@ static void add_thread(pid_t thread, struct tracee *tracee)
     tracee->traced |= tracer != 0;
     tracee->catches_traps = strtoull(field(status, "\nSigCgt:"), NULL, 16) & 1U << (SIGTRAP - 1);
     tracee->has_shadow_stack |= g_str_has_prefix(field(status, "\nx86_Thread_features:\t"), "shstk");
+    tracee->has_seccomp |= strtol(field(status, "\nSeccomp:"), NULL, 10) != 0;
 }
 
 int tracee_read(pid_t pid, bool every_thread, struct tracee *tracee)
@@ -44,6 +45,15 @@ int tracee_read(pid_t pid, bool every_thread, struct tracee *tracee)
     for (guint i = 0; i < tids->len && !tracee->traced && (every_thread || !tracee->thread); i++)
         add_thread(g_array_index(tids, pid_t, i), tracee);
     return tracee->thread ? 0 : -ESRCH;
+}
+
+bool tracee_takes_return_probes(pid_t pid)
+{
+    struct tracee all = {0};
+    g_autoptr(GArray) tids = proc_ids(pid);
+    for (guint i = 0; i < tids->len; i++)
+        add_thread(g_array_index(tids, pid_t, i), &all);
+    return !all.has_shadow_stack && !all.has_seccomp;
 }
 
 int tracee_explain(pid_t pid, pid_t debugger, struct error *error)

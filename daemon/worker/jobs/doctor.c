@@ -38,6 +38,13 @@ static void check_uprobes(struct job *job, struct tracer *tracer, struct error *
                         (double)tracer->control->emulated_probe_cost_ns / NS_PER_US,
                         (double)tracer->control->sample_cost_ns / NS_PER_US);
     check_result(job, "uprobes", result, detail, error);
+    g_autofree char *cost = g_strdup_printf("a hardware breakpoint costs %.1f µs here",
+                                            (double)tracer->control->breakpoint_cost_ns / NS_PER_US);
+    check(job, "breakpoints", false, tracer->breakpoints,
+          tracer->breakpoints ? cost
+                              : "no hardware breakpoints, so a static program, or one that copies its code, "
+                                "needs a syscall: point",
+          NULL);
     costs_free(costs);
     prober_free(prober);
     symbols_free(symbols);

@@ -1,9 +1,9 @@
 /* Measures, on the worker itself, what a sample and a probe cost. That is a microsecond or two on bare
  * metal and ten times as much under nested virtualisation, and it changes with the host's load. BPF
  * counts it as paid, so that it does not dilute the gains. */
-#include "daemon/worker/kernel/probes.h"
-
 #include "base/proc.h"
+#include "daemon/worker/kernel/loaded.h"
+#include "daemon/worker/kernel/probes.h"
 
 #include <link.h>
 #include <sched.h>
@@ -22,14 +22,15 @@ struct cost {
 
 struct costs {
     struct tracer *tracer;
-    struct probe_set *own_probe;
-    struct cost sample, sample_exit, probe, emulated_probe;
+    struct probe_set *own_probe, *own_breakpoint;
+    struct cost sample, sample_exit, probe, emulated_probe, breakpoint;
 };
 
 /* The kernel single-steps the probed instruction of one, and emulates that of the other. They are hidden,
  * since on arm64 binutils 2.40 gives a local symbol a wrong entry in the GOT. */
 __attribute__((visibility("hidden"))) void costs_stepped(void);
 __attribute__((visibility("hidden"))) void costs_emulated(void);
+__attribute__((visibility("hidden"))) void costs_breakpoint(void);
 #define FUNCTION(name, code)                                                                                 \
     ".pushsection .text; .balign 4; .type " name ", %function; " name ": .cfi_startproc; " code              \
     "; ret; .cfi_endproc; .size " name ", . - " name "; .popsection;"
@@ -40,6 +41,7 @@ __asm__(FUNCTION("costs_stepped", "hint #34; mov x0, #0") FUNCTION("costs_emulat
 #define PROBED_AT 0
 __asm__(FUNCTION("costs_stepped", "xor %eax, %eax") FUNCTION("costs_emulated", "nop"));
 #endif
+__asm__(FUNCTION("costs_breakpoint", "nop"));
 
 static int find_bias(struct dl_phdr_info *program, size_t size G_GNUC_UNUSED, void *bias)
 {
@@ -112,11 +114,19 @@ static void time_sample(struct costs *costs)
     }
 }
 
-void costs_update(struct costs *costs)
+void costs_update_probes(struct costs *costs)
 {
     costs->tracer->control->probe_cost_ns = cost_add(&costs->probe, time_probe(costs_stepped));
     costs->tracer->control->emulated_probe_cost_ns =
         cost_add(&costs->emulated_probe, time_probe(costs_emulated));
+    if (costs->tracer->breakpoints)
+        costs->tracer->control->breakpoint_cost_ns =
+            cost_add(&costs->breakpoint, time_probe(costs_breakpoint));
+}
+
+void costs_update(struct costs *costs)
+{
+    costs_update_probes(costs);
     if (costs->tracer->hooks & (HOOKS_SAMPLER | HOOKS_STACKS))
         time_sample(costs);
 }
@@ -141,6 +151,12 @@ int costs_new(struct tracer *tracer, struct prober *prober, struct symbols *symb
     if (result < 0)
         return error_set(error, result, "%s; uprobes need CONFIG_UPROBE_EVENTS and CAP_SYS_ADMIN",
                          reason.text);
+    /* Some hypervisors accept a breakpoint, and never raise it. */
+    g_array_set_size(probes, 1);
+    g_array_index(probes, struct probe, 0).at.address = (uintptr_t)costs_breakpoint;
+    if (probe_set_break(prober, getpid(), 0, probes, &made.own_breakpoint, &reason) == 0)
+        costs_breakpoint();
+    tracer->breakpoints = tracer->loaded->bpf->bss->breakpoint_seen;
     for (int i = 0; i < FIRST_MEASUREMENTS; i++)
         costs_update(&made);
     *costs = g_memdup2(&made, sizeof(made));
@@ -149,7 +165,9 @@ int costs_new(struct tracer *tracer, struct prober *prober, struct symbols *symb
 
 void costs_free(struct costs *costs)
 {
-    if (costs)
-        probe_set_close(costs->own_probe);
+    if (!costs)
+        return;
+    probe_set_close(costs->own_probe);
+    probe_set_close(costs->own_breakpoint);
     g_free(costs);
 }

@@ -1,15 +1,18 @@
 #include "daemon/worker/kernel/probes.h"
 
 #include "daemon/worker/gate/tracee.h"
+#include "daemon/worker/kernel/breakpoints.h"
 #include "daemon/worker/kernel/links.h"
 #include "daemon/worker/kernel/lookout.h"
 
 #define RETRY_NS (100 * NS_PER_MS)
+#define RECHECK_PARTS 500 /* looking at every thread takes one part in this many of the time */
 
 struct prober {
+    const struct tracer *tracer;
     struct gate *gate;
     struct lookout *lookout;
-    int64_t retry_ns;
+    int64_t retry_ns, returns_ns;
 
     GMutex lock; /* against the lookout's thread, for what follows and the sets' links */
     struct linker *linker;
@@ -27,6 +30,8 @@ struct probe_set {
     pid_t pid;
     GArray *probes;
     struct links *links; /* NULL unless it is placed */
+    bool returns;        /* some of them are uretprobes */
+    GArray *breakpoints; /* int: their descriptors, instead */
 };
 
 static void note_outage(struct probe_set *set, const struct error *reason)
@@ -60,7 +65,8 @@ int prober_new(const struct tracer *tracer, struct symbols *symbols, struct prob
                struct error *error)
 {
     struct prober *made = g_new(struct prober, 1);
-    *made = (struct prober){.gate = gate_new(symbols),
+    *made = (struct prober){.tracer = tracer,
+                            .gate = gate_new(symbols),
                             .linker = linker_new(tracer),
                             .placed = g_hash_table_new(NULL, NULL),
                             .resting = g_hash_table_new(NULL, NULL),
@@ -135,6 +141,9 @@ static int place(struct probe_set *set, struct error *error)
                          g_strerror(-result));
     g_hash_table_remove(prober->out, set);
     g_hash_table_add(prober->placed, set);
+    set->returns = false;
+    for (guint i = 0; i < admitted->len; i++)
+        set->returns |= g_array_index(admitted, struct admitted_probe, i).at_return;
     return 0;
 }
 
@@ -152,10 +161,28 @@ static void put_back(struct probe_set *set)
         set->prober->outages.reason = reason;
 }
 
+/* Those that are taken out come back without their uretprobes. */
+static void recheck_returns(struct prober *prober)
+{
+    int64_t start_ns = now_ns();
+    if (start_ns < prober->returns_ns)
+        return;
+    HASH_FOR_EACH(prober->placed, key, unused) {
+        struct probe_set *set = key;
+        if (!set->returns || tracee_takes_return_probes(set->pid))
+            continue;
+        g_clear_pointer(&set->links, links_close);
+        g_hash_table_iter_remove(key_at);
+        g_hash_table_add(prober->out, set);
+    }
+    prober->returns_ns = now_ns() + MAX(RETRY_NS, RECHECK_PARTS * (now_ns() - start_ns));
+}
+
 void prober_mend(struct prober *prober)
 {
     g_mutex_lock(&prober->lock);
     linker_mend(prober->linker);
+    recheck_returns(prober);
     /* A probe that is back before its former self has gone would count twice. */
     bool due = now_ns() >= prober->retry_ns && !prober_backlog(prober);
     g_autoptr(GList) out = due ? g_hash_table_get_keys(prober->out) : NULL;
@@ -208,7 +235,7 @@ void prober_resume(struct prober *prober, enum probe_program program)
 static struct probe_set *set_new(struct prober *prober, enum probe_program program,
                                  const struct module *module, pid_t pid, const GArray *probes)
 {
-    struct probe_set set = {prober, program, module, pid, g_array_copy((GArray *)probes), NULL};
+    struct probe_set set = {prober, program, module, pid, g_array_copy((GArray *)probes), .links = NULL};
     return g_memdup2(&set, sizeof(set));
 }
 
@@ -222,6 +249,31 @@ int probe_set_attach(struct prober *prober, enum probe_program program, const st
     else
         *set = made;
     return result;
+}
+
+int probe_set_break(struct prober *prober, pid_t pid, uint64_t bias, const GArray *probes,
+                    struct probe_set **set, struct error *error)
+{
+    if (!prober->tracer->breakpoints)
+        return error_set(error, -ENOTSUP, "this machine has no hardware breakpoints");
+    for (guint i = 0; i < probes->len; i++)
+        if (g_array_index(probes, struct probe, i).at.semaphore)
+            return error_set(error, -ENOTSUP, "a hardware breakpoint cannot raise a USDT probe's semaphore");
+    struct probe_set *made = set_new(prober, PROGRAM_PROGRESS, NULL, pid, probes);
+    made->breakpoints = g_array_new(false, false, sizeof(int));
+    g_array_set_clear_func(made->breakpoints, (GDestroyNotify)fd_close);
+    int result = breakpoints_open(prober->tracer, pid, bias, probes, made->breakpoints);
+    if (result == 0) {
+        *set = made;
+        return 0;
+    }
+    probe_set_close(made);
+    return result == -ENOSPC
+               ? error_set(error, result,
+                           "the points lie at more places than the %d hardware breakpoints can cover",
+                           BREAKPOINTS_MAX)
+               : error_set(error, result, "the kernel refuses a hardware breakpoint (%s)",
+                           g_strerror(-result));
 }
 
 struct probe_set *probe_set_defer(struct prober *prober, enum probe_program program,
@@ -243,6 +295,7 @@ void probe_set_close(struct probe_set *set)
     g_hash_table_remove(set->prober->out, set);
     g_hash_table_remove(set->prober->resting, set);
     links_close(set->links);
+    g_clear_pointer(&set->breakpoints, g_array_unref);
     g_array_unref(set->probes);
     g_free(set);
 }

@@ -1,4 +1,4 @@
-/* Uprobes on one file in one process: the only way to place any. Each passes the gate first, and is out of
+/* Probes on one file in one process: the only way to place any. A uprobe passes the gate first, and is out of
  * its process for as long as that has a debugger, which takes HOOKS_SCHEDULER to notice. */
 #pragma once
 
@@ -10,6 +10,8 @@ enum probe_program {
     PROGRAM_CALL,
     PROGRAM_GPU,
 };
+
+#define BREAKPOINTS_MAX 4 /* for each thread */
 
 struct prober;
 struct probe_set;
@@ -44,6 +46,10 @@ struct outages prober_outages(struct prober *prober);
 /* All of `probes` (struct probe) or none, and the reason. -ESRCH and -EBUSY are the gate's. */
 int probe_set_attach(struct prober *prober, enum probe_program program, const struct module *module,
                      pid_t pid, const GArray *probes, struct probe_set **set, struct error *error);
+/* The same for PROGRAM_PROGRESS, with hardware breakpoints. They write nothing into the process, so they need
+ * no gate and no debugger can meet them. `bias` is the module's. */
+int probe_set_break(struct prober *prober, pid_t pid, uint64_t bias, const GArray *probes,
+                    struct probe_set **set, struct error *error);
 /* After -EBUSY, with its reason: a set that is out from the start. */
 struct probe_set *probe_set_defer(struct prober *prober, enum probe_program program,
                                   const struct module *module, pid_t pid, const GArray *probes,

@@ -155,6 +155,8 @@ static int load(struct tracer *tracer, enum tracer_use use, struct error *error)
     tracer->multi_links = multi_link_works();
 #ifdef __aarch64__
     tracer->emulates_marks = libbpf_find_vmlinux_btf_id("simulate_nop", BPF_TRACE_FENTRY) > 0;
+#else /* Some arm64 kernels never step over a breakpoint that has a BPF program. */
+    tracer->breakpoints = !g_getenv("CAUSALD_NO_BREAKPOINTS");
 #endif
     struct causald_bpf *bpf = tracer->loaded->bpf = causald_bpf__open();
     if (!bpf)

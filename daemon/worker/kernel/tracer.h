@@ -69,6 +69,7 @@ struct tracer {
     int fd;              /* readable while records wait; only an urgent one wakes a poll */
     unsigned hooks;      /* those that are attached */
     bool emulates_marks; /* known only of arm64, where older kernels single-step a nop */
+    bool breakpoints;    /* hardware breakpoints work */
     bool multi_links;    /* the kernel has uprobe_multi, with a working pid filter */
     bool socket_events;  /* it has the tracepoints on sockets */
     int write_failure;   /* the errno of the last tracer_write() that was refused */
@@ -135,3 +136,5 @@ int costs_new(struct tracer *tracer, struct prober *prober, struct symbols *symb
               struct error *error);
 void costs_free(struct costs *costs);
 void costs_update(struct costs *costs);
+/* All but the sample's, which takes no time to speak of. */
+void costs_update_probes(struct costs *costs);

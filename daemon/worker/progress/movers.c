@@ -4,13 +4,26 @@
 
 #include <string.h>
 
-/* A copy must be made executable, and either put on huge pages or moved into place. */
-static bool imports_the_means(struct symbols *symbols, const struct module *program)
+/* A copy must be made executable, and is then moved into place or put on huge pages. The system's libraries
+ * make each of those calls for other ends. A static program has them all, and shows none. */
+static enum copying judge_module(const struct targets *targets, const struct mapping *mapping)
 {
-    static const char *const names[] = {"mprotect", "madvise", "mremap", NULL};
+    static const char *const names[] = {"mprotect", "pkey_mprotect",     "mremap",
+                                        "madvise",  "__libc_start_main", NULL};
     bool imported[G_N_ELEMENTS(names)] = {false};
-    symbols_imports(symbols, program, names, imported);
-    return imported[0] && (imported[1] || imported[2]);
+    if (mapping->module->is_go || mapping->module->fd < 0)
+        return COPYING_UNSEEN;
+    symbols_imports(targets->symbols, mapping->module, names, imported);
+    bool protects = imported[0] || imported[1], moves = imported[2], advises = imported[3],
+         dynamic = imported[4];
+    if ((protects && moves) || (mapping->executable && protects && advises))
+        return COPYING_LIKELY;
+    /* Without breakpoints, nothing of a static program could be probed at all. */
+    if (mapping->executable && !dynamic)
+        return targets->tracer->breakpoints ? COPYING_LIKELY : COPYING_POSSIBLE;
+    const char *path = mapping->module->path;
+    bool own = mapping->executable || !(g_str_has_prefix(path, "/usr/lib") || g_str_has_prefix(path, "/lib"));
+    return own && (protects || moves) ? COPYING_POSSIBLE : COPYING_UNSEEN;
 }
 
 /* libhugetlbfs and iodlr's liblppreload may not be mapped yet, but the environment tells of them. */
@@ -26,13 +39,15 @@ static bool asks_for_a_loader(pid_t pid)
     return false;
 }
 
-bool movers_may_copy(const struct targets *targets, const struct process *process)
+enum copying movers_judge(const struct targets *targets, const struct process *process)
 {
-    if (now_ns() - process->exec_ns >= MOVERS_START_UP_NS)
-        return false;
-    SPACE_FOR_EACH_MODULE(process->space, mapping) {
-        if (mapping->executable && imports_the_means(targets->symbols, mapping->module))
-            return true;
+    struct space *space = process->space;
+    if (space->copying != COPYING_UNJUDGED)
+        return space->copying;
+    space->copying = asks_for_a_loader(process->pid) ? COPYING_LIKELY : COPYING_UNSEEN;
+    SPACE_FOR_EACH_MODULE(space, mapping) {
+        enum copying copying = judge_module(targets, mapping);
+        space->copying = MAX(space->copying, copying);
     }
-    return asks_for_a_loader(process->pid);
+    return space->copying;
 }

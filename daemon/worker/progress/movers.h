@@ -1,10 +1,8 @@
-/* Huge-page loaders copy a program's code as it starts. A probe's trap would be copied too, and would kill
- * the process, since the kernel knows of no probe in the copy. */
+/* Huge-page loaders and hot patchers copy a program's code. A uprobe's trap would be copied too, and would
+ * kill the process, since the kernel knows of no probe in the copy. Breakpoints are safe from that. This
+ * judges a process, by what its binaries import, for the cases in which they will not do. */
 #pragma once
 
 #include "daemon/worker/target/targets.h"
 
-#define MOVERS_START_UP_NS (500 * NS_PER_MS)
-
-/* Whether the process is still starting, and has the means to move its code. */
-bool movers_may_copy(const struct targets *targets, const struct process *process);
+enum copying movers_judge(const struct targets *targets, const struct process *process);

@@ -10,6 +10,7 @@
 #define BACKLOG_MIN_AGE_NS (200 * NS_PER_MS)
 /* A sample in a probe shows its address, or the one just after its breakpoint. */
 #define PROBE_SPAN 2
+#define WEIGHED_NS (20 * NS_PER_MS)
 
 static void trigger_free(gpointer pointer)
 {
@@ -139,40 +140,86 @@ static void on_found(void *owner, const struct mapping *mapping, struct symbols_
         g_hash_table_remove(process->probes[PROBES_PROGRESS], module);
 }
 
+static bool all_emulated(const GArray *probes)
+{
+    for (guint i = 0; i < probes->len; i++)
+        if (!g_array_index(probes, struct probe, i).emulated)
+            return false;
+    return true;
+}
+
+/* Breakpoints come first, since only they are safe from whatever the process does to its code. */
+static int place(struct triggers *triggers, const struct process *process, const struct mapping *mapping,
+                 const GArray *probes, struct probe_set **set, struct error *error)
+{
+    struct prober *prober = triggers->session->prober;
+    const struct targets *targets = &triggers->session->targets;
+    const struct module *module = mapping->module;
+    if (triggers->hot && all_emulated(probes) && movers_judge(targets, process) == COPYING_UNSEEN &&
+        probe_set_attach(prober, PROGRAM_PROGRESS, module, process->pid, probes, set, error) == 0)
+        return 0;
+    struct error reason;
+    int result = probe_set_break(prober, process->pid, mapping->bias, probes, set, &reason);
+    if (result == 0 || result == -ESRCH)
+        return result;
+    if (movers_judge(targets, process) == COPYING_LIKELY)
+        return error_set(
+            error, -ENOTSUP,
+            "%s, and any other probe would kill process %d if it copied its code, as it has the means to",
+            reason.text, process->pid);
+    result = probe_set_attach(prober, PROGRAM_PROGRESS, module, process->pid, probes, set, error);
+    if (result != -EBUSY)
+        return result;
+    *set = probe_set_defer(prober, PROGRAM_PROGRESS, module, process->pid, probes, error);
+    return 0;
+}
+
 static void attach(struct triggers *triggers, struct process *process)
 {
-    struct session *session = triggers->session;
     SPACE_FOR_EACH_MODULE(process->space, mapping) {
         const struct module *module = mapping->module;
         const GArray *probes = g_hash_table_lookup(triggers->modules, module);
         if (!probes || g_hash_table_contains(process->probes[PROBES_PROGRESS], module))
             continue;
-        if (movers_may_copy(&session->targets, process)) {
-            triggers->withheld = triggers->ever_withheld = true;
-            triggers->generation = 0;
-            return;
-        }
-        enum probe_program program = PROGRAM_PROGRESS;
         struct probe_set *set = NULL;
         struct error reason;
-        int result = probe_set_attach(session->prober, program, module, process->pid, probes, &set, &reason);
-        if (result == -EBUSY)
-            set = probe_set_defer(session->prober, program, module, process->pid, probes, &reason);
-        else if (result < 0 && result != -ESRCH)
+        int result = place(triggers, process, mapping, probes, &set, &reason);
+        if (result < 0 && result != -ESRCH)
             error_set(&triggers->refusal, result, "%s; choose another point, such as a syscall: one",
                       reason.text);
         g_hash_table_insert(process->probes[PROBES_PROGRESS], (gpointer)module, set);
     }
 }
 
+static void weigh(struct triggers *triggers)
+{
+    const struct tracer *tracer = triggers->session->tracer;
+    struct cpu_counts now = tracer_counts(tracer), lately = counts_since(now, triggers->weighed);
+    int64_t passed_ns = now_ns() - triggers->weighed_ns;
+    if (!triggers->hot && tracer->breakpoints &&
+        (double)lately.probes_ns >
+            TRIGGERS_HOT_SHARE * (double)MAX(MAX(passed_ns, WEIGHED_NS), (int64_t)lately.sampled_ns)) {
+        triggers->hot = true;
+        /* A slice would miss the events in between, so it keeps what it has. */
+        if (!tracer->recorder->recording) {
+            targets_unprobe(&triggers->session->targets, PROBES_PROGRESS);
+            triggers->generation = 0;
+        }
+    }
+    if (passed_ns >= 5 * WEIGHED_NS || triggers->paused) {
+        triggers->weighed_ns = now_ns();
+        triggers->weighed = now;
+    }
+}
+
 void triggers_update(struct triggers *triggers)
 {
     struct session *session = triggers->session;
+    weigh(triggers);
     session->targets.probing = triggers->paused ? NULL : triggers->modules;
     if (triggers->paused || triggers->generation == session->targets.generation)
         return;
     triggers->generation = session->targets.generation;
-    triggers->withheld = false;
     for (guint i = 0; i < triggers->list->len; i++) {
         struct trigger *trigger = triggers->list->pdata[i];
         if (!trigger->kind->hook)
@@ -189,6 +236,7 @@ void triggers_update(struct triggers *triggers)
 
 void triggers_pause(struct triggers *triggers, bool paused)
 {
+    weigh(triggers);
     triggers->paused = paused;
     triggers->generation = 0;
     if (paused)
@@ -216,7 +264,7 @@ int triggers_check(struct triggers *triggers, struct error *error)
 
 bool triggers_alive(const struct triggers *triggers)
 {
-    bool alive = triggers->syscalls || triggers->withheld || !triggers->list->len;
+    bool alive = triggers->syscalls || !triggers->list->len;
     TARGETS_FOR_EACH(&triggers->session->targets, process)
         alive |= g_hash_table_size(process->probes[PROBES_PROGRESS]) > 0;
     return alive;

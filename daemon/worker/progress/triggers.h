@@ -4,6 +4,8 @@
 
 #include "daemon/worker/location/lookup.h"
 
+#define TRIGGERS_HOT_SHARE 0.05 /* of the time: probes that take more distort the target */
+
 struct trigger;
 
 /* One for each enum spec_kind of a point. */
@@ -30,10 +32,12 @@ struct triggers {
     GHashTable *sites;    /* each one's probed addresses, as struct range */
     GHashTable *landings; /* and those where a thread goes on from them */
     bool paused;
-    bool withheld, ever_withheld; /* probes wait for a process to start up; see movers.h */
-    bool syscalls;                /* some are system calls */
-    uint64_t generation;          /* of the targets, when all was last in place */
-    struct error refusal;         /* why a probe could not be placed */
+    bool hot; /* breakpoints have cost too much, so cheaper probes take their place where they may */
+    int64_t weighed_ns;        /* since when their cost is added up, */
+    struct cpu_counts weighed; /* from these */
+    bool syscalls;             /* some are system calls */
+    uint64_t generation;       /* of the targets, when all was last in place */
+    struct error refusal;      /* why a probe could not be placed */
 };
 
 void triggers_init(struct triggers *triggers, struct session *session);
@@ -42,7 +46,7 @@ void triggers_clear(struct triggers *triggers);
 /* Returns the new trigger's counter. */
 int triggers_add(struct triggers *triggers, const char *text, struct counter_rule rule, struct error *error);
 
-/* Catches up with new processes and libraries. */
+/* Catches up with new processes and libraries, and with points that have become hot. */
 void triggers_update(struct triggers *triggers);
 
 /* Takes all probes and hooks out, or puts them back. The counters keep their counts. Removal goes on in the

@@ -131,12 +131,13 @@ static json_t *slice_record(const struct tape *tape, struct cut cut, int64_t sta
     const struct control *control = tracer->control;
     int64_t origin_ns = tape->session->start_ns;
     g_autofree char *text = events_encode(events, count, start_ns);
-    return json_pack(
-        "{ss ss sb sb sI sI si sI s[iII] si ss}", "type", "slice", "use", uses[cut.use], "probed", cut.probed,
-        "continues", cut.continues, "start_ns", (json_int_t)(start_ns - origin_ns), "end_ns",
-        (json_int_t)(cut.end_ns - origin_ns), "event_ns", tracer->recorder->event_ns, "sample_ns",
-        (json_int_t)tracer_sample_ns(tracer), "trap_ns", 0, (json_int_t)control->emulated_probe_cost_ns,
-        (json_int_t)control->probe_cost_ns, "count", (int)count, "events", text);
+    return json_pack("{ss ss sb sb sI sI si sI s[iIII] si ss}", "type", "slice", "use", uses[cut.use],
+                     "probed", cut.probed, "continues", cut.continues, "start_ns",
+                     (json_int_t)(start_ns - origin_ns), "end_ns", (json_int_t)(cut.end_ns - origin_ns),
+                     "event_ns", tracer->recorder->event_ns, "sample_ns",
+                     (json_int_t)tracer_sample_ns(tracer), "trap_ns", 0,
+                     (json_int_t)control->emulated_probe_cost_ns, (json_int_t)control->probe_cost_ns,
+                     (json_int_t)control->breakpoint_cost_ns, "count", (int)count, "events", text);
 }
 
 void tape_write(struct tape *tape, struct cut cut)

@@ -17,7 +17,6 @@
 enum {
     FIELD_PARENT = 1,
     FIELD_FLAGS = 6,
-    FIELD_START_TIME = 19,
     FIELD_START_CODE = 23,
     FIELD_POLICY = 38
 };
@@ -37,7 +36,6 @@ static int read_stat(pid_t pid, pid_t tid, struct task_stat *stat)
         .parent = (pid_t)strtol(fields[FIELD_PARENT], NULL, 10),
         .kernel_thread = strtoul(fields[FIELD_FLAGS], NULL, 10) & PF_KTHREAD,
         .dead = strtoul(fields[FIELD_FLAGS], NULL, 10) & PF_EXITING,
-        .start_ticks = strtoll(fields[FIELD_START_TIME], NULL, 10),
         .start_code = strtoull(fields[FIELD_START_CODE], NULL, 10),
         .policy = (int)strtol(fields[FIELD_POLICY], NULL, 10),
     };
@@ -141,19 +139,4 @@ GArray *scan_members(const struct job *job)
             g_array_append_val(members, ((struct member){.pid = pid, .role = role}));
     }
     return members;
-}
-
-int64_t scan_age_ns(pid_t pid)
-{
-    struct task_stat stat;
-    struct timespec up;
-    if (read_stat(pid, pid, &stat) < 0 || clock_gettime(CLOCK_BOOTTIME, &up) < 0)
-        return 0;
-    return up.tv_sec * NS_PER_S + up.tv_nsec - stat.start_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
-}
-
-bool scan_under_seccomp(pid_t pid)
-{
-    g_autofree char *status = proc_read(pid, "status");
-    return !status || !strstr(status, "\nSeccomp:\t0\n");
 }

@@ -10,17 +10,10 @@ struct task_stat {
     char name[64];
     bool kernel_thread, dead;
     int policy;
-    int64_t start_ticks; /* since the boot */
     uint64_t start_code; /* where the kernel put the program's first code */
 };
 
 int task_stat_read(pid_t pid, pid_t tid, struct task_stat *stat);
-
-/* The time since its fork; 0 if it is gone. */
-int64_t scan_age_ns(pid_t pid);
-
-/* Also true if that cannot be told. */
-bool scan_under_seccomp(pid_t pid);
 
 struct member {
     pid_t pid;

@@ -4,11 +4,20 @@
 #include "daemon/worker/kernel/tracer.h"
 #include "daemon/worker/target/maps.h"
 
+/* Whether a process will copy its code; see progress/movers.h. */
+enum copying {
+    COPYING_UNJUDGED,
+    COPYING_UNSEEN,   /* nothing shows the means */
+    COPYING_POSSIBLE, /* it gets no trap that can be done without */
+    COPYING_LIKELY,   /* it gets none */
+};
+
 /* Counted by reference, since a forked process shares its parent's. */
 struct space {
     struct tracer *tracer;
     uint32_t id;      /* 0 unless it is in use */
     GArray *mappings; /* struct mapping, by address */
+    enum copying copying;
 
     const struct language *language; /* or NULL */
     struct runtime_facts facts;

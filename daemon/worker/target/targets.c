@@ -115,10 +115,8 @@ void targets_scan(struct targets *targets)
     g_autoptr(GArray) members = scan_members(targets->job);
     for (guint i = 0; i < members->len; i++) {
         const struct member *member = &g_array_index(members, struct member, i);
-        struct process *process =
-            targets_find(targets, member->pid) ? NULL : targets_admit(targets, member->pid, member->role);
-        if (process)
-            process->exec_ns = now_ns() - scan_age_ns(process->pid);
+        if (!targets_find(targets, member->pid))
+            targets_admit(targets, member->pid, member->role);
     }
 }
 
@@ -161,7 +159,6 @@ static void on_fork(struct targets *targets, pid_t pid, const struct process *pa
     struct process *child =
         remember(targets, pid, parent && parent->role == ROLE_WITH ? ROLE_WITH : ROLE_TARGET);
     child->born_ns = now_ns();
-    child->exec_ns = parent ? parent->exec_ns : 0;
     /* A launcher's child is about to exec. */
     if (parent && parent->role != ROLE_LAUNCHER) {
         give_space(targets, child, space_ref(parent->space));
@@ -181,7 +178,7 @@ static void on_exec(struct targets *targets, const struct process *before)
     targets->exec_seen = true;
     struct process *process = targets_admit(targets, old.pid, old.role);
     if (process)
-        process->born_ns = process->exec_ns = now_ns();
+        process->born_ns = now_ns();
     /* It was out of the target until now, so what it forked meanwhile is unknown. */
     targets->unscanned |= targets->tracer->control->recheck_exec;
 }

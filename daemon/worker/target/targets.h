@@ -17,7 +17,6 @@ struct process {
     pid_t pid;
     enum role role;
     int64_t born_ns;         /* 0 if it is older than the job */
-    int64_t exec_ns;         /* when its program began, perhaps in an ancestor; else taken to be its fork */
     struct space *space;     /* NULL until it is read */
     struct runtime *runtime; /* NULL unless its space has a language */
     bool stale;              /* it may have mapped other code since */

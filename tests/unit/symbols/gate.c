@@ -5,8 +5,11 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -114,6 +117,41 @@ Test(gate, the_instruction_must_be_what_is_meant)
     expect_admitted((struct claim){at("marks_nop"), at("guard"), SITE_MARK});
     expect_refused((struct claim){at("marks_nop"), at("balance"), SITE_MARK}, "semaphore");
     expect_refused((struct claim){at("marks_nop"), at("guard") + 1, SITE_MARK}, "semaphore");
+}
+
+Test(gate, no_probe_goes_on_a_nop_that_the_kernel_would_rewrite)
+{
+    for (enum probe_site site = SITE_INSTRUCTION; site <= SITE_MARK; site += SITE_MARK) {
+        for (uint64_t into = 0; into <= 10; into += 5)
+            expect_refused((struct claim){at("long_nops") + into, 0, site}, "long nop");
+        expect_admitted((struct claim){at("long_nops") + 20, 0, site});
+    }
+}
+
+static guint admitted_of_entry_and_return(void)
+{
+    g_autoptr(GArray) probes = array_new(struct probe), admitted = NULL;
+    for (int at_return = 0; at_return < 2; at_return++)
+        g_array_append_vals(probes, &(struct probe){claim_of("pushes", SITE_ENTRY), .at_return = at_return},
+                            1);
+    cr_assert_eq(gate_admit(gate, shapes.module, getpid(), probes, &admitted, &error), 0, "%s", error.text);
+    return admitted->len;
+}
+
+static void *admit_from_filtered_thread(void *unused G_GNUC_UNUSED)
+{
+    struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){1, &allow});
+    return GUINT_TO_POINTER(admitted_of_entry_and_return());
+}
+
+Test(gate, one_thread_under_seccomp_keeps_return_probes_out)
+{
+    if (prctl(PR_GET_SECCOMP))
+        cr_skip_test("the test itself runs under seccomp");
+    cr_expect_eq(admitted_of_entry_and_return(), 2);
+    cr_expect_eq(GPOINTER_TO_UINT(g_thread_join(g_thread_new(NULL, admit_from_filtered_thread, NULL))), 1);
 }
 
 Test(gate, a_hot_patch_is_seen_also_after_a_proof)

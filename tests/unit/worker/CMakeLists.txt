@@ -1,5 +1,6 @@
-# The actor as it is, without its progress points, without symbols, with a mark, and passing for a GPU runtime.
-set(actors actor actor-pointless actor-stripped actor-marked libamdhip64-actor)
+# The actor as it is, without its progress points, without symbols, with a mark, with the means to copy its code,
+# and passing for a GPU runtime.
+set(actors actor actor-pointless actor-stripped actor-marked actor-copier libamdhip64-actor)
 foreach(name IN LISTS actors)
     add_executable(${name} actor/main.c)
     target_link_libraries(${name} PRIVATE common pthread)
@@ -8,6 +9,7 @@ endforeach()
 target_compile_definitions(actor-pointless PRIVATE tick=other_tick tock=other_tock)
 target_link_options(actor-stripped PRIVATE -s -Wl,--export-dynamic-symbol=tick)
 target_compile_definitions(actor-marked PRIVATE MARKED)
+target_link_options(actor-copier PRIVATE LINKER:--undefined=mprotect,--undefined=mremap)
 target_compile_definitions(libamdhip64-actor PRIVATE tock=hipDeviceSynchronize)
 set_target_properties(${actors} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 set_target_properties(actor PROPERTIES EXPORT_COMPILE_COMMANDS ON)

@@ -38,9 +38,10 @@ struct fake {
     struct cpu_counts each_ms;             /* added in each millisecond of work */
     uint32_t call_hits_each_ms[CALLS_MAX]; /* likewise, while calls are probed */
     int64_t sample_cost_ns, probe_cost_ns;
+    int64_t breakpoint_cost_ns;  /* 0: as a probe's */
     int64_t recorder_ns_each_ms; /* what HOOKS_RECORDER cost */
     int64_t removal_ms;          /* a probe stays in the target for so long after it is closed */
-    bool track_overflows, no_socket_events;
+    bool track_overflows, no_socket_events, no_breakpoints;
     unsigned lost_types;       /* a bit for each enum record_type that finds the ring buffer full */
     unsigned full_maps;        /* a bit for each enum tracer_map that refuses writes */
     unsigned refused_hooks;    /* enum hooks */
@@ -54,9 +55,10 @@ struct fake {
     struct job job;
     struct tracer *tracer; /* NULL unless it is loaded */
     unsigned brakes, probe_sets[PROGRAM_GPU + 1];
-    int64_t ms;                   /* since the start */
-    int64_t held_ms;              /* with a trial on */
-    int64_t hooked_ms, probed_ms; /* with HOOKS_RECORDER, and with probes on progress points */
+    int64_t ms;                             /* since the start */
+    int64_t held_ms;                        /* with a trial on */
+    int64_t hooked_ms, probed_ms;           /* with HOOKS_RECORDER, and with probes on progress points */
+    unsigned traps_placed[PROGRAM_GPU + 1]; /* sets of them, in all */
     unsigned hooks_used, turns_asked, brakes_started;
 
     /* What came of it. */

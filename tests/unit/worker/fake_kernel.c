@@ -25,6 +25,7 @@ struct probe_set {
     enum probe_program program;
     pid_t pid;
     GArray *probes;
+    bool breaks;
 };
 
 static struct { /* NOLINT(clang-analyzer-optin.performance.Padding): there is only one */
@@ -46,13 +47,13 @@ static struct { /* NOLINT(clang-analyzer-optin.performance.Padding): there is on
     GSList *sets, *syscall_counters;
     int64_t worked_ms, unsampled_ns;
     int64_t removed_ms; /* when the probes that were closed are gone */
-    unsigned hot_due_pct;
+    unsigned hot_due_pct, trap_sets;
     bool track_lost;
 } kernel;
 
 static void expect_debuggers_noticed(void)
 {
-    cr_assert(kernel.tracer.hooks & (HOOKS_SWITCHES | HOOKS_SCHEDULER) || !kernel.sets,
+    cr_assert(kernel.tracer.hooks & (HOOKS_SWITCHES | HOOKS_SCHEDULER) || !kernel.trap_sets,
               "at %d ms, a probe is in the target and no hook would notice a debugger", (int)fake.ms);
 }
 
@@ -73,6 +74,7 @@ int tracer_new(enum tracer_use use G_GNUC_UNUSED, record_fn *on_record, void *ow
                                     .socket_events = !fake.no_socket_events,
                                     .cpu_count = 1,
                                     .fd = -1,
+                                    .breakpoints = !fake.no_breakpoints,
                                     .multi_links = true};
     kernel.control.period_ns = TRACER_PERIOD_NS;
     kernel.recorder.track_bits = 16;
@@ -229,9 +231,15 @@ void costs_free(struct costs *costs G_GNUC_UNUSED)
 {
 }
 
-void costs_update(struct costs *costs G_GNUC_UNUSED)
+void costs_update(struct costs *costs)
 {
     kernel.control.sample_cost_ns = fake.sample_cost_ns;
+    costs_update_probes(costs);
+}
+
+void costs_update_probes(struct costs *costs G_GNUC_UNUSED)
+{
+    kernel.control.breakpoint_cost_ns = fake.breakpoint_cost_ns ?: fake.probe_cost_ns;
     kernel.control.probe_cost_ns = kernel.control.emulated_probe_cost_ns = fake.probe_cost_ns;
 }
 
@@ -281,17 +289,33 @@ struct outages prober_outages(struct prober *prober G_GNUC_UNUSED)
     return fake.outages;
 }
 
+static int add_set(struct probe_set made, struct probe_set **set, struct error *error)
+{
+    if (fake.refused_programs & 1U << made.program)
+        return error_set(error, -ENOTSUP, "the probe is refused");
+    made.probes = g_array_copy(made.probes);
+    *set = g_memdup2(&made, sizeof(made));
+    kernel.sets = g_slist_prepend(kernel.sets, *set);
+    fake.probe_sets[made.program]++;
+    kernel.trap_sets += !made.breaks;
+    fake.traps_placed[made.program] += !made.breaks;
+    expect_debuggers_noticed();
+    return 0;
+}
+
 int probe_set_attach(struct prober *prober G_GNUC_UNUSED, enum probe_program program,
                      const struct module *module G_GNUC_UNUSED, pid_t pid, const GArray *probes,
                      struct probe_set **set, struct error *error)
 {
-    if (fake.refused_programs & 1U << program)
-        return error_set(error, -ENOTSUP, "the probe is refused");
-    *set = g_memdup2(&(struct probe_set){program, pid, g_array_copy((GArray *)probes)}, sizeof(**set));
-    kernel.sets = g_slist_prepend(kernel.sets, *set);
-    fake.probe_sets[program]++;
-    expect_debuggers_noticed();
-    return 0;
+    return add_set((struct probe_set){program, pid, (GArray *)probes, false}, set, error);
+}
+
+int probe_set_break(struct prober *prober G_GNUC_UNUSED, pid_t pid, uint64_t bias G_GNUC_UNUSED,
+                    const GArray *probes, struct probe_set **set, struct error *error)
+{
+    if (fake.no_breakpoints || probes->len > BREAKPOINTS_MAX)
+        return error_set(error, -ENOSPC, "no breakpoint is left");
+    return add_set((struct probe_set){PROGRAM_PROGRESS, pid, (GArray *)probes, true}, set, error);
 }
 
 struct probe_set *probe_set_defer(struct prober *prober G_GNUC_UNUSED,
@@ -309,7 +333,9 @@ void probe_set_close(struct probe_set *set)
         return;
     kernel.sets = g_slist_remove(kernel.sets, set);
     fake.probe_sets[set->program]--;
-    kernel.removed_ms = fake.ms + fake.removal_ms;
+    kernel.trap_sets -= !set->breaks;
+    if (!set->breaks)
+        kernel.removed_ms = fake.ms + fake.removal_ms;
     g_array_unref(set->probes);
     g_free(set);
 }
@@ -384,8 +410,12 @@ static void sample(uint64_t address, bool hit)
 
 static void count(uint32_t index, int64_t paid, enum trap trap)
 {
+    int64_t cost_ns = trap == TRAP_BREAKPOINT ? kernel.control.breakpoint_cost_ns
+                      : trap                  ? fake.probe_cost_ns
+                                              : 0;
+    kernel.cpu.counts.probes_ns += cost_ns;
     fake_note((struct event){fake_now_ns(), fake_actor.pid, index, 1, EVENT_PROGRESS, trap, 0});
-    kernel.track.progress_ns += kernel.recorder.recording && trap ? fake.probe_cost_ns : 0;
+    kernel.track.progress_ns += kernel.recorder.recording ? cost_ns : 0;
     kernel.counters[index].count++;
     kernel.counters[index].paired += fake.pairs;
     kernel.counters[index].paired_sum_ns += fake.pairs * NS_PER_MS;
@@ -402,8 +432,7 @@ static void pass(uint64_t function, int64_t paid)
             const struct probe *probe = &g_array_index(set->probes, struct probe, i);
             if (probe->at.address - function >= PROBE_REACH)
                 continue;
-            count(probe->cookie % COUNTERS_MAX, paid, TRAP_EMULATED);
-            kernel.cpu.counts.probes_ns += fake.probe_cost_ns;
+            count(probe->cookie % COUNTERS_MAX, paid, set->breaks ? TRAP_BREAKPOINT : TRAP_EMULATED);
         }
     }
 }
