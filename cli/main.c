@@ -1,5 +1,4 @@
 /* causalctl: a table of verbs. */
-#include "cli/client/client.h"
 #include "cli/client/usage.h"
 #include "cli/gpu/gpu.h"
 #include "cli/report/report.h"
@@ -9,39 +8,14 @@
 #include <signal.h>
 #include <stdio.h>
 
-static int report(int argc, char **argv)
-{
-    return report_verb(argc, argv, client_fetch_profile, client_list_rounds);
-}
-
-static int diff(int argc, char **argv)
-{
-    return diff_verb(argc, argv, client_fetch_profile);
-}
-
-static int whatif(int argc, char **argv)
-{
-    return whatif_verb(argc, argv, client_fetch_profile);
-}
-
-static int plan(int argc, char **argv)
-{
-    return plan_verb(argc, argv, client_fetch_profile);
-}
-
-static int why(int argc, char **argv)
-{
-    return why_verb(argc, argv, client_fetch_profile);
-}
-
 static const struct verb verbs[] = {
     {"run", run_verb, "Launch a command, profile it and summarise"},
     {"experiment", experiment_verb, "Profile running processes: start, list, status, stop, remove"},
-    {"report", report, "Tell what to optimise, from experiments or saved profiles"},
-    {"whatif", whatif, "Forecast the gain of several changes together, from a recording"},
-    {"plan", plan, "Find the fewest changes that bring a gain, from a recording"},
-    {"why", why, "Show why a location gains what it does, from a recording"},
-    {"diff", diff, "Compare the profiles from before and after a change"},
+    {"report", report_verb, "Tell what to optimise, from experiments or saved profiles"},
+    {"whatif", whatif_verb, "Forecast the gain of several changes together, from a recording"},
+    {"plan", plan_verb, "Find the fewest changes that bring a gain, from a recording"},
+    {"why", why_verb, "Show why a location gains what it does, from a recording"},
+    {"diff", diff_verb, "Compare the profiles from before and after a change"},
     {"watch", watches_verb, "Show the standing forecasts, and save their recordings"},
     {"top", top_verb, "Survey the host, and suggest an experiment"},
     {"points", points_verb, "List a target's progress points, with their rates"},

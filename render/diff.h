@@ -11,6 +11,5 @@ struct diff {
     bool all;
 };
 
-/* `data` is a struct diff. */
-int diff_text(void *data, FILE *out, struct error *error);
-int diff_json(void *data, FILE *out, struct error *error);
+void diff_text(const struct diff *diff, FILE *out);
+void diff_json(const struct diff *diff, FILE *out);

@@ -35,7 +35,7 @@ int client_receive(struct wire *wire, json_t **parameters, struct fds *fds, stru
 /* One call to the listening daemon, with its one reply. Takes `parameters`; `fds` may be NULL. */
 int client_call(const char *method, json_t *parameters, json_t **reply, struct fds *fds, struct error *error);
 
-/* Opens a stored experiment's profile for reading. */
+/* Opens a stored experiment's profile for reading. `failure` gets the reason if the experiment failed. */
 int client_fetch_profile(const char *id, int *fd, struct error *failure, struct error *error);
 
 /* The records of the rounds that the watches have kept, oldest first. */

@@ -1,1 +1,1 @@
-causald_module(report MODULES render_export render_json render_page render_text)
+causald_module(report MODULES client render_export render_json render_page render_text)

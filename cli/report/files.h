@@ -1,26 +1,31 @@
-/* What report and diff share: reading their arguments, and writing their output. */
+/* What the verbs that turn profiles into a file share: their arguments, --format and -o. */
 #pragma once
 
-#include "cli/report/report.h"
-#include "profile/pooling.h"
+#include "cli/client/usage.h"
 
-#define EXIT_USAGE 2
+#include <stdio.h>
 
-/* Parses the options out of argv into `arguments`. There must be one, unless `usage` is in brackets.
- * Returns false after saying what is wrong. */
-bool files_parse(int argc, char **argv, const char *usage, const char *summary, const GOptionEntry *entries,
-                 char ***arguments);
+struct files_usage {
+    const char *operands; /* NULL: none; in brackets, they may be left out */
+    const char *summary;
+    const char *formats; /* as "text|json", the default first; NULL: no choice */
+    const GOptionEntry *entries;
+    char **last; /* gets a last operand that is no profile; may be NULL */
+};
 
-/* Adds a file, standard input for "-", or an experiment by its id. `pooling` may be NULL. */
-int files_read(struct profile *profile, struct pooling *pooling, const char *argument, report_fetch_fn *fetch,
-               struct error *error);
+struct files {
+    char **inputs;
+    char *format, *output;
+    FILE *out; /* to write to. The file of -o is touched only by files_finish(). */
+    char *bytes;
+    size_t size;
+};
 
-/* Fails if the output is one of the inputs, which writing would destroy. */
-int files_check_output(const char *path, char *const *inputs, struct error *error);
+/* `files` starts zeroed. Returns 0, or EXIT_USAGE after saying why. */
+int files_parse(int argc, char **argv, const struct files_usage *usage, struct files *files);
 
-/* Runs `write` on standard output or, with a path, on a file that is touched only if `write` succeeds. */
-int files_write(const char *path, int (*write)(void *data, FILE *out, struct error *error), void *data,
-                struct error *error);
+/* Saves what was written. Returns the exit status, after saying why if it failed. */
+int files_finish(struct files *files);
 
-/* Prints one line on standard error and returns `status`. */
-int files_fail(int status, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void files_clear(struct files *files);
+#define auto_files __attribute__((cleanup(files_clear))) struct files

@@ -1,16 +1,46 @@
 #include "cli/report/pool.h"
 
+#include "cli/client/client.h"
+#include "profile/pooling.h"
+
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+/* A file, standard input for "-", or an experiment by its id. */
+static int read_input(struct profile *profile, struct pooling *pooling, const char *argument,
+                      struct error *error)
+{
+    if (g_str_equal(argument, "-"))
+        return profile_read_pooled(profile, pooling, STDIN_FILENO, "standard input", error);
+
+    auto_fd fd = open(argument, O_RDONLY | O_CLOEXEC);
+    int code = errno;
+    /* After sudo -u, the working folder may be one that cannot even be searched. */
+    if (fd < 0 && (strpbrk(argument, "/.") || g_file_test(argument, G_FILE_TEST_EXISTS)))
+        return error_set(error, -code, "cannot open %s: %s", argument, g_strerror(code));
+    struct error failure = {""};
+    if (fd < 0) {
+        struct error cause;
+        int status = client_fetch_profile(argument, &fd, &failure, &cause);
+        if (status < 0)
+            return error_set(error, status, "%s is no file, and as an experiment: %s", argument, cause.text);
+    }
+    int status = profile_read_pooled(profile, pooling, fd, argument, error);
+    if (status == 0 && failure.text[0])
+        profile_set_failed(profile, failure.text);
+    return status;
+}
 
 static int read_into(const struct pool_inputs *pool, struct pooling *pooling, struct profile *profile,
                      struct error *error)
 {
     int status = 0;
     for (char *const *input = pool->inputs; *input && status == 0; input++)
-        status = files_read(profile, pooling, *input, pool->fetch, error);
+        status = read_input(profile, pooling, *input, error);
     for (char *const *id = pool->rounds ? pool->rounds->ids : NULL; id && *id && status == 0; id++) {
         auto_fd fd = -1;
-        status = pool->fetch(*id, &fd, &(struct error){0}, error)
+        status = client_fetch_profile(*id, &fd, &(struct error){0}, error)
                      ?: profile_read_pooled(profile, pooling, fd, *id, error);
     }
     return status;

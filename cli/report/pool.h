@@ -3,12 +3,10 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "cli/report/files.h"
 #include "cli/report/rounds.h"
 
 struct pool_inputs {
-    char *const *inputs; /* files or ids, as a user names them */
-    report_fetch_fn *fetch;
+    char *const *inputs;                /* files or ids, as a user names them */
     const struct rounds_choice *rounds; /* may be NULL */
     bool mix_builds;
     const char *how_to_mix; /* ends the refusal of different builds; may be NULL */

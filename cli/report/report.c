@@ -1,3 +1,6 @@
+#include "cli/report/report.h"
+
+#include "cli/client/client.h"
 #include "cli/report/files.h"
 #include "cli/report/pool.h"
 #include "render/render.h"
@@ -8,113 +11,70 @@
 
 #define PREVIEW_ROWS 5
 
+#define FORMATS "text|json|html|coz|pprof|folded"
+
 static const struct format {
     const char *name;
-    const char *suffix; /* of an output file that asks for this format */
     render_fn *render;
     bool holds_warnings;
 } formats[] = {
-    {"text", ".txt", render_text, true},      {"json", ".json", render_json, true},
-    {"html", ".html", render_html, true},     {"coz", ".coz", render_coz, false},
-    {"pprof", ".pb.gz", render_pprof, false}, {"folded", ".folded", render_folded, false},
+    {"text", render_text, true}, {"json", render_json, true},    {"html", render_html, true},
+    {"coz", render_coz, false},  {"pprof", render_pprof, false}, {"folded", render_folded, false},
 };
 
-struct request {
-    char *format, *output, *source_dir;
-    gboolean all;
-    char **inputs;
-    struct rounds_request rounds;
-};
-
-struct rendering {
-    const struct format *format;
-    const struct analysis *analysis;
-    struct render_options options;
-};
-
-static void request_clear(struct request *request)
+static int report(struct files *files, const struct rounds_request *rounds,
+                  const struct render_options *options)
 {
-    g_free(request->format);
-    g_free(request->output);
-    g_free(request->source_dir);
-    g_strfreev(request->inputs);
-    rounds_request_clear(&request->rounds);
-}
-
-static bool parse(int argc, char **argv, struct request *request)
-{
-    const GOptionEntry entries[] = {
-        {"format", 0, 0, G_OPTION_ARG_FILENAME, &request->format, "By default as -o ends, or text",
-         "text|json|html|coz|pprof|folded"},
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request->output, "Write to this file", "FILE"},
-        {"all", 0, 0, G_OPTION_ARG_NONE, &request->all, "List every row in the text report", NULL},
-        {"mix-builds", 0, 0, G_OPTION_ARG_NONE, &request->rounds.mix_builds,
-         "Pool profiles of different builds", NULL},
-        {"source-dir", 0, 0, G_OPTION_ARG_FILENAME, &request->source_dir,
-         "Take the HTML report's source lines from this tree", "DIR"},
-        ROUNDS_OPTIONS(&request->rounds),
-        G_OPTION_ENTRY_NULL,
-    };
-    struct error error;
-    if (!files_parse(argc, argv, "[ID|FILE...]", "Says what to optimise. Several profiles are pooled.",
-                     entries, &request->inputs))
-        return false;
-    if (rounds_check(&request->rounds, &error) < 0)
-        return files_fail(false, "%s", error.text);
-    return request->inputs[0] || rounds_are_wanted(&request->rounds) ||
-           files_fail(false, "report needs ID|FILE..., or --unit NAME of a watched service");
-}
-
-static const struct format *choose_format(const struct request *request)
-{
-    for (const struct format *format = formats; format < formats + G_N_ELEMENTS(formats); format++)
-        if (request->format ? g_str_equal(request->format, format->name)
-                            : request->output && g_str_has_suffix(request->output, format->suffix))
-            return format;
-    return request->format ? NULL : &formats[0];
-}
-
-static int render(void *data, FILE *out, struct error *error)
-{
-    const struct rendering *rendering = data;
-    return rendering->format->render(rendering->analysis, &rendering->options, out, error);
-}
-
-int report_verb(int argc, char **argv, report_fetch_fn *fetch, report_list_fn *list)
-{
-    __attribute__((cleanup(request_clear))) struct request request = {0};
-    if (!parse(argc, argv, &request))
-        return EXIT_USAGE;
-    const struct format *format = choose_format(&request);
-    if (!format)
-        return files_fail(EXIT_USAGE, "there is no format %s; choose text, json, html, coz, pprof or folded",
-                          request.format);
-    if (format->render == render_pprof && !request.output && isatty(STDOUT_FILENO))
-        return files_fail(EXIT_USAGE, "pprof's format is binary; name a file for it with -o");
-    if (request.source_dir && !g_file_test(request.source_dir, G_FILE_TEST_IS_DIR))
-        return files_fail(EXIT_USAGE, "--source-dir %s is not a folder", request.source_dir);
-    struct error error;
-    if (files_check_output(request.output, request.inputs, &error) < 0)
-        return files_fail(EXIT_USAGE, "%s", error.text);
+    const struct format *format = formats;
+    while (!g_str_equal(format->name, files->format))
+        format++;
+    if (format->render == render_pprof && !files->output && isatty(STDOUT_FILENO))
+        return fail_usage("pprof's format is binary; name a file for it with -o");
 
     __attribute__((cleanup(rounds_choice_clear))) struct rounds_choice choice = {0};
     /* Rounds go by their main binary, and a lesser one may have changed. */
-    struct pool_inputs inputs = {request.inputs, fetch, &choice,
-                                 request.rounds.mix_builds || !request.inputs[0],
+    struct pool_inputs inputs = {files->inputs, &choice, rounds->mix_builds || !files->inputs[0],
                                  ", or pool them with --mix-builds"};
     auto_pool pool = {0};
-    if ((rounds_are_wanted(&request.rounds) &&
-         rounds_choose(&request.rounds, list, fetch, &choice, &error) < 0) ||
-        pool_open(&inputs, &pool, &error) < 0)
-        return files_fail(EXIT_FAILURE, "%s", error.text);
-    struct rendering rendering = {format, pool.analysis, {request.all, request.source_dir}};
-    if (files_write(request.output, render, &rendering, &error) < 0)
-        return files_fail(EXIT_FAILURE, "%s", error.text);
-    if (!format->holds_warnings) {
-        struct page page = page_on(stderr);
-        page_warnings(&page, NULL, pool.profile);
-    }
-    return EXIT_SUCCESS;
+    struct error error;
+    if ((rounds_are_wanted(rounds) &&
+         rounds_choose(rounds, client_list_rounds, client_fetch_profile, &choice, &error) < 0) ||
+        pool_open(&inputs, &pool, &error) < 0 ||
+        format->render(pool.analysis, options, files->out, &error) < 0)
+        return fail(&error);
+    int status = files_finish(files);
+    if (status == 0 && !format->holds_warnings)
+        page_warnings((struct page[]){page_on(stderr)}, NULL, pool.profile);
+    return status;
+}
+
+int report_verb(int argc, char **argv)
+{
+    __attribute__((cleanup(rounds_request_clear))) struct rounds_request rounds = {0};
+    g_autofree char *source_dir = NULL;
+    gboolean all = FALSE;
+    const GOptionEntry entries[] = {
+        {"all", 0, 0, G_OPTION_ARG_NONE, &all, "List every row in the text report", NULL},
+        {"mix-builds", 0, 0, G_OPTION_ARG_NONE, &rounds.mix_builds, "Pool profiles of different builds",
+         NULL},
+        {"source-dir", 0, 0, G_OPTION_ARG_FILENAME, &source_dir,
+         "Take the HTML report's source lines from this tree", "DIR"},
+        ROUNDS_OPTIONS(&rounds),
+        {0},
+    };
+    struct files_usage usage = {"[ID|FILE...]", "Says what to optimise. Several profiles are pooled.",
+                                FORMATS, .entries = entries};
+    auto_files files = {0};
+    struct error error;
+    if (files_parse(argc, argv, &usage, &files))
+        return EXIT_USAGE;
+    if (rounds_check(&rounds, &error) < 0)
+        return fail_usage("%s", error.text);
+    if (!files.inputs[0] && !rounds_are_wanted(&rounds))
+        return fail_usage("report needs ID|FILE..., or --unit NAME of a watched service");
+    if (source_dir && !g_file_test(source_dir, G_FILE_TEST_IS_DIR))
+        return fail_usage("--source-dir %s is not a folder", source_dir);
+    return report(&files, &rounds, &(struct render_options){all, source_dir});
 }
 
 void report_preview(int profile_fd, FILE *out)

@@ -6,20 +6,13 @@
 
 #include <stdio.h>
 
-/* Opens the profile of an experiment that the daemon keeps. The descriptor becomes the caller's.
- * `failure` gets the reason if the experiment failed, and is else left as it is. */
-typedef int report_fetch_fn(const char *id, int *fd, struct error *failure, struct error *error);
-
-/* The records of the rounds that its watches have kept. */
-typedef int report_list_fn(json_t **rounds, struct error *error);
-
-/* argv[0] is the verb. An argument that names an existing file is read as one; any other is an id
- * for `fetch`. They return exit statuses. */
-int report_verb(int argc, char **argv, report_fetch_fn *fetch, report_list_fn *list);
-int diff_verb(int argc, char **argv, report_fetch_fn *fetch);
-int whatif_verb(int argc, char **argv, report_fetch_fn *fetch);
-int plan_verb(int argc, char **argv, report_fetch_fn *fetch);
-int why_verb(int argc, char **argv, report_fetch_fn *fetch);
+/* argv[0] is the verb. An argument that names an existing file is read as one, and any other is an id. They
+ * return exit statuses. */
+int report_verb(int argc, char **argv);
+int diff_verb(int argc, char **argv);
+int whatif_verb(int argc, char **argv);
+int plan_verb(int argc, char **argv);
+int why_verb(int argc, char **argv);
 
 /* Writes the first rows of a profile that is still being written. With none, it writes nothing. */
 void report_preview(int profile_fd, FILE *out);

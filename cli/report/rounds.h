@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/json.h"
-#include "cli/report/report.h"
 
 #define ROUNDS_USUAL 48 /* more hardly narrow an interval */
 
@@ -41,6 +40,10 @@ struct rounds_choice {
     char *other_builds; /* a sentence on those that were left out, or NULL */
     char *damaged;      /* likewise */
 };
+
+/* Tests stand in for these two calls of cli/client/client.h. */
+typedef int report_fetch_fn(const char *id, int *fd, struct error *failure, struct error *error);
+typedef int report_list_fn(json_t **rounds, struct error *error);
 
 /* Passes over the rounds whose profile cannot be read. `choice` starts zeroed. */
 int rounds_choose(const struct rounds_request *request, report_list_fn *list, report_fetch_fn *fetch,

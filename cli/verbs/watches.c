@@ -70,7 +70,7 @@ static int list_verb(int argc, char **argv)
 }
 
 /* Profiles one after the other are a profile. */
-static int write_rounds(void *ids, FILE *out, struct error *error)
+static int write_rounds(char **ids, FILE *out, struct error *error)
 {
     for (char **id = ids; *id; id++) {
         auto_fd fd = -1;
@@ -87,33 +87,29 @@ static int write_rounds(void *ids, FILE *out, struct error *error)
 static int save_verb(int argc, char **argv)
 {
     __attribute__((cleanup(rounds_request_clear))) struct rounds_request request = {0};
-    g_autofree char *path = NULL;
-    const GOptionEntry entries[] = {
-        ROUNDS_OPTIONS(&request),
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "Write to this file", "FILE"},
-        {0},
-    };
-    g_autoptr(GOptionContext) context = usage_new(
-        NULL, "Save a watched target's rounds as one profile, for report, diff, whatif and plan.", entries);
+    auto_files files = {0};
+    struct files_usage usage = {
+        .summary = "Save a watched target's rounds as one profile, for report, diff, whatif and plan.",
+        .entries = (GOptionEntry[]){ROUNDS_OPTIONS(&request), {0}}};
     struct error error;
-    if (usage_parse(context, &argc, &argv, 0, 0))
+    if (files_parse(argc, argv, &usage, &files))
         return EXIT_USAGE;
     if (!rounds_are_wanted(&request))
         return fail_usage("no target; name one with --unit, --cgroup, --comm or --watch");
     if (rounds_check(&request, &error) < 0)
         return fail_usage("%s", error.text);
-    if (!path && isatty(STDOUT_FILENO))
+    if (!files.output && isatty(STDOUT_FILENO))
         return fail_usage("a profile is not for reading; name a file for it with -o");
 
     __attribute__((cleanup(rounds_choice_clear))) struct rounds_choice choice = {0};
     if (rounds_choose(&request, client_list_rounds, client_fetch_profile, &choice, &error) < 0 ||
-        files_write(path, write_rounds, choice.ids, &error) < 0)
+        write_rounds(choice.ids, files.out, &error) < 0)
         return fail(&error);
     if (choice.other_builds)
         say("%s", choice.other_builds);
     if (choice.damaged)
         say("%s", choice.damaged);
-    return EXIT_SUCCESS;
+    return files_finish(&files);
 }
 
 int watches_verb(int argc, char **argv)

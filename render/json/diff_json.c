@@ -6,12 +6,6 @@
 
 #define DIFF_VERSION 1
 
-static json_t *gain_json(struct estimate estimate)
-{
-    return json_pack("{so so so}", "gain", render_number(estimate.gain), "low", render_number(estimate.low),
-                     "high", render_number(estimate.high));
-}
-
 static json_t *ranked_by(const struct result *result)
 {
     return result ? render_estimate_json(result->common_speedup, result->common) : json_null();
@@ -40,7 +34,7 @@ static json_t *prediction_json(const struct comparison *comparison)
     json_t *object = json_pack("{ss so sb ss}", "location", changed->location->name, "speedup",
                                render_number(changed->speedup), "extrapolated", comparison->extrapolated,
                                "outcome", outcome_name(comparison->outcome));
-    json_object_update_new(object, gain_json(comparison->predicted));
+    json_object_update_new(object, render_gain_json(comparison->predicted));
     return object;
 }
 
@@ -48,7 +42,7 @@ static json_t *tail_json(const struct comparison *comparison)
 {
     if (isnan(comparison->p99.gain))
         return json_null();
-    json_t *object = gain_json(comparison->p99);
+    json_t *object = render_gain_json(comparison->p99);
     json_object_set_new(object, "before_ns", render_number(comparison->p99_before_ns));
     json_object_set_new(object, "after_ns", render_number(comparison->p99_after_ns));
     return object;
@@ -67,14 +61,13 @@ static json_t *comparison_json(const struct comparison *comparison)
     return json_pack("{ss ss so so so so so so so}", "progress", comparison->point->name, "kind",
                      words_kind(comparison->point), "before_ns", render_number(comparison->before_ns),
                      "after_ns", render_number(comparison->after_ns), "measured",
-                     gain_json(comparison->measured), "p99", tail_json(comparison), "prediction",
+                     render_gain_json(comparison->measured), "p99", tail_json(comparison), "prediction",
                      prediction_json(comparison), "bottleneck", bottleneck, "locations",
                      changes_json(comparison->changes));
 }
 
-int diff_json(void *data, FILE *out, G_GNUC_UNUSED struct error *error)
+void diff_json(const struct diff *diff, FILE *out)
 {
-    const struct diff *diff = data;
     json_t *comparisons = json_array();
     for (size_t i = 0; i < diff->comparisons->len; i++)
         json_array_append_new(comparisons, comparison_json(diff->comparisons->pdata[i]));
@@ -82,5 +75,4 @@ int diff_json(void *data, FILE *out, G_GNUC_UNUSED struct error *error)
         json_pack("{si so s{so so}}", "version", DIFF_VERSION, "comparisons", comparisons, "warnings",
                   "before", render_warnings_json(diff->before), "after", render_warnings_json(diff->after));
     render_dump(document, out);
-    return 0;
 }

@@ -134,9 +134,8 @@ static void write_changes(struct page *page, const struct comparison *comparison
                    "were 50%% faster.");
 }
 
-int diff_text(void *data, FILE *out, G_GNUC_UNUSED struct error *error)
+void diff_text(const struct diff *diff, FILE *out)
 {
-    const struct diff *diff = data;
     struct page page = page_on(out);
     for (size_t i = 0; i < diff->comparisons->len; i++) {
         const struct comparison *comparison = diff->comparisons->pdata[i];
@@ -156,5 +155,4 @@ int diff_text(void *data, FILE *out, G_GNUC_UNUSED struct error *error)
     }
     page_warnings(&page, "Warnings before", diff->before);
     page_warnings(&page, "Warnings after", diff->after);
-    return 0;
 }

@@ -34,8 +34,8 @@ static void write_all(const struct analysis *analysis, FILE *out)
 
     g_autoptr(GPtrArray) comparisons = comparisons_new(analysis, analysis, NULL);
     struct diff diff = {analysis->profile, analysis->profile, comparisons, true};
-    diff_text(&diff, out, &error);
-    diff_json(&diff, out, &error);
+    diff_text(&diff, out);
+    diff_json(&diff, out);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -25,7 +25,7 @@ static char *after_change(double cost_ns)
     return replaced(text, "\"samples\":200", samples);
 }
 
-typedef int write_fn(void *data, FILE *out, struct error *error);
+typedef void write_fn(const struct diff *diff, FILE *out);
 
 static char *diff_between(const char *text, const char *after, const char *changed, write_fn *write)
 {
@@ -41,7 +41,7 @@ static char *diff_between(const char *text, const char *after, const char *chang
     char *output;
     size_t size;
     FILE *out = open_memstream(&output, &size);
-    cr_assert_eq(write(&(struct diff){old_profile, new_profile, comparisons, false}, out, &error), 0);
+    write(&(struct diff){old_profile, new_profile, comparisons, false}, out);
     fclose(out);
     return output;
 }
