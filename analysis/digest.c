@@ -79,23 +79,34 @@ static json_t *points_json(const struct forecaster *forecaster)
     return list;
 }
 
-/* That of the binary with the most samples, so that a helper which runs now and then makes no new build. */
+/* That of the binary with the most samples, so that a helper which runs now and then makes no new build.
+ * Empty if the module with the most is a language. */
 static const char *main_build(const struct profile_run *run)
 {
-    const char *build = "";
-    double most = -1;
-    HASH_FOR_EACH(run->builds, name, id) {
-        double samples = 0;
-        HASH_FOR_EACH(run->location_ids, key, unused) {
-            const struct profile_location *location = key;
-            g_autofree char *binary = g_path_get_basename(location->module ?: "");
-            samples += g_str_equal(binary, name) ? location->samples : 0;
-        }
-        if (samples > most)
-            build = id;
-        most = fmax(most, samples);
+    g_autoptr(GHashTable) samples = g_hash_table_new(NULL, NULL);
+    const char *module = NULL;
+    gsize most = 0;
+    HASH_FOR_EACH(run->location_ids, key, unused) {
+        const struct profile_location *location = key;
+        gsize sum =
+            GPOINTER_TO_SIZE(g_hash_table_lookup(samples, location->module)) + (gsize)location->samples;
+        g_hash_table_insert(samples, (char *)location->module, GSIZE_TO_POINTER(sum));
+        module = sum >= most && location->module ? location->module : module;
+        most = MAX(most, sum);
     }
-    return build;
+    const struct profile_part *part = g_hash_table_lookup(run->parts, module);
+    return part ? part->id : "";
+}
+
+static json_t *parts_json(const struct profile_run *run)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    HASH_FOR_EACH(run->parts, path, value) {
+        const struct profile_part *part = value;
+        if (text->len < (size_t)2 * DIGEST_HASH_DIGITS * DIGEST_PARTS)
+            g_string_append_printf(text, "%08x%08x", g_str_hash(part->name), g_str_hash(part->id));
+    }
+    return json_string(text->str);
 }
 
 static json_t *warnings_json(const struct forecaster *forecaster)
@@ -127,6 +138,7 @@ int digest_make(struct profile *profile, json_t **digest, struct error *error)
                         share(json_member_number(run->run->cost, "slowdown_pct")), "elapsed_ns",
                         (json_int_t)json_member_integer(run->run->cost, "elapsed_ns"), "points",
                         points_json(forecaster));
+    json_object_set_new(*digest, "parts", parts_json(run->run));
     json_object_set_new(*digest, "warnings", warnings_json(forecaster));
     return 0;
 }

@@ -1,7 +1,9 @@
 /* The few figures that a watch keeps of a round, for its metrics. They are shares of 1, at a speedup of 50%.
  *
- *   {"build", "fidelity", "cpus", "slowdown", "elapsed_ns", "warnings": [code],
- *    "points": [{"name", "open_load", "rows": [{"location", "gain", "low", "high", "cpu_saved"}]}]} */
+ *   {"build", "parts", "fidelity", "cpus", "slowdown", "elapsed_ns", "warnings": [code],
+ *    "points": [{"name", "open_load", "rows": [{"location", "gain", "low", "high", "cpu_saved"}]}]}
+ *
+ * "parts" is a text with two hashes in hex for each part of the build: of its name, and of its id. */
 #pragma once
 
 #include "profile/profile.h"
@@ -9,6 +11,8 @@
 #define DIGEST_ROWS_PER_POINT 10
 #define DIGEST_ROWS 30    /* of all points */
 #define DIGEST_WARNINGS 4 /* the most important */
+#define DIGEST_PARTS 1000
+#define DIGEST_HASH_DIGITS 8
 #define DIGEST_NAME_BYTES 200
 
 /* Of a profile of one run. It starts no thread. Fails if there is nothing to forecast. */

@@ -42,8 +42,30 @@ struct signal_struct {
     struct pid *pids[4];
 };
 
+struct path {
+    struct vfsmount *mnt;
+    struct dentry *dentry;
+};
+
+struct super_block {
+    __u32 s_dev;
+};
+
+struct inode {
+    unsigned short i_mode;
+    struct super_block *i_sb;
+    unsigned long i_ino;
+};
+
+struct file {
+    struct path f_path;
+    struct inode *f_inode;
+    void *private_data;
+};
+
 struct mm_struct {
-    unsigned long exec_vm;
+    unsigned long exec_vm, start_stack;
+    struct file *exe_file;
 };
 
 struct perf_event_attr {

@@ -31,21 +31,6 @@ struct vfsmount {
     struct dentry *mnt_root;
 };
 
-struct path {
-    struct vfsmount *mnt;
-    struct dentry *dentry;
-};
-
-struct inode {
-    unsigned short i_mode;
-};
-
-struct file {
-    struct path f_path;
-    struct inode *f_inode;
-    void *private_data;
-};
-
 struct fdtable {
     unsigned int max_fds;
     struct file **fd;

@@ -1,25 +1,67 @@
 /* Whether runs may be pooled: they are of the same build, and none is there twice. */
-#include "profile/profile.h"
+#include "profile/reader.h"
 
+void profile_add_part(struct profile *profile, struct profile_run *run, struct profile_part part)
+{
+    part.name = profile_string(profile, part.name);
+    part.path = profile_string(profile, part.path);
+    part.id = profile_string(profile, part.id);
+    struct profile_part *known = g_hash_table_lookup(run->parts, part.path);
+    if (!known) {
+        g_hash_table_insert(run->parts, (char *)part.path, g_memdup2(&part, sizeof(part)));
+        return;
+    }
+    known->is_program |= part.is_program;
+    if (known->id == part.id || known->replaced)
+        return;
+    profile_warn(profile, "mixed-builds",
+                 "%s holds the program both before and after %s was replaced, so the gains are averages over "
+                 "both. Profile it again.",
+                 run->source, known->name);
+    g_autofree char *both = g_strdup_printf("%.5s+%.6s", known->id, part.id);
+    known->id = profile_string(profile, both);
+    known->replaced = true;
+}
+
+/* What stands for the part in another run, or NULL. Each release may have a folder of its own, and a part
+ * that was only renamed is still the same. */
+static const struct profile_part *counterpart(const struct profile_part *part, const struct profile_run *own,
+                                              const struct profile_run *other)
+{
+    const struct profile_part *found = g_hash_table_lookup(other->parts, part->path);
+    if (found)
+        return found;
+    HASH_FOR_EACH(other->parts, path, value) {
+        const struct profile_part *candidate = value;
+        if (candidate->id == part->id && (candidate->name == part->name || part->is_program))
+            return candidate;
+        if (candidate->name == part->name && !g_hash_table_contains(own->parts, path))
+            found = candidate;
+    }
+    return found;
+}
+
+static bool has_program(const struct profile_run *run)
+{
+    HASH_FOR_EACH(run->parts, path, part)
+        if (((const struct profile_part *)part)->is_program)
+            return true;
+    return false;
+}
+
+/* Runs of one build may have sampled different parts, so only those that both have can differ. */
 static int compare_builds(const struct profile_run *a, const struct profile_run *b, struct error *error)
 {
-    bool related = g_hash_table_size(a->builds) == 0 || g_hash_table_size(b->builds) == 0;
-    HASH_FOR_EACH(a->builds, name, id) {
-        const char *other = g_hash_table_lookup(b->builds, name);
-        if (other && !g_str_equal(id, other))
+    bool related = !has_program(a) || !has_program(b);
+    HASH_FOR_EACH(a->parts, path, value) {
+        const struct profile_part *part = value, *other = counterpart(part, a, b);
+        if (other && other->id != part->id)
             return error_set(error, -EINVAL, "%s and %s are of different builds of %s (%.12s and %.12s)",
-                             a->source, b->source, (char *)name, (char *)id, other);
+                             a->source, b->source, part->name, part->id, other->id);
         related |= other != NULL;
     }
-    if (related)
-        return 0;
-
-    /* A renamed binary is still the same build. */
-    g_autoptr(GList) ids = g_hash_table_get_values(b->builds);
-    HASH_FOR_EACH(a->builds, name, id)
-        if (g_list_find(ids, id))
-            return 0;
-    return error_set(error, -EINVAL, "%s and %s are of different programs", a->source, b->source);
+    return related ? 0
+                   : error_set(error, -EINVAL, "%s and %s are of different programs", a->source, b->source);
 }
 
 int profile_check_builds(const struct profile *profile, struct error *error)

@@ -9,6 +9,35 @@ struct named {
     const char *name, *file, *module; /* the last two may be NULL */
 };
 
+struct namesakes {
+    const char *first; /* its full name */
+    bool several;
+};
+
+static struct namesakes *namesakes_of(struct profile *profile, const char *name, const char *file)
+{
+    return profile_row(&profile->namesakes, sizeof(struct namesakes), "%p %p", profile_string(profile, name),
+                       profile_string(profile, file));
+}
+
+const char *labels_function(struct profile *profile, const char *name, const char *file,
+                            const char *full_name)
+{
+    if (!full_name || !name)
+        return name;
+    full_name = profile_string(profile, full_name);
+    struct namesakes *namesakes = namesakes_of(profile, name, file);
+    namesakes->first = namesakes->first ?: full_name;
+    namesakes->several |= namesakes->first != full_name;
+    return namesakes->first == full_name ? name : full_name;
+}
+
+static const char *final_name(struct profile *profile, const char *name, const char *file,
+                              const char *full_name)
+{
+    return name && full_name && namesakes_of(profile, name, file)->several ? full_name : name;
+}
+
 static const char *tail_of(const char *path, unsigned folders)
 {
     const char *at = path + strlen(path);
@@ -75,8 +104,15 @@ static void tell_apart(struct profile *profile, GArray *open)
 void labels_choose(struct profile *profile)
 {
     g_autoptr(GArray) open = g_array_new(false, false, sizeof(struct named));
+    for (guint i = 0; i < profile->frames.rows->len; i++) {
+        struct profile_frame *frame = profile->frames.rows->pdata[i];
+        frame->function = final_name(profile, frame->function, frame->file, frame->full_name);
+    }
     for (guint i = 0; i < profile->locations.rows->len; i++) {
         struct profile_location *location = profile->locations.rows->pdata[i];
+        const char *function = final_name(profile, location->function, location->file, location->full_name);
+        location->name = location->name == location->function ? function : location->name;
+        location->function = function;
         location->uncounted = profile->samples == 0 && profile->events == 0;
         g_array_append_val(
             open, ((struct named){&location->label, location->name, location->file, location->module}));

@@ -1,5 +1,7 @@
 /* The records of causald's own format. */
+#include "base/json.h"
 #include "profile/fields.h"
+#include "profile/labels.h"
 #include "profile/reader.h"
 #include "profile/recorded.h"
 #include "profile/sleeps.h"
@@ -84,11 +86,19 @@ static void read_module(struct native *native, struct fields *fields)
     if (fields->damaged)
         return;
     g_hash_table_insert(native->ids[MODULES], id, (char *)profile_string(profile, path));
-    if (build_id && json_is_true(json_object_get(fields->record, "in_scope"))) {
-        g_autofree char *name = g_path_get_basename(path);
-        g_hash_table_insert(native->run->builds, (char *)profile_string(profile, name),
-                            (char *)profile_string(profile, build_id));
-    }
+    g_autofree char *name = g_path_get_basename(path);
+    if (build_id && json_member_true(fields->record, "in_scope"))
+        profile_add_part(profile, native->run,
+                         (struct profile_part){name, path, build_id, .is_program = true});
+}
+
+static void read_part(struct native *native, struct fields *fields)
+{
+    struct profile_part part = {field_text(fields, "name"), field_text(fields, "path"),
+                                field_text(fields, "build_id"),
+                                .is_program = json_member_true(fields->record, "program")};
+    if (!fields->damaged)
+        profile_add_part(native->profile, native->run, part);
 }
 
 static void read_point(struct native *native, struct fields *fields)
@@ -111,9 +121,13 @@ static void read_location(struct native *native, struct fields *fields)
         .line = (int64_t)field_optional_amount(fields, "line"),
         .module = module_of(native, fields),
         .debug_package = field_optional_text(fields, "debug_package"),
+        .full_name = field_optional_text(fields, "full_name"),
     };
     if (fields->damaged)
         return;
+    const char *function = labels_function(native->profile, like.function, like.file, like.full_name);
+    like.name = g_strcmp0(like.name, like.function) == 0 ? function : like.name;
+    like.function = function;
     struct profile_location *location = profile_location(native->profile, &like);
     g_hash_table_insert(native->ids[LOCATIONS], id, location);
     g_hash_table_insert(native->run->location_ids, location, id);
@@ -214,9 +228,11 @@ static void read_frame(struct native *native, struct fields *fields)
         .outer = profile_string(profile, field_optional_text(fields, "outer")),
         .in_scope = json_is_true(json_object_get(fields->record, "in_scope")),
         .spins = json_is_true(json_object_get(fields->record, "spins")),
+        .full_name = profile_string(profile, field_optional_text(fields, "full_name")),
     };
     if (fields->damaged)
         return;
+    frame.function = labels_function(profile, frame.function, frame.file, frame.full_name);
     struct profile_frame *row =
         profile_row(&profile->frames, sizeof(*row), "%p %p %p %" PRId64 " %" PRIx64, frame.function,
                     frame.file, frame.module, frame.line, frame.address);
@@ -379,7 +395,7 @@ static const struct {
     {"warning", read_warning}, {"location", read_location},   {"end", read_end},
     {"cost", read_cost},       {"recording", read_recording}, {"threads", read_threads},
     {"path", read_path},       {"slice", read_slice},         {"recorded", read_recorded},
-    {"round", read_round},
+    {"round", read_round},     {"part", read_part},
 };
 
 static enum record_fate native_record(void *state, json_t *record)

@@ -4,10 +4,11 @@
 #include <stddef.h>
 
 static const size_t tables[] = {
-    offsetof(struct profile, points),   offsetof(struct profile, locations),
-    offsetof(struct profile, frames),   offsetof(struct profile, stacks),
-    offsetof(struct profile, waits),    offsetof(struct profile, gpu_samples),
-    offsetof(struct profile, warnings), offsetof(struct profile, voids),
+    offsetof(struct profile, points),    offsetof(struct profile, locations),
+    offsetof(struct profile, frames),    offsetof(struct profile, stacks),
+    offsetof(struct profile, waits),     offsetof(struct profile, gpu_samples),
+    offsetof(struct profile, warnings),  offsetof(struct profile, voids),
+    offsetof(struct profile, namesakes),
 };
 
 static void run_free(void *data)
@@ -16,7 +17,7 @@ static void run_free(void *data)
     json_decref(run->header);
     json_decref(run->end);
     json_decref(run->cost);
-    g_hash_table_unref(run->builds);
+    g_hash_table_unref(run->parts);
     g_hash_table_unref(run->location_ids);
     recorded_free(run->recording);
     g_free(run);
@@ -60,7 +61,7 @@ struct profile_run *profile_add_run(struct profile *profile, const char *source)
 {
     struct profile_run *run = g_new0(struct profile_run, 1);
     run->source = profile_string(profile, source);
-    run->builds = g_hash_table_new(g_str_hash, g_str_equal);
+    run->parts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     run->location_ids = g_hash_table_new(NULL, NULL);
     g_ptr_array_add(profile->runs, run);
     return run;
@@ -97,6 +98,7 @@ struct profile_location *profile_location(struct profile *profile, const struct 
             .file = file,
             .module = profile_string(profile, like->module),
             .line = like->line,
+            .full_name = profile_string(profile, like->full_name),
             .debug_package = profile_string(profile, like->debug_package),
         };
     return location;
@@ -142,7 +144,7 @@ void profile_complete_stacks(struct profile *profile)
             continue;
         struct profile_frame *frame = profile_row(&profile->frames, sizeof(*frame), "%u", i);
         *frame = (struct profile_frame){
-            profile->frames.rows->len - 1, at->name, at->file, at->module, at->line, 0, NULL, true, false};
+            profile->frames.rows->len - 1, at->name, at->file, at->module, at->line, .in_scope = true};
         struct profile_stack *stack = profile_row(&profile->stacks, sizeof(*stack) + sizeof(frame), "%u", i);
         *stack = (struct profile_stack){.count = at->samples, .depth = 1};
         stack->frames[0] = frame;

@@ -14,9 +14,10 @@
 #define PROFILE_MAX_EVENTS 20000000 /* of all recordings */
 #define PROFILE_MAX_SLICES 200000
 
-#define PROFILE_QUOTA "wait:cpu-quota"  /* the location of the time lost to a cgroup's quota */
-#define PROFILE_CUT "[unknown callers]" /* the last frame of a stack that could not be followed to its end   \
-                                         */
+#define PROFILE_QUOTA "wait:cpu-quota" /* the location of the time lost to a cgroup's quota */
+#define PROFILE_CUT                                                                                          \
+    "[unknown callers]" /* the last frame of a stack that could not be followed to its end                   \
+                         */
 
 /* What threads waited for at a path. All is zero for a path of samples, and any string may be NULL. */
 struct profile_sleep {
@@ -50,12 +51,21 @@ struct profile_recording {
     bool complete;
 };
 
+/* A piece of a run's build: a binary in scope, the script that was started, or a file or class that has run.
+ */
+struct profile_part {
+    const char *name; /* the same wherever the program is installed */
+    const char *path, *id;
+    bool is_program; /* a binary or that script, which every run of it has, whatever it samples */
+    bool replaced;   /* during the run, so `id` stands for both */
+};
+
 struct profile_run {
     const char *source; /* the file or id that it was read from */
     bool from_coz, from_watch;
     json_t *header, *end;                /* the records; NULL where the file has none */
     json_t *cost;                        /* the last record that tells it, which may be the end; or NULL */
-    GHashTable *builds;                  /* file name of each binary in scope -> its build id */
+    GHashTable *parts;                   /* struct profile_part, by its path */
     size_t trials;                       /* those that count */
     GHashTable *location_ids;            /* struct profile_location -> its id in this run */
     struct profile_recording *recording; /* NULL if it has none that can be used */
@@ -78,6 +88,7 @@ struct profile_location {
     int64_t line;                         /* 0 if unknown */
     double samples;
     bool uncounted;            /* the profile has no samples at all */
+    const char *full_name;     /* see labels_function() */
     const char *debug_package; /* what would name a nameless function, or NULL */
 };
 
@@ -86,7 +97,8 @@ struct profile_frame {
     const char *function, *file, *module; /* the last two may be NULL */
     int64_t line;
     uint64_t address;
-    const char *outer; /* the function that its own was inlined into, or NULL */
+    const char *outer;     /* the function that its own was inlined into, or NULL */
+    const char *full_name; /* see labels_function() */
     bool in_scope;
     bool spins; /* it waits by spinning */
 };
@@ -129,7 +141,7 @@ struct profile_table {
 struct profile {
     GPtrArray *runs;
     GArray *trials; /* of struct measurement, which names points, locations and runs by index */
-    struct profile_table points, locations, frames, stacks, waits, gpu_samples, warnings, voids;
+    struct profile_table points, locations, frames, stacks, waits, gpu_samples, warnings, voids, namesakes;
     unsigned blocks;
     size_t events, slices; /* of all recordings */
     double samples;
@@ -148,7 +160,7 @@ int profile_read(struct profile *profile, int fd, const char *source, struct err
 /* Fails if one run has been read twice, which would count its trials twice. */
 int profile_check_repeats(const struct profile *profile, struct error *error);
 
-/* Fails if two runs have different builds of a binary, or no binary in common. */
+/* Fails if two runs have different builds of a part, or different programs. */
 int profile_check_builds(const struct profile *profile, struct error *error);
 
 /* Gives a profile that has no stacks, as Coz's have not, one of a single frame for each location. */

@@ -13,6 +13,8 @@ struct profile_run *profile_add_run(struct profile *profile, const char *source)
 struct profile_point *profile_point(struct profile *profile, const char *name, bool latency);
 struct profile_location *profile_location(struct profile *profile, const struct profile_location *like);
 
+void profile_add_part(struct profile *profile, struct profile_run *run, struct profile_part part);
+
 enum record_fate {
     RECORD_READ,
     RECORD_DAMAGED, /* and has changed nothing */

@@ -131,10 +131,15 @@ __noinline int hotspot_leave_interpreted(void)
     __u64 live = user_regs(bpf_get_current_task_btf())->r13 - code;
     if (!walk->steps && live < size)
         index = live;
-    __u64 class = user_word(user_word(constant + jvm->const_pool) + jvm->pool_class);
-    __u32 mark = HOTSPOT_MARK(HOTSPOT_READ(__u32, user_word(class + jvm->class_name) + jvm->symbol_hash),
-                              HOTSPOT_READ(__u16, constant + jvm->const_name));
-    if (!walk_add_managed(walk, method | HOTSPOT_INTERPRETED, HOTSPOT_DETAIL(mark, index)))
+    __u64 pool = user_word(constant + jvm->const_pool);
+    __u64 class = user_word(user_word(pool + jvm->pool_class) + jvm->class_name);
+    __u64 name =
+        user_word(pool + jvm->pool_size + HOTSPOT_READ(__u16, constant + jvm->const_name) * sizeof(pool));
+    __u32 shape = hotspot_shape(pool, HOTSPOT_READ(__u16, constant + jvm->const_signature), size,
+                                HOTSPOT_READ(__u32, code + size));
+    __u64 mark = HOTSPOT_MARK(HOTSPOT_READ(__u32, class + jvm->symbol_hash),
+                              HOTSPOT_READ(__u32, name + jvm->symbol_hash), shape);
+    if (!walk_add_managed(walk, method | HOTSPOT_INTERPRETED, mark | index))
         return STEP_END;
     int step = hotspot_leave(walk, fp + 16, user_word(fp));
     walk->sp = user_word(fp + HOTSPOT_CALLER_SP); /* the interpreter puts arguments and locals in between */

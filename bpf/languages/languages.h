@@ -11,15 +11,10 @@
 #endif
 
 /* Before the innermost frame. */
-static __always_inline void language_begin(const struct walk *walk)
+static __always_inline void language_begin(struct walk *walk)
 {
-    switch (walk->walker) {
-    case WALKER_PYTHON:
-        python_begin();
-        break;
-    default:
-        break;
-    }
+    if ((walk->walker == WALKER_PYTHON || (!walk->walker && python_seen)) && python_begin())
+        walk->walker = WALKER_PYTHON;
 }
 
 /* At each frame, before anything is added for it. Returns an enum step. */

@@ -3,8 +3,8 @@
  * nothing depends on the interpreter's symbols, or on the native walk getting far. */
 #pragma once
 
+#include "bpf/languages/python_state.h"
 #include "bpf/walk.h"
-#include "causald/languages/python.h"
 
 #include <asm/unistd.h>
 
@@ -34,9 +34,6 @@ struct python_walk {
 
 MAP(python_walks, BPF_MAP_TYPE_PERCPU_ARRAY, 1, __u32, struct python_walk, 0);
 
-/* Set at the first walk, so that other targets pay nothing for python_place(). */
-bool python_seen;
-
 static __always_inline struct python_walk *python_here(void)
 {
     __u32 zero = 0;
@@ -46,12 +43,6 @@ static __always_inline struct python_walk *python_here(void)
 #define PYTHON_FIELD(python, type, field)                                                                    \
     (*(const type *)((python)->bytes + ((python)->layout.field & (256 - sizeof(type)))))
 
-static __always_inline __u64 python_thread_state(struct task_struct *task, const struct python_facts *facts)
-{
-    __u64 word = user_word(TASK_TLS(task) + facts->thread_offset);
-    return facts->table_offset ? user_word(word + facts->table_offset - 1) : word;
-}
-
 static __always_inline __u64 python_innermost(__u64 state, const struct python_layout *layout)
 {
     if (layout->state_frame)
@@ -59,9 +50,21 @@ static __always_inline __u64 python_innermost(__u64 state, const struct python_l
     return user_word(user_word(state + layout->state_cframe) + layout->cframe_frame);
 }
 
-static __always_inline bool python_at_gil(struct task_struct *task, const struct python_facts *facts)
+static __always_inline bool python_at_gil(struct task_struct *task, const struct python_thread *thread)
 {
-    return REGS_ARG1(user_regs(task)) - facts->gil < PYTHON_GIL_BYTES && task_syscall(task) == __NR_futex;
+    return REGS_ARG1(user_regs(task)) - thread->gil < PYTHON_GIL_BYTES && task_syscall(task) == __NR_futex;
+}
+
+/* A thread that changes its state keeps the GIL in the name of the one that it had. */
+static __always_inline bool python_collects(const struct python_thread *thread,
+                                            const struct python_layout *layout)
+{
+    if (!(__u32)user_word(user_word(thread->state + PYTHON_STATE_INTERPRETER) +
+                          layout->interpreter_collecting))
+        return false;
+    __u64 holder = user_word(thread->gil + PYTHON_GIL_HOLDER);
+    return (holder == thread->state || holder == thread->first) &&
+           (__u32)user_word(thread->gil + PYTHON_GIL_LOCKED);
 }
 
 static __always_inline void python_keep(struct python_walk *python, __u64 code, __u64 detail)
@@ -84,19 +87,28 @@ static __always_inline void python_mark(struct python_walk *python, __u64 addres
     python->mark_count = count + 1;
 }
 
-__noinline __u32 python_check_object(__u32 check, __u64 object)
+/* Both give 0 if a page is absent. */
+__noinline __u32 python_hash_bytes(__u32 length, __u64 address, __u64 size)
 {
     struct python_walk *python = python_here();
-    struct python_text text;
-    if (!python || bpf_probe_read_user(&text, sizeof(text), (const void *)object))
-        return check;
-    __u64 size = text.length * PYTHON_TEXT_WIDTH(text.state);
+    if (!python)
+        return 0;
     if (size > PYTHON_CHECKED_WORDS * sizeof(__u64))
         size = PYTHON_CHECKED_WORDS * sizeof(__u64);
     python->text[size / sizeof(__u64)] = 0;
+    return bpf_probe_read_user(python->text, size, (const void *)address)
+               ? 0
+               : python_hash(length, python->text, size);
+}
+
+__noinline __u32 python_hash_text(__u64 object)
+{
+    const struct python_walk *python = python_here();
+    struct python_text text;
+    if (!python || bpf_probe_read_user(&text, sizeof(text), (const void *)object))
+        return 0;
     object += text.state & PYTHON_TEXT_ASCII ? python->layout.text_ascii : python->layout.text_other;
-    bpf_probe_read_user(python->text, size, (const void *)object);
-    return python_check_text(check, python->text, size);
+    return python_hash_bytes(text.length, object, text.length * PYTHON_TEXT_WIDTH(text.state));
 }
 
 static long python_read_frame(__u64 index __attribute__((unused)), void *unused __attribute__((unused)))
@@ -119,10 +131,13 @@ static long python_read_frame(__u64 index __attribute__((unused)), void *unused 
     position = layout->code_instructions ? position - code - layout->code_instructions : 2 * position;
     if (bpf_probe_read_user(python->bytes, PYTHON_CODE_BYTES, (const void *)code))
         return 1;
-    __u64 check = mix(PYTHON_FIELD(python, __u64, code_lines), PYTHON_FIELD(python, __u32, code_first_line));
-    check = python_check_object(check, PYTHON_FIELD(python, __u64, code_name));
-    check = python_check_object(check, PYTHON_FIELD(python, __u64, code_file));
-    python_keep(python, code, check << 32 | position);
+    __u64 lines = PYTHON_FIELD(python, __u64, code_lines), size = user_word(lines + PYTHON_BYTES_LENGTH);
+    const __u64 most = PYTHON_CHECKED_TABLE_WORDS * sizeof(__u64);
+    __u64 check = python_hash_bytes(size, lines + PYTHON_BYTES_DATA, size < most ? size : most);
+    check += python_hash_text(PYTHON_FIELD(python, __u64, code_name));
+    check += python_hash_text(PYTHON_FIELD(python, __u64, code_file));
+    python_keep(python, PYTHON_CODE_WORD(code, PYTHON_FIELD(python, __u32, code_first_line)),
+                check << 32 | position);
     if (python->mark_count < PYTHON_MOST_MARKS &&
         (layout->entries == PYTHON_EACH_ENTERS || (layout->entries == PYTHON_ENTRY_FLAG && entry))) {
         python_mark(python, python->cframe);
@@ -131,31 +146,33 @@ static long python_read_frame(__u64 index __attribute__((unused)), void *unused 
     return python->count >= PYTHON_MOST_FRAMES;
 }
 
+/* Returns whether the thread has a state. */
 __noinline int python_begin(void)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct python_walk *python = python_here();
     const struct walk *walk = walk_here();
-    const struct python_facts *facts = walk ? walk_facts(walk) : NULL;
+    const struct python_facts *facts = walk ? python_facts_of(task, walk->space) : NULL;
     if (!python)
         return 0;
     python->count = python->added = python->mark_count = python->marks_passed = 0;
-    __u64 state = facts ? python_thread_state(task, facts) : 0;
-    if (!state)
-        return 0;
+    const struct python_thread *thread = facts ? python_thread_of(task, facts, PYTHON_FOR_WALK) : NULL;
+    if (!thread)
+        return false;
+    __u64 state = thread->state;
+    python_learn_program(task, facts);
     if (!python_seen)
         python_seen = true;
     python->layout = facts->layout;
     python->embedded = facts->embedded;
     python->frame = python_innermost(state, &facts->layout);
     python->cframe = user_word(state + facts->layout.state_cframe);
-    if (python_at_gil(task, facts) && (REGS_ARG2(user_regs(task)) & FUTEX_COMMAND) != FUTEX_COMMAND_WAKE)
+    if (python_at_gil(task, thread) && (REGS_ARG2(user_regs(task)) & FUTEX_COMMAND) != FUTEX_COMMAND_WAKE)
         python_keep(python, PYTHON_AWAITING_GIL, 0);
-    else if ((__u32)user_word(facts->collecting) && user_word(facts->gil + PYTHON_GIL_HOLDER) == state &&
-             (__u32)user_word(facts->gil + PYTHON_GIL_LOCKED))
+    else if (python_collects(thread, &facts->layout))
         python_keep(python, PYTHON_COLLECTING, 0);
     bpf_loop(walk->brief ? WALK_BRIEF_FRAMES : 2 * PYTHON_MOST_FRAMES, python_read_frame, NULL, 0);
-    return 0;
+    return true;
 }
 
 static long python_add_frame(__u64 index __attribute__((unused)), void *unused __attribute__((unused)))
@@ -201,13 +218,11 @@ __noinline __u32 python_place(void)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     const struct process_entry *process = may_be_member(task) ? process_of(task) : NULL;
-    __u32 id = process ? process->space : 0;
-    const struct space_entry *space = id ? bpf_map_lookup_elem(&spaces, &id) : NULL;
-    if (!space || space->runtime.walker != WALKER_PYTHON)
+    const struct python_facts *facts = process ? python_facts_of(task, process->space) : NULL;
+    const struct python_thread *thread = facts ? python_thread_of(task, facts, PYTHON_FOR_PLACE) : NULL;
+    if (!thread || python_at_gil(task, thread))
         return 0;
-    const struct python_facts *facts = (const void *)space->runtime.words;
-    __u64 state = python_at_gil(task, facts) ? 0 : python_thread_state(task, facts);
-    __u64 frame = state ? python_innermost(state, &facts->layout) : 0;
+    __u64 frame = python_innermost(thread->state, &facts->layout);
     __u32 place = 0;
     for (int i = 0; frame && i < PYTHON_PLACE_FRAMES; i++) {
         place = mix(place, user_word(frame + facts->layout.frame_code));

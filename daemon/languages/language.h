@@ -30,6 +30,8 @@ struct managed_place {
     const char *function;
     const char *file;         /* or NULL */
     unsigned line, decl_line; /* the one being run, and the function's first; 0: unknown */
+    const char *full_name;    /* tells the function from others of its name in its file; or NULL */
+    uint32_t class_digest;    /* of the class that `function` begins with; 0: the code is that of `file` */
 };
 
 #define PLACES_PER_FRAME 64
@@ -38,6 +40,8 @@ struct managed_place {
 /* Copies it, with its texts cut to length and made UTF-8. Those beyond PLACES_PER_FRAME are dropped. */
 void places_add(GArray *places, struct managed_place place);
 GArray *places_new(void);
+/* "run (steps.js:2:16)", without a column of 0. Free it. */
+char *places_full_name(const char *function, const char *file, unsigned line, unsigned column);
 
 struct language_reader {
     /* Called for each process, and again whenever it has mapped other code. It may keep anything in
@@ -52,6 +56,9 @@ struct language_reader {
     void (*release)(void *state); /* or NULL */
     bool names_addresses;         /* else it is never asked about one */
     int64_t answers_last_ns;      /* how long the worker may reuse one about two words; 0: for ever */
+    /* The sampler finds its frames by a process's program alone, and describe() knows code that any process
+     * has shown. So it is also asked about one that is not attached, whose `remote` may be empty. */
+    bool needs_no_process;
 };
 
 /* Gives a plain name to all that some threads do, or to some native functions of the runtime with their

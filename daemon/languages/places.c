@@ -5,6 +5,7 @@ static void place_clear(void *pointer)
     struct managed_place *place = pointer;
     g_free((char *)place->function);
     g_free((char *)place->file);
+    g_free((char *)place->full_name);
 }
 
 GArray *places_new(void)
@@ -25,5 +26,13 @@ void places_add(GArray *places, struct managed_place place)
         return;
     place.function = fit_text(place.function) ?: g_strdup("[unknown]");
     place.file = fit_text(place.file);
+    place.full_name = fit_text(place.full_name);
     g_array_append_val(places, place);
+}
+
+char *places_full_name(const char *function, const char *file, unsigned line, unsigned column)
+{
+    g_autofree char *base = g_path_get_basename(file);
+    return column ? g_strdup_printf("%s (%s:%u:%u)", function, base, line, column)
+                  : g_strdup_printf("%s (%s:%u)", function, base, line);
 }

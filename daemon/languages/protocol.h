@@ -10,13 +10,15 @@
 
 /* The language's row, the inner pid, and mappings: start, end, bias, module, runtime, path */
 #define ATTACH_TYPE "(uia(tttubs))"
-/* For each frame, nothing or its places: role, function, file, line, decl_line */
-#define FRAME_PLACES_TYPE "a(usmsuu)"
+/* For each frame, nothing or its places: role, function, file, line, decl_line, full_name, class_digest */
+#define FRAME_PLACES_TYPE "a(usmsuumsu)"
 #define NAMES_TYPE "am" FRAME_PLACES_TYPE
 
 enum language_question {
     ASK_ATTACH,  /* ATTACH_TYPE, with the memory -> the bytes of a struct runtime_facts */
-    ASK_NAMES,   /* (the sample's time, the bytes of some struct managed_frame) -> NAMES_TYPE */
+    ASK_NAMES,   /* (the language's row, the sample's time, the bytes of some struct managed_frame) ->
+                    NAMES_TYPE */
+    ASK_DIGEST,  /* (), with a file -> a hash of it, in hex */
     TELL_FORGET, /* has no answer */
 };
 

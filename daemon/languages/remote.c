@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#define MOST_KEPT 100000
+
 bool remote_read(const struct remote *remote, uint64_t address, void *bytes, size_t size)
 {
     return address <= INT64_MAX && pread(remote->memory_fd, bytes, size, (off_t)address) == (ssize_t)size;
@@ -24,4 +26,23 @@ uint64_t remote_address(const struct remote *remote, const char *symbol)
 {
     struct remote_symbol found;
     return remote->find_symbol(remote, symbol, &found) ? found.address : 0;
+}
+
+GHashTable *remote_kept_new(void)
+{
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
+}
+
+const void *remote_keep(const struct remote *remote, uint64_t key, void *value)
+{
+    if (g_hash_table_size(remote->kept) >= MOST_KEPT)
+        g_hash_table_remove_all(remote->kept);
+    if (value)
+        g_hash_table_insert(remote->kept, g_memdup2(&key, sizeof(key)), value);
+    return value;
+}
+
+const void *remote_recall(const struct remote *remote, uint64_t key)
+{
+    return g_hash_table_lookup(remote->kept, &key);
 }

@@ -22,6 +22,7 @@ struct remote {
     pid_t inner_pid;  /* as it sees itself */
     GArray *mappings; /* struct remote_mapping: those that hold code, by address */
     void *state;      /* the reader's; NULL at first */
+    GHashTable *kept; /* by remote_keep(), for all processes of the job that have this language */
 
     /* A function or variable of the runtime's binaries, by its name in the file. */
     bool (*find_symbol)(const struct remote *remote, const char *name, struct remote_symbol *symbol);
@@ -38,6 +39,12 @@ uint64_t remote_number(const struct remote *remote, uint64_t address, size_t siz
 char *remote_text(const struct remote *remote, uint64_t address, size_t most);
 /* 0 if there is none. */
 uint64_t remote_address(const struct remote *remote, const char *symbol);
+
+/* Each read takes a lock that the process needs to map memory, so readers keep what they have read. A value
+ * is freed with g_free(), and lasts at least until the next is kept. Keeping NULL does nothing. */
+GHashTable *remote_kept_new(void);
+const void *remote_keep(const struct remote *remote, uint64_t key, void *value);
+const void *remote_recall(const struct remote *remote, uint64_t key);
 
 static inline uint64_t remote_word(const struct remote *remote, uint64_t address)
 {

@@ -36,18 +36,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     auto_fd fd = memfd_create("memory", 0);
     g_assert(write(fd, memory, sizeof(memory)) == sizeof(memory));
-    struct remote remote = {.memory_fd = fd, .mappings = &(GArray){0}, .find_symbol = find_symbol};
+    g_autoptr(GHashTable) kept = remote_kept_new();
+    struct remote remote = {
+        .memory_fd = fd, .mappings = &(GArray){0}, .kept = kept, .find_symbol = find_symbol};
     language_python.reader->attach(&remote, &(struct runtime_facts){0}, &(struct error){0});
     language_python.reader->release(remote.state);
 
-    uint32_t check =
-        mix(code[layout->code_lines / 8], remote_number(&remote, CODE + layout->code_first_line, 4));
-    g_free(python_read_text(&remote, layout, code[layout->code_name / 8], &check));
-    g_free(python_read_text(&remote, layout, code[layout->code_file / 8], &check));
+    uint32_t hashes[2] = {0};
+    g_free(python_read_text(&remote, layout, code[layout->code_name / 8], &hashes[0]));
+    g_free(python_read_text(&remote, layout, code[layout->code_file / 8], &hashes[1]));
+    uint64_t check = hashes[0] + hashes[1],
+             first_line = remote_number(&remote, CODE + layout->code_first_line, 4);
     g_autoptr(GArray) places = places_new();
-    python_describe_code(
-        &remote, version,
-        (struct managed_frame){CODE, (uint64_t)check << 32 | (memory[0] >> 8 & 0xffff), false}, places);
+    python_describe_code(&remote, version,
+                         (struct managed_frame){PYTHON_CODE_WORD(CODE, first_line),
+                                                check << 32 | (memory[0] >> 8 & 0xffff), false},
+                         places);
     for (guint i = 0; i < places->len; i++)
         g_assert(g_utf8_validate(g_array_index(places, struct managed_place, i).function, -1, NULL));
     return 0;

@@ -2,6 +2,7 @@
 
 #include "base/child.h"
 #include "daemon/control/task.h"
+#include "daemon/control/watch/builds.h"
 #include "daemon/control/worker.h"
 
 #include <fcntl.h>
@@ -45,8 +46,9 @@ static int take_digest(struct round *round, struct error *error)
     double elapsed_ns = json_member_number(round->record, "elapsed_ns");
     double slowdown = CLAMP(json_member_number(digest, "slowdown"), 0, 1);
     round->cost_ns += (int64_t)(METER_FACTOR * (slowdown - USUAL_SLOWDOWN) * elapsed_ns);
-    json_object_update_new(round->record, json_pack("{ss sI sO}", "build", json_member_text(digest, "build"),
-                                                    "cost_ns", (json_int_t)round->cost_ns, "digest", digest));
+    builds_assign(round->record, digest, round->shelf->rounds);
+    json_object_update_new(round->record,
+                           json_pack("{sI sO}", "cost_ns", (json_int_t)round->cost_ns, "digest", digest));
     return 0;
 }
 

@@ -317,7 +317,7 @@ json_t *watcher_rounds(const struct watcher *watcher)
         json_t *round = json_copy(json_array_get(watcher->shelf.rounds, i));
         json_object_set_new(round, "age_ns", json_integer(shelf_age_ns(&watcher->shelf, round)));
         for (const char **key =
-                 (const char *[]){"settings", "clock_ns", "boot", "booted_ns", "undated", NULL};
+                 (const char *[]){"settings", "clock_ns", "boot", "booted_ns", "undated", "parts", NULL};
              *key; key++)
             json_object_del(round, *key);
         json_array_append_new(rounds, round);

@@ -3,10 +3,14 @@
 #include "daemon/languages/language.h"
 #include "daemon/languages/protocol.h"
 
+#include <unistd.h>
+
+#define MOST_DIGESTED_BYTES (16 << 20)
+
 struct attached {
     struct remote remote;
     const struct language_reader *reader;
-    GHashTable *exports; /* by module; all processes share it */
+    GHashTable *exports, *kept; /* by module, and by reader; all processes share them */
 };
 
 static int open_file(const struct remote *remote G_GNUC_UNUSED, const char *path)
@@ -56,7 +60,7 @@ static void mapping_clear(void *mapping)
     g_free(((struct remote_mapping *)mapping)->path);
 }
 
-static struct attached *attached_new(GHashTable *exports)
+static struct attached *attached_new(GHashTable *exports, GHashTable *kept)
 {
     struct attached *attached = g_new(struct attached, 1);
     *attached =
@@ -64,7 +68,8 @@ static struct attached *attached_new(GHashTable *exports)
                                      .mappings = g_array_new(false, false, sizeof(struct remote_mapping)),
                                      .find_symbol = find_symbol,
                                      .open_file = open_file},
-                          .exports = exports};
+                          .exports = exports,
+                          .kept = kept};
     g_array_set_clear_func(attached->remote.mappings, mapping_clear);
     return attached;
 }
@@ -79,6 +84,14 @@ static void attached_free(void *pointer)
     g_free(attached);
 }
 
+static void choose_language(struct attached *attached, guint row)
+{
+    attached->reader = languages[row]->reader;
+    if (!g_hash_table_contains(attached->kept, attached->reader))
+        g_hash_table_insert(attached->kept, (void *)attached->reader, remote_kept_new());
+    attached->remote.kept = g_hash_table_lookup(attached->kept, attached->reader);
+}
+
 static int answer_attach(struct attached *attached, struct message *question, GVariant **answer,
                          struct error *error)
 {
@@ -88,7 +101,7 @@ static int answer_attach(struct attached *attached, struct message *question, GV
     guint row;
     g_autoptr(GVariantIter) mappings = NULL;
     g_variant_get(question->value, ATTACH_TYPE, &row, &remote->inner_pid, &mappings);
-    attached->reader = languages[row]->reader;
+    choose_language(attached, row);
     g_array_set_size(remote->mappings, 0);
     struct remote_mapping mapping;
     for (gboolean runtime; g_variant_iter_next(mappings, "(tttubs)", &mapping.start, &mapping.end,
@@ -108,17 +121,19 @@ static GVariant *places_to_variant(const GArray *places)
     GVariantBuilder list = G_VARIANT_BUILDER_INIT((const GVariantType *)FRAME_PLACES_TYPE);
     for (guint i = 0; i < places->len; i++) {
         const struct managed_place *place = &g_array_index(places, struct managed_place, i);
-        g_variant_builder_add(&list, "(usmsuu)", place->role, place->function, place->file, place->line,
-                              place->decl_line);
+        g_variant_builder_add(&list, "(usmsuumsu)", place->role, place->function, place->file, place->line,
+                              place->decl_line, place->full_name, place->class_digest);
     }
     return g_variant_builder_end(&list);
 }
 
 static GVariant *answer_names(struct attached *attached, const struct message *question)
 {
+    guint row;
     gint64 time_ns;
     g_autoptr(GVariant) bytes = NULL;
-    g_variant_get(question->value, "(x@ay)", &time_ns, &bytes);
+    g_variant_get(question->value, "(ux@ay)", &row, &time_ns, &bytes);
+    choose_language(attached, row);
     g_autoptr(GArray) frames = array_from_variant(bytes, sizeof(struct managed_frame));
     GVariantBuilder names = G_VARIANT_BUILDER_INIT((const GVariantType *)NAMES_TYPE);
     for (guint i = 0; i < frames->len; i++) {
@@ -130,8 +145,22 @@ static GVariant *answer_names(struct attached *attached, const struct message *q
     return g_variant_builder_end(&names);
 }
 
+/* Of a larger file, the end is enough: that is where an archive has the checksums of all that it holds. */
+static int answer_digest(int fd, GVariant **answer, struct error *error)
+{
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
+    guchar bytes[1 << 16];
+    off_t end = lseek(fd, 0, SEEK_END), at = MAX(end - MOST_DIGESTED_BYTES, 0);
+    for (ssize_t size; at < end && (size = pread(fd, bytes, sizeof(bytes), at)) > 0; at += size)
+        g_checksum_update(sum, bytes, size);
+    if (at < end)
+        return error_set(error, -EIO, "it cannot be read");
+    *answer = g_variant_new_string(g_checksum_get_string(sum));
+    return 0;
+}
+
 struct known {
-    GHashTable *exports, *processes;
+    GHashTable *exports, *kept, *processes;
 };
 
 static int answer_message(void *context, struct message *question, GVariant **answer, struct error *error)
@@ -142,9 +171,11 @@ static int answer_message(void *context, struct message *question, GVariant **an
         g_hash_table_remove(known->processes, key);
         return 0;
     }
+    if (question->code == ASK_DIGEST)
+        return answer_digest(question->fd, answer, error);
     struct attached *attached = g_hash_table_lookup(known->processes, key);
     if (!attached)
-        g_hash_table_insert(known->processes, key, attached = attached_new(known->exports));
+        g_hash_table_insert(known->processes, key, attached = attached_new(known->exports, known->kept));
     if (question->code == ASK_ATTACH)
         return answer_attach(attached, question, answer, error);
     *answer = answer_names(attached, question);
@@ -155,8 +186,9 @@ int main(void)
 {
     g_autoptr(GHashTable) exports =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    g_autoptr(GHashTable) kept = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
     g_autoptr(GHashTable) processes = g_hash_table_new_full(NULL, NULL, NULL, attached_free);
     return message_serve(
         &(struct sandbox_limits){.memory_bytes = LANGUAGES_MEMORY_BYTES, .cpu_s = LANGUAGES_CPU_S},
-        answer_message, &(struct known){exports, processes});
+        answer_message, &(struct known){exports, kept, processes});
 }

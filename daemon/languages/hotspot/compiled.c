@@ -114,7 +114,8 @@ bool compiled_add_places(const struct remote *remote, const struct jvm *jvm, uin
                                   METHOD_ENTRY, places);
     for (unsigned i = first; named && i < chain.length; i++)
         named = method_add_place(remote, jvm, chain.calls[i].method, chain.calls[i].bytecode, places);
-    /* Last, since the JVM runs on. It forgets the method before it lets go of anything else. */
+    /* Last, since the JVM runs on. It forgets the method, or frees the block, before it frees a class. */
     return named && remote_word(remote, nmethod + jvm->nmethod_method) &&
+           remote_number(remote, nmethod - jvm->facts.block_size + jvm->block_used, 1) &&
            remote_number(remote, nmethod + jvm->facts.nmethod_id, sizeof(id)) == id;
 }

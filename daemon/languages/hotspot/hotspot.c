@@ -26,12 +26,12 @@ static bool describe(struct remote *remote, struct managed_frame frame, int64_t 
                      GArray *places)
 {
     const struct jvm *jvm = remote->state;
-    uint32_t identity = frame.detail >> 32, position = (uint32_t)frame.detail;
     if (!(frame.code & HOTSPOT_INTERPRETED))
-        return compiled_add_places(remote, jvm, frame.code, identity, position, places);
+        return compiled_add_places(remote, jvm, frame.code, frame.detail >> 32, (uint32_t)frame.detail,
+                                   places);
     uint64_t method = frame.code - HOTSPOT_INTERPRETED;
-    return method_add_place(remote, jvm, method, position, places) &&
-           method_has_mark(remote, jvm, method, identity);
+    return method_add_place(remote, jvm, method, frame.detail & HOTSPOT_INDEX, places) &&
+           method_has_mark(remote, jvm, method, frame.detail & ~(uint64_t)HOTSPOT_INDEX);
 }
 
 #define COLLECTION "garbage collection"

@@ -40,6 +40,8 @@ static void find_frames(struct search *search, struct hotspot_facts *facts)
     facts->const_pool = find(search, "ConstMethod::_constants");
     facts->const_code_size = find(search, "ConstMethod::_code_size");
     facts->const_name = find(search, "ConstMethod::_name_index");
+    facts->const_signature = find(search, "ConstMethod::_signature_index");
+    facts->pool_size = find(search, "ConstantPool");
     facts->pool_class = find(search, "ConstantPool::_pool_holder");
     facts->class_name = find(search, "Klass::_name");
     facts->symbol_hash = find(search, "Symbol::_hash_and_refcount");
@@ -50,7 +52,10 @@ static void find_names(struct search *search, struct jvm *jvm)
     jvm->const_flags = find(search, "ConstMethod::_flags._flags ConstMethod::_flags");
     jvm->has_lines_flag =
         find(search, "ConstMethodFlags::_misc_has_linenumber_table ConstMethod::_has_linenumber_table");
-    jvm->pool_size = find(search, "ConstantPool");
+    jvm->pool_length = find(search, "ConstantPool::_length");
+    jvm->pool_tags = find(search, "ConstantPool::_tags");
+    jvm->class_methods = find(search, "InstanceKlass::_methods");
+    jvm->block_used = find(search, "HeapBlock::Header::_used");
     jvm->pool_source_file = find(search, "ConstantPool::_source_file_name_index");
     jvm->symbol_length = find(search, "Symbol::_length");
     jvm->symbol_text = find(search, "Symbol::_body");

@@ -10,7 +10,8 @@ struct jvm {
     uint64_t version; /* as in Java 21 */
 
     uint64_t const_flags, has_lines_flag;
-    uint64_t pool_size, pool_source_file, symbol_length, symbol_text;
+    uint64_t pool_length, pool_tags, class_methods, block_used;
+    uint64_t pool_source_file, symbol_length, symbol_text;
     uint64_t point_size, point_pc, point_scope; /* of a PcDesc */
     uint64_t nmethod_method, nmethod_points;
 

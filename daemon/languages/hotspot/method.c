@@ -1,5 +1,6 @@
 #include "daemon/languages/hotspot/method.h"
 
+#include "daemon/languages/hotspot/digest.h"
 #include "daemon/languages/hotspot/packages.h"
 
 #define MOST_LINE_BYTES 16384
@@ -50,7 +51,8 @@ static char *symbol_text(const struct remote *remote, const struct jvm *jvm, uin
 
 static char *pool_text(const struct remote *remote, const struct jvm *jvm, uint64_t pool, uint16_t index)
 {
-    return index ? symbol_text(remote, jvm, remote_word(remote, pool + jvm->pool_size + index * sizeof(pool)))
+    return index ? symbol_text(remote, jvm,
+                               remote_word(remote, pool + jvm->facts.pool_size + index * sizeof(pool)))
                  : NULL;
 }
 
@@ -93,6 +95,31 @@ static bool cut_hidden(char *class)
     return address && lambda;
 }
 
+/* "shop.Till.sum(int, String[])" for "(I[Ljava/lang/String;)J". */
+static char *with_parameters(const char *function, const char *signature)
+{
+    static const char letters[] = "BCDFIJSZ";
+    static const char *const primitives[] = {"byte", "char", "double", "float",
+                                             "int",  "long", "short",  "boolean"};
+    GString *name = g_string_append_c(g_string_new(function), '(');
+    for (const char *at = signature + 1; *at && *at != ')';) {
+        g_string_append(name, at > signature + 1 ? ", " : "");
+        size_t dimensions = strspn(at, "[");
+        at += dimensions;
+        const char *letter = *at ? strchr(letters, *at) : NULL;
+        size_t length = letter ? 1 : strcspn(at, ";");
+        size_t skipped = g_str_has_prefix(at, "Ljava/lang/") ? strlen("Ljava/lang/") : MIN(length, 1);
+        if (letter)
+            g_string_append(name, primitives[letter - letters]);
+        else
+            g_string_append_len(name, at + skipped, (gssize)(length - skipped));
+        at += length + (at[length] == ';');
+        while (dimensions--)
+            g_string_append(name, "[]");
+    }
+    return g_strdelimit(g_string_free(g_string_append_c(name, ')'), false), "/", '.');
+}
+
 bool method_add_place(const struct remote *remote, const struct jvm *jvm, uint64_t address, int64_t bytecode,
                       GArray *places)
 {
@@ -109,15 +136,34 @@ bool method_add_place(const struct remote *remote, const struct jvm *jvm, uint64
     g_autofree char *file =
         source ? g_strdup_printf("%.*s%s", slash ? (int)(slash + 1 - class) : 0, class, source) : NULL;
     g_autofree char *function = g_strconcat(g_strdelimit(class, "/", '.'), ".", name, NULL);
-    struct managed_place place = {generated ? PLACE_LIBRARY : packages_role(function), function, file, 0, 0};
+    g_autofree char *signature =
+        pool_text(remote, jvm, method.pool,
+                  remote_number(remote, method.constant + jvm->facts.const_signature, sizeof(uint16_t)));
+    g_autofree char *full_name = signature && *signature ? with_parameters(function, signature) : NULL;
+    struct managed_place place = {generated ? PLACE_LIBRARY : packages_role(function), function, file,
+                                  .full_name = full_name};
+    /* A class that a framework generates need not be the same in two runs. */
+    if (place.role == PLACE_OWN && !strstr(class, "$$") && !strstr(class, "Proxy$") &&
+        !strstr(class, "$Proxy"))
+        place.class_digest = digest_of_class(remote, jvm, method.pool);
     find_lines(remote, jvm, method.constant, bytecode, &place);
     places_add(places, place);
     return true;
 }
 
-bool method_has_mark(const struct remote *remote, const struct jvm *jvm, uint64_t address, uint32_t mark)
+bool method_has_mark(const struct remote *remote, const struct jvm *jvm, uint64_t address, uint64_t mark)
 {
-    struct method method = method_at(remote, &jvm->facts, address);
-    uint32_t hash = remote_number(remote, method.class_name + jvm->facts.symbol_hash, sizeof(hash));
-    return mark == HOTSPOT_MARK(hash, method.name_index) || mark == method.name_index;
+    const struct hotspot_facts *facts = &jvm->facts;
+    struct method method = method_at(remote, facts, address);
+    uint64_t name = remote_word(remote, method.pool + facts->pool_size + method.name_index * sizeof(name));
+    uint16_t size = remote_number(remote, method.constant + facts->const_code_size, sizeof(size));
+    uint32_t shape = hotspot_shape(
+        method.pool, remote_number(remote, method.constant + facts->const_signature, sizeof(uint16_t)), size,
+        remote_number(remote, method.constant + facts->const_method_size + size, sizeof(uint32_t)));
+    uint64_t now =
+        HOTSPOT_MARK(remote_number(remote, method.class_name + facts->symbol_hash, sizeof(uint32_t)),
+                     remote_number(remote, name + facts->symbol_hash, sizeof(uint32_t)), shape);
+    uint64_t unread = (mark & HOTSPOT_MARK_CLASS ? 0 : HOTSPOT_MARK_CLASS) |
+                      (mark & HOTSPOT_MARK_NAME ? 0 : HOTSPOT_MARK_NAME);
+    return mark == (now & ~unread);
 }

@@ -130,8 +130,9 @@ bool jit_describe(struct jit *jit, const struct remote *remote, uint64_t address
     const struct code_line *first = code_first_line(code), *line = code_line_at(code, address);
     g_autofree char *name = g_strdup(code->name);
     struct managed_place place = {PLACE_OWN, name, first ? first->file : NULL, line ? line->line : 0,
-                                  first ? first->line : 0};
+                                  .decl_line = first ? first->line : 0};
     if (!tidy || tidy(name, &place))
         places_add(places, place);
+    g_free((char *)place.full_name);
     return true;
 }

@@ -56,7 +56,7 @@ DESCRIBE(describe_erlang, erlang_tidy)
 #define READER(attach, describe)                                                                             \
     &(const struct language_reader)                                                                          \
     {                                                                                                        \
-        attach, describe, release, true, 0                                                                   \
+        attach, describe, release, .names_addresses = true                                                   \
     }
 
 const struct language language_dotnet = {

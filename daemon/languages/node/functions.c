@@ -25,7 +25,7 @@ struct script {
 
 struct function {
     uint64_t script_number, number;
-    char *name;
+    char *name, *full_name;
     unsigned decl_line;
 };
 
@@ -40,6 +40,7 @@ static void script_free(void *pointer)
 static void function_free(void *pointer)
 {
     g_free(((struct function *)pointer)->name);
+    g_free(((struct function *)pointer)->full_name);
     g_free(pointer);
 }
 
@@ -94,7 +95,8 @@ static const struct script *script_at(struct functions *functions, uint64_t obje
     return script;
 }
 
-static unsigned line_at(const struct script *script, int32_t position)
+/* From 1 within the script, which may itself begin on a later line of its file; 0 if unknown. */
+static guint own_line_at(const struct script *script, int32_t position)
 {
     guint low = 0, high = position < 0 ? 0 : script->line_starts->len;
     while (low < high) {
@@ -104,7 +106,19 @@ static unsigned line_at(const struct script *script, int32_t position)
         else
             high = middle;
     }
-    return low ? (unsigned)MAX((int64_t)low + script->first_line, 0) : 0;
+    return low;
+}
+
+static unsigned line_at(const struct script *script, int32_t position)
+{
+    guint line = own_line_at(script, position);
+    return line ? (unsigned)MAX((int64_t)line + script->first_line, 0) : 0;
+}
+
+static unsigned column_at(const struct script *script, int32_t position)
+{
+    guint line = own_line_at(script, position);
+    return (uint32_t)position + 1 - (line ? g_array_index(script->line_starts, uint32_t, line - 1) : 0);
 }
 
 static uint64_t scope_slot(const struct remote *remote, uint64_t scope, uint64_t index)
@@ -143,11 +157,12 @@ static const struct function *function_at(struct functions *functions, uint64_t 
     int32_t position = 0;
     /* The first function of a script is its top level. */
     char *name = number ? read_scope(functions, scope, &position) : NULL;
-    unsigned line = line_at(script, position);
+    unsigned line = line_at(script, position), column = column_at(script, position);
+    char *full_name = name && script->file ? places_full_name(name, script->file, line, column) : NULL;
     function = g_new(struct function, 1);
-    *function =
-        (struct function){script->number, number, name ?: scripts_anonymous(script->file, line), line};
-    functions->bytes += ENTRY_BYTES + strlen(function->name);
+    *function = (struct function){script->number, number, name ?: scripts_anonymous(script->file, line, 0),
+                                  name ? full_name : scripts_anonymous(script->file, line, column), line};
+    functions->bytes += ENTRY_BYTES + 2 * strlen(function->name);
     g_hash_table_insert(functions->known, GSIZE_TO_POINTER(shared), function);
     return function;
 }
@@ -181,6 +196,7 @@ bool functions_add_place(struct functions *functions, uint64_t shared, int32_t p
     const struct function *function = function_at(functions, shared, script);
     if (function)
         places_add(places, (struct managed_place){script->role, function->name, script->file,
-                                                  line_at(script, position), function->decl_line});
+                                                  line_at(script, position), function->decl_line,
+                                                  .full_name = function->full_name});
     return function != NULL;
 }

@@ -19,12 +19,13 @@ enum place_role scripts_role(const char *file)
     return own ? PLACE_OWN : PLACE_LIBRARY;
 }
 
-char *scripts_anonymous(const char *file, unsigned line)
+char *scripts_anonymous(const char *file, unsigned line, unsigned column)
 {
     if (!file)
         return g_strdup("(anonymous)");
     g_autofree char *base = g_path_get_basename(file);
-    return g_strdup_printf("(anonymous at %s:%u)", base, line);
+    return column ? g_strdup_printf("(anonymous at %s:%u:%u)", base, line, column)
+                  : g_strdup_printf("(anonymous at %s:%u)", base, line);
 }
 
 /* Cuts ":NUMBER" off the end; 0 if there is none. */
@@ -49,8 +50,11 @@ bool scripts_tidy_logged(char *name, struct managed_place *place)
     if (space) {
         *space = '\0';
         unsigned last = cut_number(space + 1);
-        place->decl_line = cut_number(space + 1) ?: last;
+        unsigned line = cut_number(space + 1);
+        place->decl_line = line ?: last;
         place->file = space + 1 + (g_str_has_prefix(space + 1, FILE_SCHEME) ? strlen(FILE_SCHEME) : 0);
+        place->full_name = places_full_name(*function ? function : "(anonymous)", place->file,
+                                            place->decl_line, line ? last : 0);
     }
     place->function = *function ? function : "(anonymous)";
     place->role = scripts_role(place->file);

@@ -4,10 +4,11 @@
 #include "daemon/languages/language.h"
 #include "daemon/languages/python/versions.h"
 
-/* As a reader's describe(). It fails if the object has been freed, or another has taken its place. */
+/* As a reader's describe(). Code is read once for all processes of a job. That fails without a version, if
+ * the object has been freed, or if another has taken its place. */
 bool python_describe_code(const struct remote *remote, const struct python_version *version,
                           struct managed_frame frame, GArray *places);
 
-/* A str object as UTF-8, or NULL. Its characters are added to the check. */
+/* A str object as UTF-8, or NULL.  */
 char *python_read_text(const struct remote *remote, const struct python_layout *layout, uint64_t object,
-                       uint32_t *check);
+                       uint32_t *hash);

@@ -14,15 +14,21 @@ enum form {
     FORM_NO_LINE,
 };
 
-/* Six bits in a byte, lowest first, and the sign in the lowest of all. */
-static int64_t signed_number(const uint8_t *at, const uint8_t *end)
+/* Six bits in a byte, lowest first. */
+static uint64_t take_number(const uint8_t **at, const uint8_t *end)
 {
     uint64_t number = 0;
-    for (unsigned shift = 0; at < end && shift < 36; shift += 6) {
-        number |= (uint64_t)(*at & 63) << shift;
-        if (!(*at++ & 64))
+    for (unsigned shift = 0; *at < end && shift < 36; shift += 6) {
+        number |= (uint64_t)(**at & 63) << shift;
+        if (!(*(*at)++ & 64))
             break;
     }
+    return number;
+}
+
+static int64_t signed_number(const uint8_t *at, const uint8_t *end)
+{
+    uint64_t number = take_number(&at, end);
     return number & 1 ? -(int64_t)(number >> 1) : (int64_t)(number >> 1);
 }
 
@@ -61,4 +67,28 @@ unsigned python_line(unsigned minor, const uint8_t *table, size_t size, unsigned
     int64_t line =
         (minor == 10 ? line_from_pairs : line_from_entries)(table, table + size, first_line, position);
     return line > 0 && line <= INT_MAX ? (unsigned)line : 0;
+}
+
+unsigned python_first_column(unsigned minor, const uint8_t *table, size_t size)
+{
+    const uint8_t *at = table, *end = table + size;
+    while (minor > 10 && end - at >= 2) {
+        unsigned first = *at++, form = first >> 3 & 15;
+        uint64_t column = 0;
+        if (!(first & ENTRY_START))
+            continue;
+        if (form < FORM_SAME_LINE_NEAR) {
+            column = form * 8 + (*at >> 4 & 7);
+        } else if (form < FORM_NO_COLUMNS) {
+            column = *at;
+        } else if (form == FORM_LONG) {
+            take_number(&at, end); /* its first line and its last */
+            take_number(&at, end);
+            column = (take_number(&at, end) ?: 1) - 1;
+        }
+        /* What the compiler adds is at column 0. */
+        if (column)
+            return (unsigned)column + 1;
+    }
+    return 0;
 }

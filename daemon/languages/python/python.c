@@ -2,9 +2,9 @@
 
 #include "daemon/languages/python/code.h"
 
-#define MOST_THREADS 64  /* that are searched for their state */
+#define MOST_STATES 64   /* that are searched for in their threads */
 #define MOST_ATTEMPTS 12 /* to find it, while the interpreter may be starting */
-#define STATE_NEXT 8
+#define EARLY_MAPPINGS 3 /* the program, the dynamic linker and the vDSO */
 
 /* From 3.13 on, the runtime begins with these words. */
 #define TABLE_FREE_THREADED 16
@@ -55,11 +55,16 @@ static bool find_in_musl(const struct remote *remote, uint64_t thread, uint64_t 
 static bool find_states(const struct remote *remote, const struct python_version *version,
                         uint64_t interpreter, struct python_facts *facts)
 {
-    uint64_t state = remote_word(remote, interpreter + version->interpreter_threads);
-    for (int i = 0; state && i < MOST_THREADS; i++, state = remote_word(remote, state + STATE_NEXT)) {
-        uint64_t thread = remote_word(remote, state + version->state_thread);
-        if (find_in_glibc(remote, thread, state, facts) || find_in_musl(remote, thread, state, facts))
-            return true;
+    const struct python_layout *layout = &version->layout;
+    for (int left = MOST_STATES; interpreter && left-- > 0;) {
+        uint64_t state = remote_word(remote, interpreter + layout->interpreter_threads);
+        for (int i = 0; state && i < MOST_STATES; i++) {
+            uint64_t thread = remote_word(remote, state + version->state_thread);
+            if (find_in_glibc(remote, thread, state, facts) || find_in_musl(remote, thread, state, facts))
+                return true;
+            state = remote_word(remote, state + PYTHON_STATE_NEXT);
+        }
+        interpreter = remote_word(remote, interpreter + layout->interpreter_next);
     }
     return false;
 }
@@ -96,23 +101,22 @@ static int attach(struct remote *remote, struct runtime_facts *shared, struct er
     struct python *python = remote->state = remote->state ?: g_new0(struct python, 1);
     int r = find_version(remote, &python->version, error);
     if (r < 0)
-        return r;
+        return remote->mappings->len <= EARLY_MAPPINGS && ++python->attempts < MOST_ATTEMPTS &&
+                       !remote_address(remote, "Py_IsInitialized")
+                   ? -EAGAIN
+                   : r;
     const struct python_version *version = python->version;
     uint64_t runtime = remote_address(remote, "_PyRuntime");
-    if (!version->runtime_interpreter && remote_word(remote, runtime + TABLE_FREE_THREADED))
+    uint64_t offset = version->layout.runtime_interpreters;
+    if (!offset && remote_word(remote, runtime + TABLE_FREE_THREADED))
         return error_set(error, -ENOTSUP, "it is a free-threaded build");
-    /* The main interpreter follows the head of their list. */
-    uint64_t offset = version->runtime_interpreter ?: remote_word(remote, runtime + TABLE_INTERPRETERS) + 8;
-    uint64_t interpreter = offset > 8 ? remote_word(remote, runtime + offset) : 0;
+    offset = offset ?: remote_word(remote, runtime + TABLE_INTERPRETERS);
+    uint64_t interpreter = offset ? remote_word(remote, runtime + offset) : 0;
     if (!interpreter)
         return -EAGAIN;
-    struct python_facts facts = {.gil = version->runtime_gil
-                                            ? runtime + version->runtime_gil
-                                            : remote_word(remote, interpreter + version->interpreter_gil),
-                                 .collecting = interpreter + version->interpreter_collecting,
-                                 .layout = version->layout,
-                                 .embedded = is_embedded(remote)};
-    if (!facts.gil || !find_states(remote, version, interpreter, &facts))
+    struct python_facts facts = {
+        .runtime = runtime, .layout = version->layout, .embedded = is_embedded(remote)};
+    if (!find_states(remote, version, interpreter, &facts))
         return ++python->attempts < MOST_ATTEMPTS
                    ? -EAGAIN
                    : error_set(error, -ENOTSUP, "its threads' states are not where 3.%u keeps them",
@@ -126,12 +130,13 @@ static int attach(struct remote *remote, struct runtime_facts *shared, struct er
 static bool describe(struct remote *remote, struct managed_frame frame, int64_t time_ns G_GNUC_UNUSED,
                      GArray *places)
 {
+    const struct python *python = remote->state;
     if (frame.code == PYTHON_COLLECTING)
         places_add(places, (struct managed_place){.role = PLACE_ACTIVITY, .function = "garbage collection"});
     else if (frame.code == PYTHON_AWAITING_GIL)
         places_add(places, (struct managed_place){.role = PLACE_LOCK, .function = "waiting for the GIL"});
     else
-        return python_describe_code(remote, ((const struct python *)remote->state)->version, frame, places);
+        return python_describe_code(remote, python ? python->version : NULL, frame, places);
     return true;
 }
 
@@ -139,7 +144,9 @@ const struct language language_python = {
     .name = "Python",
     .binaries = (const char *const[]){"python", "python[23]", "python[23].*[0-9dmt]", "libpython[23]*", NULL},
     .marks = 4,
-    .reader = &(const struct language_reader){.attach = attach, .describe = describe, .release = g_free},
+    .reader =
+        &(const struct language_reader){
+            .attach = attach, .describe = describe, .release = g_free, .needs_no_process = true},
     .remedy = "run it with CPython 3.10 to 3.14, built with the GIL",
     .lock = "GIL",
 };

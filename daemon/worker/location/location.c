@@ -19,12 +19,12 @@ void location_declare(struct location *location, const char *name, const struct 
     if (module && module->fd >= 0 && !location->gpu && strstr(place->function, "+0x"))
         symbols_debug(location->sites->session->symbols, module, &debug);
     writer_add(location->writer,
-               json_pack("{ss si so ss so so so so so* ss*}", "type", "location", "id", location->id, "name",
-                         json_text(location->name), "kind", location->kind->name, "function",
+               json_pack("{ss si so ss so so so so so* ss* ss*}", "type", "location", "id", location->id,
+                         "name", json_text(location->name), "kind", location->kind->name, "function",
                          json_text(place->function), "file", json_text(line ? place->file : place->decl_file),
                          "line", json_line(line ? place->line : place->decl_line), "module", module_id,
                          "overlaps_probes", location->gpu ? json_true() : NULL, "debug_package",
-                         debug.debug_package));
+                         debug.debug_package, "full_name", location->full_name));
 }
 
 static void on_found(void *owner, const struct mapping *mapping, struct symbols_match *match)
@@ -43,7 +43,8 @@ static bool names_managed(const struct spec *spec, const struct site *site)
 {
     if (spec->kind == SPEC_LINE)
         return site->place.line == spec->line && text_ends_in(site->place.file, spec->name, '/');
-    return text_ends_in(site->place.function, spec->name, '.');
+    return text_ends_in(site->place.function, spec->name, '.') ||
+           text_ends_in(site->full_name, spec->name, '.');
 }
 
 /* Managed code has no table of names. It is known once a stack has shown it. */

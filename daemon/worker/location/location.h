@@ -44,7 +44,8 @@ struct location {
     char *name; /* NULL until it is found */
     const struct module *module;
     struct place place;
-    bool managed; /* and so only a forecast sees it */
+    const char *full_name; /* of a managed function; or NULL */
+    bool managed;          /* and so only a forecast sees it */
     uint64_t samples, samples_written;
 
     /* Found in the samples: */

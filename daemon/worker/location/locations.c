@@ -130,12 +130,14 @@ static struct location *location_at(struct locations *locations, const struct si
         return NULL;
     struct place_key key = {module, line ? place->file : place->function, NULL, line ? place->line : 0};
     if (site->managed && !line)
-        key = (struct place_key){module, place->function, place->decl_file, place->decl_line};
+        key = (struct place_key){module, site->full_name ?: place->function, place->decl_file,
+                                 place->decl_line};
     g_autoptr(GBytes) bytes = g_bytes_new(&key, sizeof(key));
     struct location *location = g_hash_table_lookup(locations->places, bytes);
     if (!location) {
         location = location_new(locations, line ? LOCATION_LINE : LOCATION_FUNCTION);
         location->managed = site->managed;
+        location->full_name = site->full_name;
         location_declare(location, NULL, module, place);
         g_hash_table_insert(locations->places, g_bytes_ref(bytes), location);
     }
@@ -173,6 +175,7 @@ void locations_digest(struct locations *locations)
     session_rescan(locations->session);
     locations_resolve(locations, &(struct error){0});
     sites_describe(&locations->samples->sites);
+    releases_write(&locations->samples->releases, locations->writer);
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     HASH_FOR_EACH(locations->samples->fresh, bytes, count) {
         locations->sample_count += GPOINTER_TO_SIZE(count);

@@ -15,7 +15,7 @@ struct answer {
 
 bool managed_names(const struct process *process, const struct mapping *mapping)
 {
-    return process->runtime && process->space->attached && mapping && !mapping->module && !mapping->probes &&
+    return mapping && process->runtime && process->space->attached && !mapping->module && !mapping->probes &&
            process->runtime->language->reader->names_addresses;
 }
 
@@ -29,11 +29,27 @@ static void remember(struct sites *sites, struct runtime *runtime, struct manage
     *answer = (struct answer){frame, lasts_ns ? time_ns + lasts_ns : INT64_MAX, count};
     for (guint i = 0; i < count; i++) {
         struct managed_place place;
-        g_variant_get_child(places, i, "(u&sm&suu)", &place.role, &place.function, &place.file, &place.line,
-                            &place.decl_line);
+        g_variant_get_child(places, i, "(u&sm&suum&su)", &place.role, &place.function, &place.file,
+                            &place.line, &place.decl_line, &place.full_name, &place.class_digest);
         answer->sites[i] = sites_managed(sites, runtime->language, place, false);
     }
     g_hash_table_add(runtime->answers, answer);
+}
+
+static bool has_frame(const GArray *frames, struct managed_frame frame)
+{
+    for (guint i = frames->len; i--;)
+        if (memcmp(&g_array_index(frames, struct managed_frame, i), &frame, sizeof(frame)) == 0)
+            return true;
+    return false;
+}
+
+static bool has_managed_frame(const struct sample_record *record)
+{
+    for (size_t at = 0; at < record->depth;)
+        if (!managed_next(record, &at).is_address)
+            return true;
+    return false;
 }
 
 static GArray *frames_to_ask(const struct process *process, const struct sample_record *record,
@@ -45,7 +61,7 @@ static GArray *frames_to_ask(const struct process *process, const struct sample_
         if (frame.is_address && !managed_names(process, space_find_code(process->space, frame.code)))
             continue;
         const struct answer *answer = g_hash_table_lookup(process->runtime->answers, &frame);
-        if (!answer || answer->until_ns <= time_ns)
+        if ((!answer || answer->until_ns <= time_ns) && !has_frame(frames, frame))
             g_array_append_val(frames, frame);
     }
     return frames;
@@ -53,8 +69,12 @@ static GArray *frames_to_ask(const struct process *process, const struct sample_
 
 void managed_learn(struct sites *sites, struct process *process, const struct sample_record *record)
 {
+    /* It may have ended before its mappings were read. */
+    struct runtimes *runtimes = &sites->session->targets.runtimes;
+    if (!process->runtime && runtimes->foreseen && has_managed_frame(record))
+        process->runtime = runtime_new(runtimes, runtimes->foreseen, process->pid);
     struct runtime *runtime = process->runtime;
-    if (!runtime || !process->space->attached)
+    if (!runtime || (runtime->language != runtimes->foreseen && !process->space->attached))
         return;
     if (g_hash_table_size(runtime->answers) > MOST_ANSWERS)
         g_hash_table_remove_all(runtime->answers);
@@ -103,7 +123,7 @@ void managed_settle(struct sites *sites, const struct process *process, const ch
     if (activity) {
         g_ptr_array_insert(stack, 0,
                            sites_managed(sites, language,
-                                         (struct managed_place){PLACE_ACTIVITY, activity, NULL, 0, 0},
+                                         (struct managed_place){PLACE_ACTIVITY, .function = activity},
                                          false));
         return;
     }

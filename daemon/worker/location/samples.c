@@ -18,12 +18,14 @@ void samples_init(struct samples *samples, struct session *session)
 {
     samples->session = session;
     samples->fresh = tally_new();
+    releases_init(&samples->releases);
     sites_init(&samples->sites, session);
 }
 
 void samples_clear(struct samples *samples)
 {
     g_hash_table_unref(samples->fresh);
+    releases_clear(&samples->releases);
     sites_clear(&samples->sites);
 }
 
@@ -61,6 +63,8 @@ GBytes *samples_add(struct samples *samples, const struct sample_record *record)
         g_alloca0(sizeof(*stack) + MIN(frames->len + 1, STACK_MAX_FRAMES) * sizeof(struct site *));
     g_strlcpy(stack->thread, record->comm, sizeof(stack->thread));
     managed_settle(&samples->sites, process, stack->thread, frames);
+    if (samples->session->use != TRACER_SURVEY)
+        releases_note(&samples->releases, process, frames);
     for (; stack->depth < MIN(frames->len, STACK_MAX_FRAMES); stack->depth++)
         stack->frames[stack->depth] = frames->pdata[stack->depth];
     size_t size = sizeof(*stack) + stack->depth * sizeof(struct site *);

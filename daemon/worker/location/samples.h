@@ -1,7 +1,7 @@
 /* Collects the sampler's stacks. During a trial that is all; naming them waits for the pause after it. */
 #pragma once
 
-#include "daemon/worker/location/sites.h"
+#include "daemon/worker/location/releases.h"
 #include "daemon/worker/location/tally.h"
 
 #define STACK_MAX_FRAMES 256
@@ -18,6 +18,7 @@ bool stack_spins(const struct stack *stack);
 struct samples {
     struct session *session;
     struct sites sites;
+    struct releases releases;
     GHashTable *fresh; /* counts by GBytes of a struct stack; the owner may empty it */
 };
 

@@ -128,14 +128,15 @@ static bool managed_in_scope(const struct options *options, const struct languag
 struct site *sites_managed(struct sites *sites, const struct language *language, struct managed_place place,
                            bool standing_in)
 {
-    g_autofree char *key = g_strdup_printf("%p %d %u %u %u %zu %s%s", (const void *)language, standing_in,
-                                           place.role, place.line, place.decl_line, strlen(place.function),
-                                           place.function, place.file ?: "");
+    g_autofree char *key =
+        g_strdup_printf("%p %d %u %u %u %x %zu %s%s\n%s", (const void *)language, standing_in, place.role,
+                        place.line, place.decl_line, place.class_digest, strlen(place.function),
+                        place.function, place.file ?: "", place.full_name ?: "");
     struct site *site = g_hash_table_lookup(sites->managed, key);
     if (site)
         return site;
     if (g_hash_table_size(sites->managed) >= MOST_MANAGED_SITES ||
-        strlen(key) > (size_t)2 * MOST_MANAGED_TEXT)
+        strlen(key) > (size_t)3 * MOST_MANAGED_TEXT)
         return sites_at(sites, NULL, 0);
     bool in_scope = managed_in_scope(&sites->session->job->options, language, &place, standing_in);
     const char *file = text_of(sites, place.file);
@@ -151,6 +152,8 @@ struct site *sites_managed(struct sites *sites, const struct language *language,
                                     .decl_line = place.decl_line},
                           .managed = module,
                           .role = place.role,
+                          .full_name = text_of(sites, place.full_name),
+                          .class_digest = place.class_digest,
                           .lock = place.role == PLACE_LOCK ? language->lock : NULL};
     g_hash_table_insert(sites->managed, g_steal_pointer(&key), site);
     return site;
@@ -160,10 +163,11 @@ struct site *sites_stand_in(struct sites *sites, const struct language *language
 {
     const struct place *place = &site->place;
     if (!site->stand_in)
-        site->stand_in = sites_managed(
-            sites, language,
-            (struct managed_place){site->role, place->function, place->file, place->line, place->decl_line},
-            true);
+        site->stand_in =
+            sites_managed(sites, language,
+                          (struct managed_place){site->role, place->function, place->file, place->line,
+                                                 place->decl_line, site->full_name, site->class_digest},
+                          true);
     return site->stand_in;
 }
 
@@ -176,7 +180,7 @@ static void find_activity(struct sites *sites, const struct language *language, 
     if (!row || !row->name)
         return;
     const struct site *named =
-        sites_managed(sites, language, (struct managed_place){PLACE_ACTIVITY, row->name, NULL, 0, 0}, false);
+        sites_managed(sites, language, (struct managed_place){PLACE_ACTIVITY, .function = row->name}, false);
     site->in_scope = named->in_scope;
     site->place = named->place;
     site->managed = named->managed;

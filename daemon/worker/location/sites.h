@@ -14,6 +14,8 @@ struct site {
 
     const struct module *managed; /* stands for its language in the profile; NULL for native code */
     enum place_role role;
+    const char *full_name; /* these two as in struct managed_place */
+    uint32_t class_digest;
     const char *lock;      /* its language's, if it stands for a wait for that */
     struct site *stand_in; /* the same library code, for when it has to take the time itself */
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 struct frame_key {
-    const void *module, *function, *file, *outer;
+    const void *module, *function, *file, *outer, *full_name;
     uint32_t line;
     uint16_t spins, in_scope; /* a library's function is in scope where it stands in for the application */
 };
@@ -32,8 +32,8 @@ uint32_t stacks_frame(struct stacks *stacks, struct site *site)
         return site->frame;
     const struct place *place = &site->place;
     g_autoptr(GBytes) key =
-        g_bytes_new(&(struct frame_key){site->module, place->function, place->file, site->outer, place->line,
-                                        place->spins, site_takes_sample(site)},
+        g_bytes_new(&(struct frame_key){site->module, place->function, place->file, site->outer,
+                                        site->full_name, place->line, place->spins, site_takes_sample(site)},
                     sizeof(struct frame_key));
     site->frame = GPOINTER_TO_UINT(g_hash_table_lookup(stacks->frames, key));
     if (site->frame)
@@ -43,13 +43,14 @@ uint32_t stacks_frame(struct stacks *stacks, struct site *site)
     json_t *module =
         writer_module(stacks->writer, site->managed ?: site->module, site->managed || site->in_scope);
     writer_add(stacks->writer,
-               json_pack("{ss si so so so so sI sb so* so* so*}", "type", "frame", "id", site->frame,
+               json_pack("{ss si so so so so sI sb so* so* so* ss*}", "type", "frame", "id", site->frame,
                          "function", json_text(place->function), "file", json_text(place->file), "line",
                          json_line(place->line), "module", module, "address", (json_int_t)site->address,
                          "in_scope", site_takes_sample(site), "outer",
                          site->outer && site->outer != place->function ? json_text(site->outer) : NULL,
                          "spins", place->spins ? json_true() : NULL, "end",
-                         place->file || site->managed ? NULL : json_integer((json_int_t)place->extent.high)));
+                         place->file || site->managed ? NULL : json_integer((json_int_t)place->extent.high),
+                         "full_name", site->full_name));
     return site->frame;
 }
 

@@ -35,6 +35,7 @@ struct runtime *runtime_new(struct runtimes *runtimes, const struct language *la
                                 .language = language,
                                 .id = ++runtimes->last_id,
                                 .pid = pid,
+                                .noted = g_hash_table_new(NULL, NULL),
                                 .answers = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL)};
     return runtime;
 }
@@ -42,6 +43,8 @@ struct runtime *runtime_new(struct runtimes *runtimes, const struct language *la
 /* A frame whose answer lasts for ever says by itself which code it means, and so does in any fork. */
 void runtime_inherit(struct runtime *child, const struct runtime *parent)
 {
+    g_hash_table_unref(child->noted);
+    child->noted = g_hash_table_ref(parent->noted);
     const struct language_reader *reader = parent->language->reader;
     if (!reader || reader->answers_last_ns || reader->names_addresses)
         return;
@@ -62,6 +65,7 @@ void runtime_free(struct runtime *runtime)
         message_send(runtime->runtimes->child->wire,
                      (struct message){.code = TELL_FORGET, .module = runtime->id, .fd = -1}, deadline());
     g_hash_table_unref(runtime->answers);
+    g_hash_table_unref(runtime->noted);
     g_free(runtime);
 }
 
@@ -74,6 +78,16 @@ static int open_own_file(int root, const char *path)
     return g_steal_fd(&fd);
 }
 
+static int open_as_process(const struct runtime *runtime, origin_visitor *visitor, const char *path)
+{
+    struct origin *origin = origin_new(runtime->pid);
+    int fd = origin && job_may_profile(runtime->runtimes->job, runtime->pid, &(struct error){0}) == 0
+                 ? origin_visit(origin, visitor, path)
+                 : -ESRCH;
+    origin_unref(origin);
+    return fd;
+}
+
 struct asking {
     const struct runtime *runtime;
     const struct space *space;
@@ -83,19 +97,15 @@ static int meet_want(struct conversation *conversation, const struct message *wa
 {
     const struct asking *asking = conversation->context;
     const struct runtime *runtime = asking->runtime;
-    if (want->code == WANT_BINARY && g_variant_is_of_type(want->value, G_VARIANT_TYPE_UINT32)) {
+    if (asking->space && want->code == WANT_BINARY &&
+        g_variant_is_of_type(want->value, G_VARIANT_TYPE_UINT32)) {
         SPACE_FOR_EACH_MODULE(asking->space, mapping)
             if (mapping->module->id == g_variant_get_uint32(want->value))
                 return fcntl(mapping->module->fd, F_DUPFD_CLOEXEC, 0);
     }
     if (want->code != WANT_OWN_FILE || !g_variant_is_of_type(want->value, G_VARIANT_TYPE_BYTESTRING))
         return -EPROTO;
-    struct origin *origin = origin_new(runtime->pid);
-    int fd = origin && job_may_profile(runtime->runtimes->job, runtime->pid, &(struct error){0}) == 0
-                 ? origin_visit(origin, open_own_file, g_variant_get_bytestring(want->value))
-                 : -ESRCH;
-    origin_unref(origin);
-    return fd;
+    return open_as_process(runtime, open_own_file, g_variant_get_bytestring(want->value));
 }
 
 static int ask(struct runtime *runtime, const struct space *space, struct message question, const char *type,
@@ -129,11 +139,16 @@ static pid_t inner_pid(pid_t pid)
     return pid;
 }
 
-static GVariant *process_to_variant(const struct runtime *runtime, const struct space *space)
+static guint row_of(const struct language *language)
 {
     guint row = 0;
-    while (languages[row] != runtime->language)
+    while (languages[row] != language)
         row++;
+    return row;
+}
+
+static GVariant *process_to_variant(const struct runtime *runtime, const struct space *space)
+{
     GVariantBuilder mappings = G_VARIANT_BUILDER_INIT((const GVariantType *)"a(tttubs)");
     for (guint i = 0; i < space->mappings->len; i++) {
         const struct mapping *mapping = &g_array_index(space->mappings, struct mapping, i);
@@ -143,7 +158,7 @@ static GVariant *process_to_variant(const struct runtime *runtime, const struct 
             g_variant_builder_add(&mappings, "(tttubs)", mapping->start, mapping->end, mapping->bias,
                                   module ? module->id : 0, mapping->runtime != NULL, path);
     }
-    return g_variant_new(ATTACH_TYPE, row, inner_pid(runtime->pid), &mappings);
+    return g_variant_new(ATTACH_TYPE, row_of(runtime->language), inner_pid(runtime->pid), &mappings);
 }
 
 static int attach(struct runtime *runtime, const struct space *space, struct runtime_facts *facts,
@@ -174,6 +189,8 @@ int runtime_attach(struct runtime *runtime, const struct space *space, struct ru
     int r = attach(runtime, space, facts, &error);
     runtime->attached = r == 0;
     runtimes->named = r == 0 ? language : runtimes->named;
+    if (r == 0 && language->reader->needs_no_process)
+        runtimes->foreseen = language;
     runtime->space_id = r == -EAGAIN ? 0 : space->id;
     runtime->crashes = runtimes->crashes;
     if (r < 0 && r != -EAGAIN && r != -ENOENT && language->marks && !runtimes->refusal.text[0])
@@ -185,15 +202,41 @@ int runtime_attach(struct runtime *runtime, const struct space *space, struct ru
 
 GVariant *runtime_name(struct runtime *runtime, const struct space *space, GArray *frames, int64_t time_ns)
 {
-    if (runtime->space_id != space->id || runtime->crashes != runtime->runtimes->crashes)
+    if (space && space->language == runtime->language &&
+        (runtime->space_id != space->id || runtime->crashes != runtime->runtimes->crashes))
         runtime_attach(runtime, space, &(struct runtime_facts){0});
-    if (!runtime->attached)
+    if (!runtime->attached && runtime->language != runtime->runtimes->foreseen)
         return NULL;
     g_autoptr(GVariant) answer = NULL;
     struct message question = {
-        .code = ASK_NAMES, .value = g_variant_new("(x@ay)", time_ns, array_to_variant(frames)), .fd = -1};
+        .code = ASK_NAMES,
+        .value = g_variant_new("(ux@ay)", row_of(runtime->language), time_ns, array_to_variant(frames)),
+        .fd = -1};
     if (ask(runtime, space, question, NAMES_TYPE, &answer, &(struct error){0}) < 0 ||
         g_variant_n_children(answer) != frames->len)
         return NULL;
     return g_steal_pointer(&answer);
+}
+
+static int64_t time_of(struct statx_timestamp stamp)
+{
+    return CLAMP(stamp.tv_sec, 0, INT64_MAX / NS_PER_S - 1) * NS_PER_S + stamp.tv_nsec;
+}
+
+char *runtime_digest(struct runtime *runtime, const char *path, int64_t *written_ns)
+{
+    auto_fd fd = open_as_process(runtime, open_regular_in_root, path);
+    struct statx file;
+    g_autoptr(GVariant) answer = NULL;
+    if (fd < 0 ||
+        statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS | STATX_BTIME, &file) < 0 ||
+        ask(runtime, NULL, (struct message){.code = ASK_DIGEST, .value = g_variant_new("()"), .fd = fd}, "s",
+            &answer, &(struct error){0}) < 0)
+        return NULL;
+    /* A copy may bring any time of modification with it, and a new link or owner changes the status. */
+    int64_t changed_ns = time_of(file.stx_ctime),
+            born_ns = file.stx_mask & STATX_BTIME ? time_of(file.stx_btime) : changed_ns;
+    *written_ns =
+        MIN(changed_ns, MAX(born_ns, time_of(file.stx_mtime))) - g_get_real_time() * NS_PER_US + now_ns();
+    return g_variant_dup_string(answer, NULL);
 }

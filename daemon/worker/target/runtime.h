@@ -11,8 +11,9 @@ struct runtimes {
     struct child *child;
     unsigned crashes;
     uint32_t last_id;
-    const struct language *named; /* one whose frames have names, or NULL */
-    struct error refusal;         /* why the first runtime whose frames have no names has none */
+    const struct language *named;    /* one whose frames have names, or NULL */
+    const struct language *foreseen; /* of those, one whose reader needs no process, or NULL */
+    struct error refusal;            /* why the first runtime whose frames have no names has none */
 };
 
 struct runtime {
@@ -24,6 +25,7 @@ struct runtime {
     unsigned crashes;  /* as they were then */
     unsigned caused;   /* of them, by questions about this one */
     bool attached;
+    GHashTable *noted;   /* location/releases.c's */
     GHashTable *answers; /* location/managed.c's, each of which begins with its struct managed_frame */
 };
 
@@ -37,5 +39,10 @@ void runtime_inherit(struct runtime *child, const struct runtime *parent);
 /* As a reader's attach(). */
 int runtime_attach(struct runtime *runtime, const struct space *space, struct runtime_facts *facts);
 
-/* NAMES_TYPE, with one child for each struct managed_frame; NULL if the child cannot say. */
+/* NAMES_TYPE, with one child for each struct managed_frame; NULL if the child cannot say. `space` may be
+ * NULL. */
 GVariant *runtime_name(struct runtime *runtime, const struct space *space, GArray *frames, int64_t time_ns);
+
+/* A hash of the file at the process's own path, if its user may read that; else NULL. Free it. The time when
+ * the file was last written or put there goes to `written_ns`, by the clock of now_ns(). */
+char *runtime_digest(struct runtime *runtime, const char *path, int64_t *written_ns);

@@ -17,6 +17,7 @@
 enum {
     FIELD_PARENT = 1,
     FIELD_FLAGS = 6,
+    FIELD_START_TIME = 19,
     FIELD_START_CODE = 23,
     FIELD_POLICY = 38
 };
@@ -36,6 +37,7 @@ static int read_stat(pid_t pid, pid_t tid, struct task_stat *stat)
         .parent = (pid_t)strtol(fields[FIELD_PARENT], NULL, 10),
         .kernel_thread = strtoul(fields[FIELD_FLAGS], NULL, 10) & PF_KTHREAD,
         .dead = strtoul(fields[FIELD_FLAGS], NULL, 10) & PF_EXITING,
+        .start_ticks = strtoll(fields[FIELD_START_TIME], NULL, 10),
         .start_code = strtoull(fields[FIELD_START_CODE], NULL, 10),
         .policy = (int)strtol(fields[FIELD_POLICY], NULL, 10),
     };

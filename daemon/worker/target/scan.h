@@ -10,6 +10,7 @@ struct task_stat {
     char name[64];
     bool kernel_thread, dead;
     int policy;
+    int64_t start_ticks;
     uint64_t start_code; /* where the kernel put the program's first code */
 };
 

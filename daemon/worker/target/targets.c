@@ -163,6 +163,8 @@ static void on_fork(struct targets *targets, pid_t pid, const struct process *pa
     if (parent && parent->role != ROLE_LAUNCHER) {
         give_space(targets, child, space_ref(parent->space));
         child->stale = parent->stale;
+        child->sampled = parent->sampled;
+        child->program = parent->program;
         if (child->runtime)
             runtime_inherit(child->runtime, parent->runtime);
     }
@@ -177,8 +179,10 @@ static void on_exec(struct targets *targets, const struct process *before)
     forget(targets, old.pid);
     targets->exec_seen = true;
     struct process *process = targets_admit(targets, old.pid, old.role);
-    if (process)
+    if (process) {
         process->born_ns = now_ns();
+        process->former = old.born_ns ? old.former : old.program;
+    }
     /* It was out of the target until now, so what it forked meanwhile is unknown. */
     targets->unscanned |= targets->tracer->control->recheck_exec;
 }

@@ -13,6 +13,11 @@ enum probe_owner {
     PROBE_OWNERS,
 };
 
+/* A binary or a script. The texts are interned, and NULL if it is not known. */
+struct program {
+    const char *path, *build_id;
+};
+
 struct process {
     pid_t pid;
     enum role role;
@@ -20,6 +25,9 @@ struct process {
     struct space *space;     /* NULL until it is read */
     struct runtime *runtime; /* NULL unless its space has a language */
     bool stale;              /* it may have mapped other code since */
+    bool sampled;
+    struct program program; /* as of its first sample */
+    struct program former;  /* what it ran when the job began, if it has executed another since */
     /* By module, the struct probe_set or NULL that each owner settled on. They go at exit and exec. */
     GHashTable *probes[PROBE_OWNERS];
 };

@@ -20,9 +20,12 @@ static struct managed_frame compiled(uint32_t pc, uint32_t flags)
 
 static struct managed_frame interpreted(uint32_t bytecode)
 {
-    uint32_t mark = HOTSPOT_MARK(jvm.methods[MODEL_RUN].class.hash, 1);
+    const struct model_method *method = &jvm.methods[MODEL_RUN];
+    uint32_t lines;
+    memcpy(&lines, method->lines, sizeof(lines));
+    uint32_t shape = hotspot_shape(method->head.pool, method->head.signature, method->head.code_size, lines);
     return (struct managed_frame){jvm.method_list[MODEL_RUN] | HOTSPOT_INTERPRETED,
-                                  HOTSPOT_DETAIL(mark, bytecode), 0};
+                                  HOTSPOT_MARK(method->class.hash, method->name.hash, shape) | bytecode, 0};
 }
 
 #define expect(frame, wanted)                                                                                \
@@ -74,8 +77,62 @@ Test(hotspot, memory_that_was_reused_gives_no_name)
     jvm.nmethod.id++;
     expect(compiled(19, 0), "gone");
     jvm.nmethod.id--;
+    jvm.block[1] = false;
+    expect(compiled(19, 0), "gone");
+    jvm.block[1] = true;
     jvm.nmethod.method = 0;
     expect(compiled(19, 0), "gone");
+}
+
+Test(hotspot, a_class_of_the_same_name_at_the_same_address_does_not_pass_for_the_earlier_one)
+{
+    struct model_method *method = &jvm.methods[MODEL_RUN];
+    for (int change = 0; change < 4; change++) {
+        model_jvm_init(&jvm, 17);
+        struct managed_frame earlier = interpreted(0);
+        model_symbol_set(&method->name, change == 0 ? "walk" : "run");
+        method->head.signature -= change == 1;
+        method->head.code_size -= change == 2;
+        method->lines[2] += change == 3;
+        expect(earlier, "gone");
+    }
+    model_jvm_init(&jvm, 17);
+    struct managed_frame unread = interpreted(0);
+    unread.detail &= ~(HOTSPOT_MARK_CLASS | HOTSPOT_MARK_NAME);
+    expect(unread, RUN "300*");
+}
+
+static const char *identity(void)
+{
+    g_autofree char *text = model_jvm_identify(&jvm, interpreted(0));
+    return g_intern_string(text);
+}
+
+Test(hotspot, a_full_name_has_the_types_of_the_parameters)
+{
+    model_jvm_init(&jvm, 21);
+    cr_expect(g_str_has_prefix(identity(), "shop.Till.run() "));
+    model_symbol_set(&jvm.methods[MODEL_RUN].signature, "(I[[ZLjava/lang/String;[Lshop/Till$Roll;J)V");
+    cr_expect(
+        g_str_has_prefix(identity(), "shop.Till.run(int, boolean[][], String, shop.Till$Roll[], long) "),
+        "%s", identity());
+}
+
+Test(hotspot, a_digest_changes_with_the_class_and_not_with_running_it)
+{
+    model_jvm_init(&jvm, 21);
+    struct model_method *method = &jvm.methods[MODEL_RUN];
+    memcpy(method->code, "\x2a\xb4\x01\x00\x68", 5); /* aload_0, getfield, imul */
+    const char *loaded = identity();
+    memcpy(method->code, "\xdd\xd0", 2);
+    cr_expect_str_eq(identity(), loaded);
+    uint8_t *const parts[] = {&method->code[4], (uint8_t *)&method->entries[4],
+                              (uint8_t *)method->source.text};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        ++*parts[i];
+        cr_expect_str_neq(identity(), loaded, "part %zu", i);
+        --*parts[i];
+    }
 }
 
 Test(hotspot, names_are_the_same_in_each_run_and_need_no_debug_information)

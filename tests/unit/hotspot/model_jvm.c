@@ -54,6 +54,9 @@ static const struct row {
     {"ConstMethod", "_flags", .value = IN(constant, flags)},
     {"ConstantPool", "_pool_holder", .value = IN(pool, class)},
     {"ConstantPool", "_source_file_name_index", .value = IN(pool, source)},
+    {"ConstMethod", "_signature_index", .value = IN(constant, signature)},
+    {"ConstantPool", "_tags", .value = IN(pool, tags)}, {"ConstantPool", "_length", .value = IN(pool, length)},
+    {"InstanceKlass", "_methods", .value = IN(class, methods)}, {"HeapBlock::Header", "_used", .value = 8},
     {"Klass", "_name", .value = 0}, {"Symbol", "_hash_and_refcount", .value = IN(symbol, hash)},
     {"Symbol", "_length", .value = IN(symbol, length)}, {"Symbol", "_body", .value = IN(symbol, text)},
     {"PcDesc", "_pc_offset", .value = IN(point, pc)}, {"PcDesc", "_scope_decode_offset", .value = IN(point, scope)},
@@ -107,11 +110,15 @@ static void add_method(struct model_jvm *jvm, int index, const char *class, cons
     struct model_method *method = &jvm->methods[index];
     *method = (struct model_method){
         .constant = at + IN(method, head),
-        .head = {at + IN(method, pool), .flags = 4, .name = 1, .code_size = sizeof(method->code)},
+        .head = {at + IN(method, pool), .flags = 4, .name = 1, .code_size = sizeof(method->code),
+                 .signature = 3},
         .lines = {0xff, x, 216 + x, 6 + x, 10 << 3 | 3, 0xff, 40 + x, 7 + x},
-        .pool = {at + IN(method, class_name), 2},
-        .entries = {0, at + IN(method, name), at + IN(method, source)},
-        .class_name = at + IN(method, class)};
+        .pool = {at + IN(method, holder), 2, at + IN(method, tags), 5},
+        .entries = {0, at + IN(method, name), at + IN(method, source), at + IN(method, signature), 20000},
+        .tags = {[4] = 0, 1, 1, 1, 3},
+        .holder = {at + IN(method, class), at + IN(method, methods)},
+        .methods = {1, at}};
+    model_symbol_set(&method->signature, "()V");
     model_symbol_set(&method->class, class);
     model_symbol_set(&method->name, name);
     model_symbol_set(&method->source, source);
@@ -158,6 +165,7 @@ static void add_nmethod(struct model_jvm *jvm)
 void model_jvm_init(struct model_jvm *jvm, unsigned version)
 {
     *jvm = (struct model_jvm){.version = version,
+                              .block = {[1] = true},
                               .entry_return = 0x1000,
                               .queue_at = MODEL_AT(queue),
                               .list_at = MODEL_AT(list),
@@ -181,13 +189,14 @@ static bool find_symbol(const struct remote *remote G_GNUC_UNUSED, const char *n
     return true;
 }
 
-char *model_jvm_describe(const struct model_jvm *jvm, struct managed_frame frame)
+static char *describe(const struct model_jvm *jvm, struct managed_frame frame, bool identity)
 {
     auto_fd fd = memfd_create("jvm", 0);
     ssize_t written = write(fd, jvm, sizeof(*jvm));
     g_assert(written == sizeof(*jvm));
     const struct language_reader *reader = language_hotspot.reader;
-    struct remote remote = {.memory_fd = fd, .find_symbol = find_symbol};
+    g_autoptr(GHashTable) kept = remote_kept_new();
+    struct remote remote = {.memory_fd = fd, .kept = kept, .find_symbol = find_symbol};
     struct error error = {{0}};
     int r = reader->attach(&remote, &(struct runtime_facts){0}, &error);
     if (r < 0)
@@ -198,8 +207,21 @@ char *model_jvm_describe(const struct model_jvm *jvm, struct managed_frame frame
     GString *text = g_string_new(named ? "" : "gone");
     for (guint i = 0; named && i < places->len; i++) {
         const struct managed_place *place = &g_array_index(places, struct managed_place, i);
-        g_string_append_printf(text, "%s%s@%s:%u%s", i ? " " : "", place->function, place->file ?: "",
-                               place->line, place->role == PLACE_OWN ? "*" : "");
+        if (identity)
+            g_string_append_printf(text, "%s %x", place->full_name ?: "", place->class_digest);
+        else
+            g_string_append_printf(text, "%s%s@%s:%u%s", i ? " " : "", place->function, place->file ?: "",
+                                   place->line, place->role == PLACE_OWN ? "*" : "");
     }
     return g_string_free(text, false);
+}
+
+char *model_jvm_describe(const struct model_jvm *jvm, struct managed_frame frame)
+{
+    return describe(jvm, frame, false);
+}
+
+char *model_jvm_identify(const struct model_jvm *jvm, struct managed_frame frame)
+{
+    return describe(jvm, frame, true);
 }

@@ -25,18 +25,23 @@ struct model_method {
     uint64_t constant;
     struct model_constant {
         uint64_t pool;
-        uint16_t flags, name, code_size;
+        uint16_t flags, name, code_size, signature;
     } head;
     uint8_t code[40], lines[16];
     struct model_pool {
-        uint64_t class, source;
+        uint64_t class, source, tags, length;
     } pool;
-    uint64_t entries[3], class_name;
-    struct model_symbol class, name, source;
+    uint64_t entries[5];
+    uint8_t tags[4 + 5];
+    struct model_class {
+        uint64_t name, methods;
+    } holder;
+    uint64_t methods[2]; /* an array of one */
+    struct model_symbol class, name, source, signature;
 };
 
 struct model_jvm {
-    uint64_t null[8];
+    uint64_t null[8], block[2];
     struct model_nmethod {
         uint64_t method, code, scopes, fixed, changing;
         uint32_t id, code_offset, points, points_end, methods;
@@ -64,8 +69,8 @@ struct model_jvm {
     uint64_t variables[16];
     struct model_entry {
         uint64_t is_static, value, field, name;
-    } entries[3][56];
-    char names[2048];
+    } entries[3][64];
+    char names[2560];
 };
 
 /* Where `scopes` has each chain. */
@@ -82,3 +87,5 @@ void model_symbol_set(struct model_symbol *symbol, const char *text);
 /* Attaches, and returns "FUNCTION@FILE:LINE" for each place with "*" after the application's. Or else "gone",
  * or attach's errno and message. Free it. */
 char *model_jvm_describe(const struct model_jvm *jvm, struct managed_frame frame);
+/* The same, with "FULL_NAME DIGEST" for each place. */
+char *model_jvm_identify(const struct model_jvm *jvm, struct managed_frame frame);

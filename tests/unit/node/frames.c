@@ -77,6 +77,18 @@ Test(frames, replaced_code_gives_no_line_and_a_replaced_function_no_name)
     EXPECT(heap.outer, V8_FRAME_CODE, heap.optimised, "(anonymous at main.mjs:11) 11:11");
 }
 
+Test(frames, a_full_name_has_the_line_and_the_column)
+{
+    heap.words[heap.words[heap.outer / 8 + 3] / 8 + 6] = made_string(&heap, "");
+    stored();
+    g_autoptr(GArray) places = places_new();
+    cr_assert(frames_describe(&functions, made_frame(&heap, heap.outer, V8_FRAME_CODE, heap.optimised + 16),
+                              places));
+    cr_expect_str_eq(g_array_index(places, struct managed_place, 0).full_name, "inner (main.mjs:4:15)");
+    cr_expect_str_eq(g_array_index(places, struct managed_place, 1).full_name,
+                     "(anonymous at main.mjs:1:15)");
+}
+
 Test(frames, strings_of_each_form)
 {
     uint64_t wide = MADE(&heap, 0, INTEGER(2), 0x219200df), ascii = made_string(&heap, "caf\xe9 ");
@@ -109,5 +121,7 @@ Test(frames, whose_code_it_is)
     cr_expect_str_eq(place.function, "get size");
     cr_expect_str_eq(place.file, "/my app/main.js");
     cr_expect_eq(place.decl_line, 12);
+    cr_expect_str_eq(place.full_name, "get size (main.js:12:15)");
+    g_free((char *)place.full_name);
     cr_expect_not(scripts_tidy_logged((char[]){"Builtin:CEntry"}, &place));
 }

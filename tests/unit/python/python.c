@@ -34,6 +34,15 @@ Test(python, lines_are_those_that_the_interpreter_gives)
             {0, 1}, {2, 2}, {12, 203}, {22, 204}, {34, 205}, {36, 204}, {50, 203}, {54, 206}, {58, 0}});
 }
 
+/* The tables of "a, b = lambda: f(1), lambda: g(2)". */
+Test(python, lambdas_on_one_line_differ_in_their_columns)
+{
+    cr_expect_eq(
+        python_first_column(11, (const uint8_t *)"\x80\x00\x8d\x71\x90\x11\x89\x74\x8c\x74\x80\x00", 12), 16);
+    cr_expect_eq(
+        python_first_column(11, (const uint8_t *)"\x80\x00\x9d\x51\x98\x71\x99\x54\x9c\x54\x80\x00", 12), 30);
+}
+
 Test(python, libraries_are_told_from_the_application)
 {
     static const struct {
@@ -58,39 +67,62 @@ Test(python, libraries_are_told_from_the_application)
 /* The test reads its own memory, where it lays out objects as 3.12 does. */
 static struct remote own_process(void)
 {
-    return (struct remote){.memory_fd = open("/proc/self/mem", O_RDONLY)};
+    return (struct remote){.memory_fd = open("/proc/self/mem", O_RDONLY), .kept = remote_kept_new()};
 }
 
-Test(python, a_frame_is_named_until_its_code_is_replaced)
-{
-    uint64_t type[4] = {[3] = (uintptr_t) "code"};
-    __u64 name[8] = {[2] = 2, [4] = 0x20 | 2 << 2, [7] = 0x7b97 << 16 | 0x8a08};
-    __u64 file[6] = {[2] = 4, [4] = 0x60 | 1 << 2};
-    memcpy(&file[5], "a.py", 4);
-    uint64_t lines[5] = {[2] = 3, [4] = 0xe0};
-    uint64_t code[18] = {[1] = (uintptr_t)type,
-                         [8] = 40ULL << 32,
-                         [14] = (uintptr_t)file,
-                         [16] = (uintptr_t)name,
-                         [17] = (uintptr_t)lines};
-    uint64_t check = python_check_text(python_check_text(mix(code[17], 40), &name[7], 4), &file[5], 4);
-    struct managed_frame frame = {(uintptr_t)code, check << 32, false};
-    struct remote remote = own_process();
-    g_autoptr(GArray) places = places_new();
-    cr_assert(python_describe_code(&remote, python_version(12), frame, places));
-    const struct managed_place *place = &g_array_index(places, struct managed_place, 0);
-    cr_expect_str_eq(place->function, "計算");
-    cr_expect_str_eq(place->file, "a.py");
-    cr_expect(place->line == 42 && place->decl_line == 40);
+static uint64_t type[4] = {[3] = (uintptr_t) "code"};
+static __u64 name_text[8] = {[2] = 2, [4] = 0x20 | 2 << 2, [7] = 0x7b97 << 16 | 0x8a08};
+static __u64 file[6] = {[2] = 4, [4] = 0x60 | 1 << 2, [5] = 0x79702e61};
+static __u64 lines[5] = {[2] = 3, [4] = 0xe0};
+static uint64_t code[18] = {[1] = (uintptr_t)type,
+                            [8] = 40ULL << 32,
+                            [14] = (uintptr_t)file,
+                            [16] = (uintptr_t)name_text,
+                            [17] = (uintptr_t)lines};
 
-    /* Another qualified name or another file, with every object at the address of the old one. */
-    __u64 *const texts[] = {&name[7], &file[5]};
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
-        ++*texts[i];
-        cr_expect_not(python_describe_code(&remote, python_version(12), frame, places));
-        --*texts[i];
-        cr_expect(python_describe_code(&remote, python_version(12), frame, places));
+static struct managed_frame sampled(bool with_lines)
+{
+    uint64_t check = python_hash(2, &name_text[7], 4) + python_hash(4, &file[5], 4) +
+                     (with_lines ? python_hash(3, &lines[4], 3) : 0);
+    return (struct managed_frame){PYTHON_CODE_WORD((uintptr_t)code, 40), check << 32, false};
+}
+
+static const char *described(const struct remote *remote, const struct python_version *version,
+                             struct managed_frame frame)
+{
+    g_autoptr(GArray) places = places_new();
+    if (!python_describe_code(remote, version, frame, places))
+        return "?";
+    const struct managed_place *place = &g_array_index(places, struct managed_place, 0);
+    g_autofree char *text =
+        g_strdup_printf("%s %s:%u, %s", place->function, place->file, place->line, place->full_name);
+    return g_intern_string(text);
+}
+
+#define NAMED "計算 a.py:42, 計算 (a.py:40)"
+
+Test(python, other_code_at_a_frames_address_gives_no_name)
+{
+    struct remote remote = own_process();
+    struct managed_frame frame = sampled(true);
+    __u64 *const parts[] = {&name_text[7], &file[5], &lines[4]};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        ++*parts[i];
+        cr_expect_str_eq(described(&remote, python_version(12), frame), "?");
+        --*parts[i];
     }
+    cr_expect_str_eq(described(&remote, python_version(12), frame), NAMED);
+    cr_expect_str_eq(described(&remote, python_version(12), sampled(false)), NAMED, "a page was absent");
+}
+
+Test(python, code_that_one_process_has_shown_is_named_in_another_without_reading_it)
+{
+    struct remote first = own_process(), ended = {.memory_fd = -1, .kept = first.kept};
+    struct managed_frame elsewhere = sampled(true);
+    elsewhere.code += 4096;
+    cr_expect_str_eq(described(&ended, NULL, elsewhere), "?");
+    cr_expect_str_eq(described(&first, python_version(12), sampled(true)), NAMED);
+    cr_expect_str_eq(described(&ended, NULL, elsewhere), NAMED);
 }
 
 static uint64_t runtime[128], version = 0x030c01f0;
@@ -113,9 +145,10 @@ Test(python, a_threads_state_is_found_with_either_library)
     struct error error;
     cr_expect_eq(language_python.reader->attach(&remote, &shared, &error), -EAGAIN);
 
-    runtime[48 / 8] = (uintptr_t)interpreter;
+    /* The newest interpreter has no thread. */
+    static uint64_t newest[64] = {(uintptr_t)interpreter};
+    runtime[40 / 8] = (uintptr_t)newest;
     interpreter[72 / 8] = (uintptr_t)state;
-    interpreter[384 / 8] = 4096;
     state[136 / 8] = (uintptr_t)thread;
     thread[128 / 8] = (uintptr_t)values;
     values[3] = (uintptr_t)state;

@@ -1,0 +1,18 @@
+/* Finds the parts of a build that are no binary: the script that a process was started with, and the files
+ * and classes that its samples show. It also tells of a process that replaces its program. */
+#pragma once
+
+#include "daemon/worker/location/sites.h"
+#include "daemon/worker/target/writer.h"
+
+struct releases {
+    GHashTable *known; /* the texts of all `part` records, and the files of libraries */
+    json_t *unwritten;
+};
+
+void releases_init(struct releases *releases);
+void releases_clear(struct releases *releases);
+
+/* `stack` holds struct site. */
+void releases_note(struct releases *releases, struct process *process, const GPtrArray *stack);
+void releases_write(struct releases *releases, struct writer *writer);
