@@ -1,6 +1,6 @@
 /* The few figures that a watch keeps of a round, for its metrics. They are shares of 1, at a speedup of 50%.
  *
- *   {"build", "parts", "fidelity", "cpus", "slowdown", "elapsed_ns", "warnings": [code],
+ *   {"build", "parts", "fidelity", "cpus", "slowdown", "own", "elapsed_ns", "warnings": [code],
  *    "points": [{"name", "open_load", "rows": [{"location", "gain", "low", "high", "cpu_saved"}]}]}
  *
  * "parts" is a text with two hashes in hex for each part of the build: of its name, and of its id. */

@@ -1,48 +1,56 @@
 #include "analysis/leaders.h"
 
-#include "analysis/forecaster.h"
+#include "analysis/limits.h"
+#include "base/json.h"
 
 struct candidate {
-    struct leader leader;
-    double low;
+    uint32_t id;
+    struct estimate gain;
 };
 
 static int surest_first(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
-    return (a->low < b->low) - (a->low > b->low);
+    return (a->gain.low < b->gain.low) - (a->gain.low > b->gain.low);
 }
 
-int leaders_read(int fd, struct leader *leaders, size_t most, struct error *error)
+static struct estimate surest_gain(const struct forecaster *forecaster, struct subject *subject)
 {
-    auto_profile profile = profile_new();
-    int status = profile_read(profile, fd, "the profile", error);
-    if (status < 0)
-        return status;
-    auto_forecaster forecaster = forecaster_new(profile);
-    const struct replayable *run = forecaster ? &g_array_index(forecaster->runs, struct replayable, 0) : NULL;
-    if (!run || fidelity_is_poor(forecast_facts(run->forecast)))
-        return 0;
+    struct inquiry inquiry = {.changes = &(struct faster){subject, FORECAST_SPEEDUP}, .count = 1};
+    forecaster_ask(forecaster, &inquiry, 1);
+    struct estimate best = {0};
+    for (guint i = 0; i < forecaster->profile->points.rows->len; i++)
+        best = inquiry.answers[i].gain.low > best.low ? inquiry.answers[i].gain : best;
+    g_free(inquiry.answers);
+    return best;
+}
 
-    g_autoptr(GPtrArray) subjects = g_ptr_array_new();
-    for (guint i = 0; i < forecaster->subjects->len; i++)
-        if (!subject_is_wait(forecaster->subjects->pdata[i])) /* no trial can shorten a wait */
-            g_ptr_array_add(subjects, forecaster->subjects->pdata[i]);
-    g_autofree struct answer **answers = forecaster_ask_each(forecaster, subjects, FORECAST_SPEEDUP);
+int leaders_make(struct profile *profile, json_t **leaders, struct error *error)
+{
+    auto_forecaster forecaster = forecaster_new(profile);
+    if (!forecaster)
+        return error_set(error, -ENODATA, "it recorded nothing to forecast from");
+    bool open_load = false;
+    for (guint i = 0; i < profile->points.rows->len; i++)
+        open_load |= limits_load_is_open(forecaster, profile->points.rows->pdata[i]);
+
+    GHashTable *ids = forecaster_run(forecaster, 0)->run->location_ids;
     g_autoptr(GArray) sure = g_array_new(false, false, sizeof(struct candidate));
-    for (guint i = 0; i < subjects->len; i++) {
-        const struct subject *subject = subjects->pdata[i];
-        uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(run->run->location_ids, subject->location));
-        struct candidate best = {.low = FORECAST_LEAST_GAIN};
-        for (guint j = 0; j < profile->points.rows->len; j++)
-            if (answers[i][j].gain.low > best.low)
-                best = (struct candidate){{id, answers[i][j].gain.gain}, answers[i][j].gain.low};
-        if (best.low > FORECAST_LEAST_GAIN)
-            g_array_append_val(sure, best);
-        g_free(answers[i]);
+    for (guint i = 0; i < forecaster->subjects->len && !forecaster_is_poor(forecaster); i++) {
+        struct subject *subject = forecaster->subjects->pdata[i];
+        if (subject_is_wait(subject)) /* no trial can shorten a wait */
+            continue;
+        struct candidate candidate = {GPOINTER_TO_UINT(g_hash_table_lookup(ids, subject->location)),
+                                      surest_gain(forecaster, subject)};
+        if (candidate.gain.low > FORECAST_LEAST_GAIN)
+            g_array_append_val(sure, candidate);
     }
     g_array_sort(sure, surest_first);
-    for (size_t i = 0; i < MIN(most, sure->len); i++)
-        leaders[i] = g_array_index(sure, struct candidate, i).leader;
-    return (int)MIN(most, sure->len);
+    json_t *list = json_array();
+    for (guint i = 0; i < MIN(LEADERS_MOST, sure->len); i++) {
+        const struct candidate *leader = &g_array_index(sure, struct candidate, i);
+        json_array_append_new(list, json_pack("{si sf}", "id", leader->id, "gain", leader->gain.gain));
+    }
+    *leaders = json_pack("{sb so}", "open_load", open_load, "leaders", list);
+    return 0;
 }

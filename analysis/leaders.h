@@ -1,14 +1,14 @@
-/* What an experiment needs of its own forecast: the locations that are worth checking by trials. */
+/* What an experiment needs of its own forecast: whether trials make sense, and what is worth checking.
+ *
+ *   {"open_load", "leaders": [{"id", "gain"}]}
+ *
+ * A leader is a `location` record with a sure gain, the surest first. The gain is at a speedup of 50%, for
+ * the progress point that it helps most. With a poor fidelity, nothing is sure. */
 #pragma once
 
-#include "base/base.h"
+#include "profile/profile.h"
 
-struct leader {
-    uint32_t id; /* of its `location` record */
-    double gain; /* forecast at a speedup of 50%, for the progress point that it helps most */
-};
+#define LEADERS_MOST 3
 
-/* Reads a profile of one run from the file's start, and so moves the offset of `fd`. Returns how many sure
- * gains it found, best first and no more than `most`, or a negative errno. With a poor fidelity, or no
- * recording, nothing is sure. */
-int leaders_read(int fd, struct leader *leaders, size_t most, struct error *error);
+/* Of a profile of one run. It starts no thread. Fails if there is no recording. */
+int leaders_make(struct profile *profile, json_t **leaders, struct error *error);

@@ -13,7 +13,8 @@
 #define PARENT_FD 3
 #define MAX_MESSAGE_BYTES (256 << 20)
 
-/* The child must not inherit a real-time policy, blocked signals, or the terminal's Ctrl-C. */
+/* The child must not inherit a real-time policy or blocked signals. It stays in its parent's session, and so
+ * yields the CPU with that. */
 static void init_attributes(posix_spawnattr_t *attributes)
 {
     sigset_t none;
@@ -21,8 +22,7 @@ static void init_attributes(posix_spawnattr_t *attributes)
     posix_spawnattr_init(attributes);
     posix_spawnattr_setsigmask(attributes, &none);
     posix_spawnattr_setschedpolicy(attributes, SCHED_OTHER);
-    posix_spawnattr_setflags(attributes,
-                             POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSCHEDULER | POSIX_SPAWN_SETSID);
+    posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSCHEDULER);
 }
 
 static int start(const char *const *argv, char *const *environment, int socket, pid_t *pid)

@@ -18,6 +18,8 @@ enum method {
 #define OPTIONS_MAX_SPEEDUPS 20
 #define OPTIONS_MAX_NAMES 256       /* in each list */
 #define OPTIONS_MAX_NAME_BYTES 4096 /* of each name in a list */
+/* What a running target may lose, unless the user asks for trials. */
+#define OPTIONS_USUAL_SLOWDOWN_PCT 5
 #define OPTIONS_MIN_DURATION_NS (100 * NS_PER_MS)
 #define OPTIONS_MAX_DURATION_NS (86400 * NS_PER_S)
 

@@ -81,7 +81,7 @@ static __always_inline bool emit(void *record, __u64 size, bool urgent)
 static __always_inline void emit_event(enum record_type type, __u32 pid, __u32 other)
 {
     struct record record = {.type = type, .pid = pid, .tid = pid, .other = other};
-    emit(&record, sizeof(record), true);
+    emit(&record, sizeof(record), !control.resting);
 }
 
 static __always_inline bool may_be_member(const struct task_struct *task)

@@ -66,6 +66,7 @@ static const struct concern concerns[] = {
     {"damaged-rounds", REACH_ALL},
     {"lost-records", REACH_ALL},
     {"target-ended", REACH_ALL},
+    {"not-held", REACH_NONE},
     {"calls-too-hot", REACH_NONE},
     {"waiting-for-turn", REACH_DELAY},
     {"waiting-for-code", REACH_DELAY},

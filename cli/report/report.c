@@ -5,11 +5,8 @@
 #include "cli/report/pool.h"
 #include "render/render.h"
 #include "render/text/terminal.h"
-#include "render/text/text_ranking.h"
 
 #include <unistd.h>
-
-#define PREVIEW_ROWS 5
 
 #define FORMATS "text|json|html|coz|pprof|folded"
 
@@ -75,17 +72,6 @@ int report_verb(int argc, char **argv)
     if (source_dir && !g_file_test(source_dir, G_FILE_TEST_IS_DIR))
         return fail_usage("--source-dir %s is not a folder", source_dir);
     return report(&files, &rounds, &(struct render_options){all, source_dir});
-}
-
-void report_preview(int profile_fd, FILE *out)
-{
-    struct error error; /* the report at the end tells it */
-    auto_profile profile = profile_new();
-    if (profile_read(profile, profile_fd, "the profile", &error) < 0)
-        return;
-    auto_analysis analysis = analysis_new(profile);
-    struct page page = page_on(out);
-    text_ranking_preview(&page, analysis, PREVIEW_ROWS);
 }
 
 int report_summary(int profile_fd, const char *failure, FILE *out, struct error *error)

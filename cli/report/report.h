@@ -14,9 +14,6 @@ int whatif_verb(int argc, char **argv);
 int plan_verb(int argc, char **argv);
 int why_verb(int argc, char **argv);
 
-/* Writes the first rows of a profile that is still being written. With none, it writes nothing. */
-void report_preview(int profile_fd, FILE *out);
-
 /* Writes the text report of one profile, warnings included. The descriptor stays the caller's.
  * `failure` is why the experiment failed, or NULL. */
 int report_summary(int profile_fd, const char *failure, FILE *out, struct error *error);

@@ -73,7 +73,7 @@ static int follow_experiment(struct run *run, struct error *error)
         if (json_has_type(message, "signal"))
             on_signal(run, message);
         else
-            watch_show(run->watch, run->stream, message);
+            watch_show(run->watch, message);
     }
 }
 

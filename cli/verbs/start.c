@@ -27,7 +27,7 @@ static int follow(struct stream *stream, struct watch *watch, bool wait)
             fflush(stdout);
             has_id = true;
         }
-        watch_show(watch, stream, message);
+        watch_show(watch, message);
         if (has_id && !wait) {
             if (queued)
                 watch_announce(watch);
@@ -52,6 +52,7 @@ static int start(const struct settings *settings, json_t *options, bool wait)
     stream_init(&stream, &client);
     stream.outlives_terminal = !client.private_pid; /* a private daemon ends with us, so save what it has */
     watch.live &= wait;
+    watch.attaches = true;
     watch.options = &settings->options;
     if (stream_call(&stream, "Start", json_incref(request), &fds, &error) < 0)
         return fail(&error);

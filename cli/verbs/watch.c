@@ -1,5 +1,6 @@
 #include "cli/verbs/watch.h"
 
+#include "base/cpu.h"
 #include "base/options.h"
 #include "base/text.h"
 #include "cli/client/usage.h"
@@ -69,6 +70,9 @@ void watch_announce(const struct watch *watch)
     double max_slowdown_pct = watch->max_slowdown_pct;
     if (watch->options->method == METHOD_FORECAST)
         say("recording the target, which is never held");
+    else if (watch->options->method == METHOD_AUTO && watch->attaches)
+        say("recording the target; trials may follow unless it serves others, and slow it by at most %g%%",
+            MIN(max_slowdown_pct, OPTIONS_USUAL_SLOWDOWN_PCT));
     else if (max_slowdown_pct < 100)
         say("the target will be slowed, by at most %g%% over any ten seconds", max_slowdown_pct);
     else
@@ -83,7 +87,16 @@ static bool is_urgent(const struct watch *watch, const char *code)
     return concerns_is_delay(code) || !concerns_is_note(code, footing);
 }
 
-void watch_show(struct watch *watch, const struct stream *stream, const json_t *message)
+static void show_leaders(const json_t *leaders)
+{
+    for (size_t i = 0; i < json_array_size(leaders); i++)
+        say("forecast: making %s 50%% faster gains %.0f%%",
+            json_member_text(json_array_get(leaders, i), "location"),
+            json_member_number(json_array_get(leaders, i), "gain"));
+    say("the forecast is made, and trials follow; Ctrl-C gives the report now");
+}
+
+void watch_show(struct watch *watch, const json_t *message)
 {
     if (json_has_type(message, "status")) {
         watch->has_results |=
@@ -102,7 +115,7 @@ void watch_show(struct watch *watch, const struct stream *stream, const json_t *
         watch->has_results = watch->has_forecast = true;
         watch_clear_line(watch);
         if (json_member_true(message, "trials_follow")) /* else the whole report follows at once */
-            report_preview(stream->profile_fd, stderr);
+            show_leaders(json_object_get(message, "leaders"));
     } else if (json_has_type(message, "warning") && is_urgent(watch, json_member_text(message, "code"))) {
         watch_clear_line(watch);
         say("warning: %s", json_member_text(message, "message"));
@@ -129,6 +142,9 @@ int watch_conclude(struct watch *watch, const struct stream *stream, const struc
     int status = failure ? EXIT_FAILURE : EXIT_SUCCESS;
     if (watch->output.path && (watch->started || !failure) && save(watch, stream) < 0)
         status = EXIT_FAILURE;
+    /* The target goes on, perhaps on these CPUs. */
+    if (watch->attaches && watch->options->method != METHOD_TRIALS)
+        cpu_yield(OPTIONS_USUAL_SLOWDOWN_PCT);
     struct error error;
     const char *reason = failure && !stream->interrupted_ns ? failure->text : NULL;
     if ((watch->has_results || !failure) && report_summary(stream->profile_fd, reason, out, &error) < 0 &&

@@ -12,6 +12,7 @@ struct watch {
     bool live;            /* standard error is a terminal */
     bool line_shown;
     const struct options *options;
+    bool attaches; /* to a target that was running already */
     bool started, has_results, has_forecast;
     double max_slowdown_pct;
 };
@@ -22,7 +23,7 @@ void watch_close(struct watch *watch);
 #define auto_watch __attribute__((cleanup(watch_close))) struct watch
 
 /* Shows a message of the experiment's stream on standard error. */
-void watch_show(struct watch *watch, const struct stream *stream, const json_t *message);
+void watch_show(struct watch *watch, const json_t *message);
 
 /* Takes the progress line away, before something else is written. */
 void watch_clear_line(struct watch *watch);

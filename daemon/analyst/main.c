@@ -1,14 +1,17 @@
-/* causald-analyst: is sent one profile, and answers with its digest, as nobody and under seccomp. */
+/* causald-analyst: is sent one profile, and answers with its digest or its leaders, as nobody and under
+ * seccomp. */
 #include "analysis/digest.h"
-#include "base/json.h"
+#include "analysis/leaders.h"
+#include "base/cpu.h"
 #include "daemon/sandbox/sandbox.h"
 
-#include <stdio.h>
+#include <unistd.h>
 
 #define MEMORY_BYTES (UINT64_C(1) << 30)
 #define CPU_S 120
+#define DIGEST_SHARE_PCT 3
 
-static int analyse(json_t **digest, struct error *error)
+static int analyse(bool leaders, json_t **reply, struct error *error)
 {
     int r = sandbox_enter(&(struct sandbox_limits){MEMORY_BYTES, CPU_S, (const char *[]){"fcntl", NULL}});
     if (r < 0)
@@ -20,14 +23,18 @@ static int analyse(json_t **digest, struct error *error)
         return error_set(error, r, "the analyst was sent no profile");
     auto_profile profile = profile_new();
     return profile_read(profile, fds_take_only(&sent), "its profile", error)
-               ?: digest_make(profile, digest, error);
+               ?: (leaders ? leaders_make : digest_make)(profile, reply, error);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    /* A worker's analyst yields with that worker. The daemon itself never does. */
+    bool leaders = argc > 1 && g_str_equal(argv[1], "leaders");
+    if (!leaders && setsid() > 0)
+        cpu_yield(DIGEST_SHARE_PCT);
     struct error error;
     json_t *reply = NULL;
-    if (analyse(&reply, &error) < 0)
+    if (analyse(leaders, &reply, &error) < 0)
         reply = json_pack("{so}", "failure", json_text(error.text));
     return wire_tell(child_parent(), reply, -1, WIRE_NO_DEADLINE) < 0;
 }

@@ -124,15 +124,15 @@ static int on_child(sd_event_source *source, const siginfo_t *child, void *data)
     return 0;
 }
 
-/* In a group of its own, so that a Ctrl-C meant for the daemon lets it end cleanly. */
+/* In a session of its own, so that a Ctrl-C meant for the daemon lets it end cleanly, and so that it can
+ * yield with all its children. */
 static void prepare_child(void *unused)
 {
     (void)unused;
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    signal(SIGTTOU, SIG_IGN);
-    setpgid(0, 0);
+    setsid();
 }
 
 /* Returns the daemon's end of the channel. */

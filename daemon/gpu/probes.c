@@ -39,9 +39,10 @@ static int attach(const struct gpu_prober *prober, struct process *process, cons
     enum probe_program program = PROGRAM_GPU;
     struct probe_set *set = NULL;
     struct error reason;
-    int result = list->len
-                     ? probe_set_attach(prober->prober, program, module, process->pid, list, &set, &reason)
-                     : -ENOENT;
+    int result = list->len ? tracer_load(prober->targets->tracer, HOOKS_GPU, &reason)
+                                 ?: probe_set_attach(prober->prober, program, module, process->pid, list,
+                                                     &set, &reason)
+                           : -ENOENT;
     if (result == -EBUSY) {
         set = probe_set_defer(prober->prober, program, module, process->pid, list, &reason);
         result = 0;

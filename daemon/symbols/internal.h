@@ -11,6 +11,7 @@ struct known_module {
     struct origin *origin;
     unsigned opened_in; /* the generation of the child that has it */
     unsigned crashes;
+    GArray *usdts; /* once they were asked for */
     bool package_searched;
     const char *debug_package;
 };

@@ -130,6 +130,12 @@ int symbols_find_line(struct symbols *symbols, const struct module *module, cons
 
 int symbols_usdts(struct symbols *symbols, const struct module *module, GArray **usdts)
 {
+    /* Each new process asks this of all its modules. */
+    struct known_module *known = symbols->modules->pdata[module->id - 1];
+    if (known->usdts) {
+        *usdts = g_array_copy(known->usdts);
+        return 0;
+    }
     g_autoptr(GVariant) answer = NULL;
     int r = symbols_ask(symbols, module, ASK_USDTS, NULL, "a(sstt)", &answer, NULL);
     if (r < 0)
@@ -143,6 +149,7 @@ int symbols_usdts(struct symbols *symbols, const struct module *module, GArray *
         usdt.name = symbols_intern(symbols, usdt.name);
         g_array_append_val(*usdts, usdt);
     }
+    known->usdts = g_array_copy(*usdts);
     return 0;
 }
 

@@ -11,6 +11,7 @@ void known_module_free(void *pointer)
     struct known_module *known = pointer;
     fd_close(&known->module.fd);
     g_clear_pointer(&known->module.segments, g_array_unref);
+    g_clear_pointer(&known->usdts, g_array_unref);
     origin_unref(known->origin);
     g_free(known->raw_path);
     g_free(known);

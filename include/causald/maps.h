@@ -32,6 +32,7 @@ struct control {
     __s64 syscall_cost_ns; /* what the tracepoint adds to any system call */
     __u64 dropped_calls;   /* a bit for each row of the credit table that is no longer probed */
     __u32 worker_pid;
+    bool resting;       /* the worker wants no wake-up, takes no sample, and reads no process's code */
     bool whole_host;    /* sample every process */
     bool recheck_exec;  /* a process leaves the target at exec, until the worker admits it again */
     bool exclude_names; /* the map of excluded thread names is in use */

@@ -148,6 +148,9 @@ SHARED __s64 cpu_switches(struct cpu_state *cpu, const struct task_switch *chang
     if (!from_tid || !to_tid)
         cpu->idle_clock =
             to_tid ? stopwatch_stop(cpu->idle_clock, now()) : stopwatch_start(cpu->idle_clock, now());
+    /* An idle CPU takes no sample, so if one was due, the next is not late until a period from now. */
+    if (!from_tid && now() - cpu->ticked_ns >= (__s64)control.period_ns)
+        cpu->busy_ns = cpu_busy_ns(cpu, now());
     if (!to_tid || (!arriving && !to_brake && cpu->outsiders))
         cpu->outsiders = to_tid ? cpu->outsiders - 1 : 0;
     if (from_tid && !leaving && !from_brake && change->runnable)

@@ -1,8 +1,8 @@
-/* Keeps --max-slowdown: spaces and sizes trials so that no ten seconds lose more than the budget. Pure.
+/* Keeps --max-slowdown: spaces and sizes trials so that no window of time loses more than the budget. Pure.
  *
  * A trial costs the target at most the delay that it adds, and adds at most its speedup times its length.
- * Trials get what the standing cost leaves: that of sampling and probes, in the dearest second of the last
- * ten. */
+ * Trials get what the standing cost leaves: that of sampling and probes, in the dearest second of the
+ * window. */
 #pragma once
 
 #include "base/base.h"
@@ -10,8 +10,11 @@
 
 struct pacer {
     double budget_pct;
+    int64_t window_ns; /* PACER_WINDOW_NS, unless it is set before the first use */
     double standing_pct;
-    bool overdrawn; /* the standing cost of one second has left no room for a trial */
+    int64_t work_ns, work_since_ns;
+    bool overdrawn; /* the standing cost of one second, or the work of one window, has left no room for a
+                       trial */
     GArray *spent, *stood;
 };
 
@@ -31,3 +34,6 @@ void pacer_spend(struct pacer *pacer, int64_t delay_ns, int64_t end_ns);
 
 /* Enters what sampling and probes took in a span of time, which follows on the last. */
 void pacer_stand(struct pacer *pacer, int64_t lost_ns, int64_t start_ns, int64_t end_ns);
+
+/* Enters what the work of causald's own processes took. It comes in bursts, to which trials give way. */
+void pacer_work(struct pacer *pacer, int64_t lost_ns, int64_t end_ns);

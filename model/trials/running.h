@@ -4,6 +4,12 @@
 #include "model/mix.h"
 #include "model/trials/thread.h"
 
+/* A clock that stands while the CPU is idle or braked. */
+SHARED __s64 cpu_busy_ns(const struct cpu_state *cpu, __s64 now_ns)
+{
+    return now_ns - stopwatch_read(cpu->brake_clock, now_ns) - stopwatch_read(cpu->idle_clock, now_ns);
+}
+
 /* The machine keeps the shares. Tags may share a slot. */
 static struct share *share_slot(__u32 tag);
 

@@ -13,12 +13,10 @@ SHARED bool sample_hits_brake(struct cpu_state *cpu, __u32 tid)
     return true;
 }
 
-/* An idle CPU takes its samples late or not at all, but a busy one only when the hypervisor has run something
- * else. */
+/* A busy CPU takes a sample late only when the hypervisor has run something else. */
 SHARED void sample_note_theft(struct cpu_state *cpu, bool in_target, __s64 now_ns)
 {
-    __s64 busy_ns =
-        now_ns - stopwatch_read(cpu->brake_clock, now_ns) - stopwatch_read(cpu->idle_clock, now_ns);
+    __s64 busy_ns = cpu_busy_ns(cpu, now_ns);
     __s64 period_ns = (__s64)control.period_ns, late_ns = busy_ns - cpu->busy_ns - period_ns;
     bool in_use = in_target || cpu->ticked_ns - cpu->left_ns < control.lately_ns;
     if (cpu->ticked_ns && in_use && late_ns * SAMPLE_LATE_PARTS > period_ns)

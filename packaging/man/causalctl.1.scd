@@ -111,7 +111,7 @@ A _POINT_ is _FUNCTION_, _FILE_:_LINE_, *usdt:*_PROVIDER_:_NAME_ or
 *gpu:*_KERNEL_.
 
 *--method* *auto*|*forecast*|*trials*
-	By default, a forecast and then trials of its best. A forecast alone never
+	By default, a forecast and then trials of its best, unless the target is a running server. A forecast alone never
 	holds the target.
 
 *--progress* _POINT_

@@ -106,7 +106,7 @@ static void write_run(struct page *page, const struct profile_run *run, double f
                                words_percent(json_number_value(slowdown)).text,
                                words_duration(json_number_value(json_object_get(run->cost, "held_ns"))).text);
     if (json_is_number(probing) && !only_recorded)
-        g_string_append_printf(text, ". Sampling and probes alone took %s",
+        g_string_append_printf(text, ". Sampling, probes and causald's own work took %s",
                                words_percent(json_number_value(probing)).text);
     page_paragraph(page, STYLE_PLAIN, "  ", "%s.", text->str);
 }

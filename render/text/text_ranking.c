@@ -343,21 +343,6 @@ static GPtrArray *results_for(const GPtrArray *all, const struct profile_point *
     return results;
 }
 
-void text_ranking_preview(struct page *page, const struct analysis *analysis, size_t max_rows)
-{
-    for (size_t i = 0; i < analysis->profile->points.rows->len; i++) {
-        const struct profile_point *point = analysis->profile->points.rows->pdata[i];
-        g_autoptr(GPtrArray) results = results_for(analysis->results, point);
-        if (!results->len)
-            continue;
-        g_autofree char *answer = remarks_answer(analysis, point);
-        page_paragraph(page, STYLE_BOLD, "", "Forecast: %s", answer);
-        g_ptr_array_set_size(results, (gint)MIN(results->len, max_rows));
-        write_table(page, results, max_rows);
-        page_end_line(page);
-    }
-}
-
 void text_ranking(struct page *page, const struct analysis *analysis, const struct profile_point *point,
                   size_t max_rows)
 {

@@ -7,6 +7,3 @@
 /* The answer, the ranking and the findings for one progress point. */
 void text_ranking(struct page *page, const struct analysis *analysis, const struct profile_point *point,
                   size_t max_rows);
-
-/* Just the answer and the first rows, for each point that has any. */
-void text_ranking_preview(struct page *page, const struct analysis *analysis, size_t max_rows);

@@ -44,7 +44,8 @@ static int take_digest(struct round *round, struct error *error)
         return error_set(error, -ENODATA, "%s", json_member_text(digest, "failure"));
 
     double elapsed_ns = json_member_number(round->record, "elapsed_ns");
-    double slowdown = CLAMP(json_member_number(digest, "slowdown"), 0, 1);
+    /* The own work of the worker is counted already. */
+    double slowdown = CLAMP(json_member_number(digest, "slowdown") - json_member_number(digest, "own"), 0, 1);
     round->cost_ns += (int64_t)(METER_FACTOR * (slowdown - USUAL_SLOWDOWN) * elapsed_ns);
     builds_assign(round->record, digest, round->shelf->rounds);
     json_object_update_new(round->record,

@@ -1,1 +1,3 @@
-causald_module(experiment MODULES analysis gpu trials recorder)
+causald_module(experiment MODULES gpu trials recorder)
+add_dependencies(experiment causald-analyst)
+add_dependencies(experiment_checked causald-analyst)

@@ -1,6 +1,7 @@
 #include "daemon/worker/experiment/experiment.h"
 
 #include "daemon/worker/experiment/forecasting.h"
+#include "daemon/worker/experiment/holding.h"
 #include "daemon/worker/experiment/runtimes.h"
 #include "daemon/worker/experiment/survey.h"
 #include "daemon/worker/experiment/trials.h"
@@ -8,6 +9,7 @@
 
 #define STATUS_NS (250 * NS_PER_MS)
 #define COST_NS NS_PER_S
+#define REMOVAL_STEP_NS (10 * NS_PER_MS)
 #define CHECKPOINT_NS (5 * NS_PER_S)
 
 enum state {
@@ -107,6 +109,7 @@ static void announce(struct experiment *experiment)
 static json_t *cost_record(struct experiment *experiment, const char *type)
 {
     json_t *record = json_pack("{ss}", "type", type);
+    effort_read(&experiment->session.effort, experiment->session.tracer);
     json_object_update_new(record,
                            trials_cost(&experiment->trials, experiment->forecasting.recorder.cost_ns));
     experiment->cost_ns = now_ns();
@@ -157,13 +160,50 @@ static int resolve(struct experiment *experiment, struct error *error)
     return 0;
 }
 
-static int arm(struct experiment *experiment, struct error *error)
+static void unwind(struct experiment *experiment)
 {
     struct session *session = &experiment->session;
-    if (!trials_await_turn(&experiment->trials))
-        return 0;
+    /* A launched command does not wait. A recording needs no samples from before it. */
+    if (experiment->forecasts && session_launched(session))
+        return;
+    /* The time for which it yields does not come out of the duration. */
+    int64_t deadline_ns = session->deadline_ns - session->effort.yielded_ns;
+    session->deadline_ns = 0;
+    survey_unwind(&experiment->samples);
+    session->deadline_ns = deadline_ns + session->effort.yielded_ns;
+    experiment->unwound_ns = experiment->forecasts ? 0 : now_ns();
+}
+
+/* Ends the experiment if something speaks against holding its target. */
+static bool spares(struct experiment *experiment)
+{
+    const char **objection = &experiment->forecasting.objection;
+    *objection = *objection ?: holding_objection(&experiment->session);
+    if (*objection)
+        session_end(&experiment->session, END_SPARED);
+    return *objection;
+}
+
+static void choose(struct experiment *experiment)
+{
+    struct session *session = &experiment->session;
+    /* The hook on switches notices a debugger, until the probes are gone. */
+    while (prober_backlog(session->prober) && session_wait(session, now_ns() + REMOVAL_STEP_NS))
+        continue;
+    if (session->ending != END_NONE)
+        return;
+    session->tracer->recorder->between = true;
     tracer_detach(session->tracer, HOOKS_STACKS | HOOKS_SWITCHES);
-    session->tracer->recorder->between = false;
+    GArray *shortlist = experiment->trials.shortlist = forecasting_shortlist(&experiment->forecasting);
+    if (!runtimes_cut_shortlist(&experiment->locations, shortlist) || !shortlist)
+        session_end(session, experiment->forecasting.objection ? END_SPARED : END_TIME);
+    forecasting_tell(&experiment->forecasting);
+}
+
+static int arm(struct experiment *experiment, struct error *error)
+{
+    if (!trials_await_turn(&experiment->trials) || spares(experiment))
+        return 0;
     int result = trials_start(&experiment->trials, error);
     if (result == 0 && experiment->forecasts) {
         triggers_pause(&experiment->progress.triggers, false);
@@ -174,7 +214,7 @@ static int arm(struct experiment *experiment, struct error *error)
 
 static int try_next(struct experiment *experiment, struct error *error)
 {
-    if (!trials_plan(&experiment->trials))
+    if (!trials_plan(&experiment->trials) || (!experiment->trials.next && spares(experiment)))
         return 0;
     if (now_ns() - experiment->status_ns > STATUS_NS)
         emit_status(experiment);
@@ -209,10 +249,7 @@ static void step(struct experiment *experiment, struct error *error)
         result = resolve(experiment, error);
         break;
     case STATE_UNWINDING:
-        /* A launched command does not wait. A recording needs no samples from before it. */
-        if (!experiment->forecasts || !session_launched(&experiment->session))
-            survey_unwind(&experiment->samples);
-        experiment->unwound_ns = experiment->forecasts ? 0 : now_ns();
+        unwind(experiment);
         break;
     case STATE_PROBING_CALLS:
         trials_settle_calls(&experiment->trials);
@@ -228,11 +265,7 @@ static void step(struct experiment *experiment, struct error *error)
             experiment->state--;
         break;
     case STATE_CHOOSING:
-        if (forecasting_leaves_trials(&experiment->forecasting))
-            experiment->trials.shortlist = forecasting_shortlist(&experiment->forecasting);
-        if (!runtimes_cut_shortlist(&experiment->locations, experiment->trials.shortlist) ||
-            !experiment->trials.shortlist)
-            session_end(&experiment->session, END_TIME);
+        choose(experiment);
         break;
     case STATE_TRIALS:
         result = try_next(experiment, error);
@@ -255,6 +288,7 @@ static void step(struct experiment *experiment, struct error *error)
 static const char *const end_reasons[] = {
     [END_TIME] = "its time was up",
     [END_SURE] = "the leader was sure",
+    [END_SPARED] = "its forecast was made",
     [END_ALL_VOID] = "its trials kept being void",
     [END_STOPPED] = "it was stopped",
     [END_TARGET_GONE] = "the target ended",
@@ -275,9 +309,13 @@ static int conclude_run(struct experiment *experiment, struct error *error)
         return error_set(error, -ERANGE,
                          "sampling and probes alone cost about %.1f%%; raise --max-slowdown above that, or "
                          "choose a rarer point",
-                         trials->pacer.standing_pct);
+                         trials->pacer.standing_pct +
+                             100 * (double)trials->pacer.work_ns / (double)trials->pacer.window_ns);
     if (!experiment->attached)
         return error_set(error, -EINTR, "it was stopped before its turn came");
+    if (ending == END_SPARED && !experiment->forecasts)
+        return error_set(error, -EPERM, "%s, so it is not held unasked; use --method trials",
+                         experiment->forecasting.objection);
     const char *reason = end_reasons[ending];
     if (ending == END_POINT_GONE || (ending == END_TARGET_GONE && !session_launched(session)))
         writer_warn(&experiment->writer, "target-ended",
@@ -317,6 +355,16 @@ static int conclude_run(struct experiment *experiment, struct error *error)
 /* A forecast stands even if the trials that were to check it fail. */
 static int conclude(struct experiment *experiment, struct error *error)
 {
+    struct session *session = &experiment->session;
+    const char *objection = experiment->forecasting.objection;
+    if (session->ending == END_OVERDRAWN && holding_is_limited(session) && experiment->forecasting.done) {
+        objection = "the probes and hooks of trials alone would slow the target too much";
+        session->ending = END_SPARED;
+    }
+    if (objection && experiment->forecasting.done)
+        writer_warn(&experiment->writer, "not-held",
+                    "%s, since %s; where that does no harm, ask for them with --method trials",
+                    experiment->trials.findings.trials ? "trials ended early" : "no trials ran", objection);
     int result = conclude_run(experiment, error);
     if (result == 0 || !experiment->forecasting.done)
         return result;
@@ -334,6 +382,7 @@ static int finish(struct experiment *experiment, struct error *error)
         *ending = END_FAILED;
         experiment->failure = result;
     }
+    forecasting_tell(&experiment->forecasting);
     trials_stop(&experiment->trials);
     if (experiment->attached) {
         locations_digest(&experiment->locations);
@@ -364,6 +413,8 @@ int experiment_run(struct job *job, struct error *error)
         .trials = {&experiment.session, &experiment.progress, &experiment.locations,
                    .writer = &experiment.writer},
         .session = {.job = job, .owner = &experiment, .on_record = on_record, .on_wake = on_wake}};
+    if (holding_is_limited(&experiment.session))
+        job->options.max_slowdown_pct = MIN(job->options.max_slowdown_pct, OPTIONS_USUAL_SLOWDOWN_PCT);
     writer_init(&experiment.writer, job);
     samples_init(&experiment.samples, &experiment.session);
     recorder_init(&experiment.forecasting.recorder, &experiment.progress, &experiment.locations);

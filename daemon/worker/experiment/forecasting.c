@@ -1,14 +1,17 @@
 #include "daemon/worker/experiment/forecasting.h"
 
-#include "analysis/leaders.h"
+#include "base/child.h"
+#include "daemon/worker/experiment/holding.h"
 #include "daemon/worker/experiment/runtimes.h"
+#include "daemon/worker/target/threads.h"
 
 #include <fcntl.h>
+#include <poll.h>
 
 #define USUAL_NS (10 * NS_PER_S)
 #define MARKS_PATIENCE_NS (10 * NS_PER_S)
 #define PART_BEFORE_TRIALS (2.0 / 3) /* of a short experiment */
-#define SHORTLIST 3
+#define ANALYST_STEP_MS 20
 
 static bool all_begin_with(char *const *names, const char *prefix)
 {
@@ -23,7 +26,7 @@ bool forecasting_is_wanted(const struct options *options)
     return options->method == METHOD_FORECAST || (options->method == METHOD_AUTO && !options->gpu_debug);
 }
 
-bool forecasting_leaves_trials(const struct forecasting *forecasting)
+static bool wants_trials(const struct forecasting *forecasting)
 {
     const struct progress *progress = forecasting->recorder.progress;
     const struct options *options = &progress->session->job->options;
@@ -31,22 +34,32 @@ bool forecasting_leaves_trials(const struct forecasting *forecasting)
            runtimes_leave_trials(forecasting->recorder.locations);
 }
 
+/* By what is known now. If no trials will follow, the recording gets all the time that the user gave. */
+static void choose_length(struct forecasting *forecasting)
+{
+    const struct session *session = forecasting->recorder.session;
+    const struct options *options = &session->job->options;
+    auto_options usual;
+    options_init(&usual);
+    int64_t start_ns = forecasting->recorder.start_ns, length_ns = RECORDER_LONGEST_NS;
+    if (wants_trials(forecasting) && !forecasting->objection)
+        forecasting->objection = holding_objection(session);
+    if (wants_trials(forecasting) && !forecasting->objection)
+        length_ns = MIN(USUAL_NS, (int64_t)(PART_BEFORE_TRIALS * (double)(session->deadline_ns - start_ns)));
+    else if (!session_launched(session) && options->method == METHOD_AUTO &&
+             options->duration_ns == usual.duration_ns)
+        length_ns = USUAL_NS;
+    forecasting->until_ns = start_ns + length_ns;
+}
+
 static void start(struct forecasting *forecasting)
 {
     struct recorder *recorder = &forecasting->recorder;
-    const struct session *session = recorder->session;
-    const struct options *options = &session->job->options;
-    bool launched = session_launched(session), may_load_marks = launched && !recorder->progress->count;
-    auto_options usual;
-    options_init(&usual);
-    int64_t now = now_ns(), length_ns = RECORDER_LONGEST_NS;
-    if (forecasting_leaves_trials(forecasting))
-        length_ns = MIN(USUAL_NS, (int64_t)(PART_BEFORE_TRIALS * (double)(session->deadline_ns - now)));
-    else if (!launched && options->method == METHOD_AUTO && options->duration_ns == usual.duration_ns)
-        length_ns = USUAL_NS;
-    forecasting->until_ns = now + length_ns;
-    forecasting->marks_until_ns = may_load_marks ? now + MARKS_PATIENCE_NS : 0;
+    bool may_load_marks = session_launched(recorder->session) && !recorder->progress->count;
+    forecasting->marks_until_ns = may_load_marks ? now_ns() + MARKS_PATIENCE_NS : 0;
     recorder_start(recorder, may_load_marks);
+    choose_length(forecasting);
+    effort_forgive(&recorder->session->effort, recorder->session->tracer);
 }
 
 int forecasting_step(struct forecasting *forecasting, struct error *error)
@@ -60,8 +73,13 @@ int forecasting_step(struct forecasting *forecasting, struct error *error)
         recorder_stop(recorder, false);
         return FORECASTING_FOUND_MARKS;
     }
+    int64_t rest_ns = effort_rest_ns(&recorder->session->effort);
+    if (rest_ns)
+        recorder_rest(recorder, MIN(now_ns() + rest_ns, forecasting->until_ns));
     int result =
         recorder_step(recorder, forecasting->until_ns, error) ?: writer_flush(recorder->tape.writer, error);
+    if (now_ns() >= forecasting->until_ns)
+        choose_length(forecasting);
     if (result < 0 || now_ns() < forecasting->until_ns)
         return result;
     if (now_ns() - recorder->start_ns >= RECORDER_LONGEST_NS)
@@ -85,6 +103,7 @@ int forecasting_stop(struct forecasting *forecasting, struct error *error)
     int result = locations_resolve(locations, error) ?: locations_all_seen(locations, error);
     if (result < 0)
         return result;
+    forecasting->done = recorder->replayed_ns && recorder->tape.paths.waits_in_scope;
     for (guint i = 0; recorder->replayed_ns && i < locations->list->len; i++)
         forecasting->done |= ((struct location *)locations->list->pdata[i])->name != NULL;
     if (forecasting->done && !session->tracer->socket_events)
@@ -92,25 +111,65 @@ int forecasting_stop(struct forecasting *forecasting, struct error *error)
             locations->writer, "no-socket-events",
             "this kernel has no tracepoints on sockets, so the forecast sees only the messages that woke a "
             "thread, and the gains of a busy server can be far off; Linux 6.3 has them");
+    threads_count_cpus(&session->targets, locations->writer); /* some may have moved to isolated ones */
     locations_write_samples(locations);
     stacks_write(&locations->stacks);
-    result = writer_flush(locations->writer, error);
-    if (result == 0 && forecasting->done)
-        job_emit(session->job,
-                 json_pack("{ss sb}", "type", "forecast", "trials_follow",
-                           forecasting_leaves_trials(forecasting) && session->ending == END_NONE));
-    return result;
+    return writer_flush(locations->writer, error);
 }
 
-GArray *forecasting_shortlist(const struct forecasting *forecasting)
+/* Names come from the target, so root does not read the profile back. NULL if there is no answer. */
+static json_t *ask_analyst(struct session *session)
 {
-    const struct job *job = forecasting->recorder.session->job;
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", session->job->profile_fd);
+    auto_fd profile = open(path, O_RDONLY | O_CLOEXEC);
+    auto_child analyst = NULL;
+    if (profile < 0 || child_spawn("causald-analyst", "leaders", NULL, &analyst, &(struct error){0}) < 0 ||
+        wire_tell(analyst->wire, json_object(), profile, WIRE_NO_DEADLINE) < 0)
+        return NULL;
+    json_t *answer = NULL;
+    effort_yield(&session->effort, session->tracer, true);
+    while (wire_receive(analyst->wire, &answer, NULL) == -EAGAIN &&
+           session_wait(session, MIN(now_ns(), session->deadline_ns + 1)))
+        poll(&(struct pollfd){.fd = wire_fd(analyst->wire), .events = POLLIN}, 1, ANALYST_STEP_MS);
+    effort_yield(&session->effort, session->tracer, false);
+    return answer;
+}
+
+GArray *forecasting_shortlist(struct forecasting *forecasting)
+{
+    struct session *session = forecasting->recorder.session;
+    const GPtrArray *locations = forecasting->recorder.locations->list;
+    if (!wants_trials(forecasting) || forecasting->objection)
+        return NULL;
+    auto_json answer = ask_analyst(session);
+    const json_t *leaders = json_object_get(answer, "leaders");
+    if (holding_is_limited(session) && (!leaders || json_member_true(answer, "open_load"))) {
+        forecasting->objection = leaders ? "the target's work arrives at its own pace"
+                                         : "the recording does not tell what sets the target's pace";
+        return NULL;
+    }
     GArray *ids = g_array_new(false, false, sizeof(uint32_t));
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", job->profile_fd);
-    auto_fd profile = job->options.only[0] ? -1 : open(path, O_RDONLY | O_CLOEXEC);
-    struct leader leaders[SHORTLIST];
-    int count = profile < 0 ? 0 : leaders_read(profile, leaders, SHORTLIST, &(struct error){0});
-    for (int i = 0; i < count; i++)
-        g_array_append_val(ids, leaders[i].id);
+    forecasting->leaders = json_array();
+    for (size_t i = 0; i < json_array_size(leaders); i++) {
+        const json_t *leader = json_array_get(leaders, i);
+        uint32_t id = json_member_integer(leader, "id");
+        if (id >= locations->len)
+            continue;
+        json_array_append_new(forecasting->leaders,
+                              json_pack("{so sf}", "location",
+                                        json_text(((struct location *)locations->pdata[id])->name), "gain",
+                                        json_member_number(leader, "gain")));
+        g_array_append_vals(ids, &id, !session->job->options.only[0]);
+    }
     return ids;
+}
+
+void forecasting_tell(struct forecasting *forecasting)
+{
+    struct session *session = forecasting->recorder.session;
+    auto_json leaders = g_steal_pointer(&forecasting->leaders);
+    if (forecasting->done && !forecasting->told)
+        job_emit(session->job, json_pack("{ss sb sO*}", "type", "forecast", "trials_follow",
+                                         session->ending == END_NONE, "leaders", leaders));
+    forecasting->told = true;
 }

@@ -8,6 +8,9 @@ struct forecasting {
     int64_t until_ns;
     int64_t marks_until_ns; /* a launched command may load marks until then, and the recording starts anew */
     bool done;              /* the profile has a recording that can answer */
+    bool told;              /* the client knows that */
+    const char *objection;  /* to the trials that would follow, as holding_objection() words it; or NULL */
+    json_t *leaders;        /* for the client, until it is told */
 };
 
 enum forecasting_state {
@@ -22,12 +25,12 @@ bool forecasting_is_wanted(const struct options *options);
 /* Records for a moment. Returns an enum forecasting_state, or a negative errno. */
 int forecasting_step(struct forecasting *forecasting, struct error *error);
 
-/* Ends the recording if it runs, writes it and tells the client. */
+/* Ends the recording if it runs, and writes it. */
 int forecasting_stop(struct forecasting *forecasting, struct error *error);
 
-/* Whether trials can follow. */
-bool forecasting_leaves_trials(const struct forecasting *forecasting);
-
 /* The ids (uint32_t) of the forecast's best few locations. Empty if it is sure of none, or the user named
- * them. */
-GArray *forecasting_shortlist(const struct forecasting *forecasting);
+ * them, and NULL if no trials can follow. */
+GArray *forecasting_shortlist(struct forecasting *forecasting);
+
+/* Tells the client of the forecast, once. Trials follow unless the session has a reason to end. */
+void forecasting_tell(struct forecasting *forecasting);

@@ -19,7 +19,8 @@ static uint64_t probes_ns(const struct cpu_state *cpu)
 
 void harm_init(struct harm *harm, const struct tracer *tracer)
 {
-    *harm = (struct harm){.cpus = g_new0(struct cpu_meter, tracer->cpu_count), .read_ns = now_ns()};
+    *harm =
+        (struct harm){.cpus = g_new0(struct cpu_meter, tracer->cpu_count), .read_ns = now_ns(), .own_ns = -1};
     /* A recording that came first has its own account. */
     for (int cpu = 0; cpu < tracer->cpu_count; cpu++)
         harm->cpus[cpu] = (struct cpu_meter){.samples = tracer->cpus[cpu].counts.samples,
@@ -64,6 +65,10 @@ void harm_read(struct harm *harm, const struct call_probes *probes, struct pacer
     pacer_stand(pacer, most.standing_ns, harm->read_ns, now);
     if (most.passing_ns)
         pacer_spend(pacer, most.passing_ns, now);
+    double own_ns = probes->session->effort.taken_ns;
+    if (harm->own_ns >= 0)
+        pacer_work(pacer, (int64_t)(own_ns - harm->own_ns), now);
+    harm->own_ns = own_ns;
     harm->lost_ns += MIN(most.standing_ns + most.passing_ns, now - harm->read_ns);
     harm->read_ns = now;
 }

@@ -7,6 +7,7 @@
 struct harm {
     struct cpu_meter *cpus; /* the counts at the last reading */
     int64_t read_ns;
+    double own_ns;   /* what the effort had taken by then; negative before the first reading */
     int64_t lost_ns; /* since the attach */
 };
 

@@ -15,9 +15,14 @@ void survey_unwind(struct samples *samples)
     bool more = true;
     for (int round = 0; more && round < MAX_UNWIND_ROUNDS; round++) {
         more = session_wait(samples->session, now_ns() + STEP_NS);
+        /* Reading a table may be slow, and samples meanwhile are of no use. */
+        struct tracer *tracer = samples->session->tracer;
+        int64_t period_ns = (int64_t)tracer->control->period_ns;
+        tracer_set_period(tracer, samples->session->effort.bound_pct < 100 ? STEP_NS : period_ns);
         more &= sites_describe(&samples->sites);
-        tracer_drain(samples->session->tracer);
+        tracer_drain(tracer);
         sites_describe(&samples->sites);
+        tracer_set_period(tracer, period_ns);
         g_hash_table_remove_all(samples->fresh);
     }
 }

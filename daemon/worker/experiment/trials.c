@@ -1,5 +1,6 @@
 #include "daemon/worker/experiment/trials.h"
 
+#include "daemon/worker/experiment/holding.h"
 #include "daemon/worker/experiment/trial.h"
 #include "daemon/worker/experiment/turn.h"
 #include "daemon/worker/experiment/waits.h"
@@ -35,14 +36,23 @@ int trials_start(struct trials *trials, struct error *error)
     struct session *session = trials->session;
     if (!trials_await_turn(trials))
         return 0;
+    int result = session_load(session, HOOKS_OF_TRIALS, error);
+    if (result < 0)
+        return result;
+    session->tracer->recorder->between = false;
     trials->started = true;
     trials->planner = planner_new(&session->job->options, g_random_int());
     pacer_init(&trials->pacer, session->job->options.max_slowdown_pct);
+    if (holding_is_limited(session)) {
+        trials->pacer.window_ns = HOLDING_WINDOW_NS;
+        /* What came before may have taken the whole bound. */
+        pacer_spend(&trials->pacer, HOLDING_WINDOW_NS, now_ns());
+    }
     harm_init(&trials->harm, session->tracer);
     ledger_init(&trials->ledger);
     call_probes_init(&trials->call_probes, session, trials->writer);
     cpu_set_t cpus;
-    int result = threads_inspect(&session->targets, trials->writer, &cpus, error);
+    result = threads_inspect(&session->targets, trials->writer, &cpus, error);
     if (result == 0)
         result = tracer_attach(session->tracer, HOOKS_SCHEDULER | HOOKS_SAMPLER, error);
     if (result < 0)
@@ -371,9 +381,10 @@ json_t *trials_cost(const struct trials *trials, double recorder_ns)
         running_ns -= totals.paused_ns;
         trials_ns += lost_ns(&totals, &trials->findings.baseline.counts);
     }
-    double probing_pct = MIN(100 * ((double)trials->harm.lost_ns + recorder_ns) / running_ns, 100);
+    double own_pct = 100 * trials->session->effort.taken_ns / running_ns;
+    double probing_pct = MIN(100 * ((double)trials->harm.lost_ns + recorder_ns) / running_ns + own_pct, 100);
     double trials_pct = trials_ns / running_ns * (100 - probing_pct);
-    return json_pack("{sI sI sf sf}", "elapsed_ns", (json_int_t)elapsed_ns, "held_ns",
+    return json_pack("{sI sI sf sf sf}", "elapsed_ns", (json_int_t)elapsed_ns, "held_ns",
                      (json_int_t)trials->delay_ns, "slowdown_pct", trials_pct + probing_pct, "probing_pct",
-                     probing_pct);
+                     probing_pct, "own_pct", own_pct);
 }

@@ -63,7 +63,7 @@ static int try_brakes(struct tracer *tracer, struct error *error)
 int doctor_run(struct job *job, struct error *error)
 {
     struct tracer *tracer = NULL;
-    int result = tracer_new(TRACER_RECORDING, ignore, NULL, &tracer, error);
+    int result = tracer_new(UINT_MAX, ignore, NULL, &tracer, error);
     if (result == 0)
         result = tracer_attach(tracer, HOOKS_LIFECYCLE | HOOKS_SCHEDULER | HOOKS_SAMPLER, error);
     check_result(job, "bpf", result, "the programs load, and sample every CPU", error);

@@ -24,6 +24,14 @@ cpu_set_t host_ordinary_cpus(void)
     return cpus;
 }
 
+cpu_set_t host_own_cpus(void)
+{
+    cpu_set_t ordinary = host_ordinary_cpus(), own;
+    sched_getaffinity(0, sizeof(own), &own);
+    CPU_AND(&own, &own, &ordinary);
+    return own;
+}
+
 /* sysinfo() has the same count, cut to 16 bits. */
 unsigned host_thread_count(void)
 {

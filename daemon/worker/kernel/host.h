@@ -9,5 +9,8 @@
  * no interruption, so those get no sampling clock, no brake and no thread of ours. */
 cpu_set_t host_ordinary_cpus(void);
 
+/* Those of them that this process may use. */
+cpu_set_t host_own_cpus(void);
+
 /* Of all processes. */
 unsigned host_thread_count(void);

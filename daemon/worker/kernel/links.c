@@ -195,12 +195,11 @@ int links_attach(struct linker *linker, enum probe_program kind, int file_fd, pi
 {
     /* Probes bind to the file, and pid 0 or -1 would put them into every process that maps it. */
     g_assert(pid > 0);
-    const struct causald_bpf *bpf = linker->tracer->loaded->bpf;
-    const struct bpf_program *programs[] = {[PROGRAM_PROGRESS] = bpf->progs.on_progress,
-                                            [PROGRAM_CALL] = bpf->progs.on_call,
-                                            [PROGRAM_GPU] = bpf->progs.on_gpu_call};
+    static const char *const names[] = {
+        [PROGRAM_PROGRESS] = "on_progress", [PROGRAM_CALL] = "on_call", [PROGRAM_GPU] = "on_gpu_call"};
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file_fd);
-    struct links *made = set_new(linker, programs[kind], path, pid, probes);
+    struct links *made =
+        set_new(linker, loaded_program(linker->tracer->loaded, names[kind]), path, pid, probes);
     int result = 0;
     if (linker->tracer->multi_links)
         result = attach_multi(made, false) ?: attach_multi(made, true);

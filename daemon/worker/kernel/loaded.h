@@ -13,6 +13,8 @@ struct syscall_hook {
 
 struct loaded {
     struct causald_bpf *bpf;
+    GSList *later;  /* objects with the programs that were loaded later, on the same maps */
+    unsigned hooks; /* those that are loaded */
     struct ring_buffer *ring;
     record_fn *on_record;
     void *owner;
@@ -25,3 +27,6 @@ struct loaded {
     uint16_t breakpoint_sets; /* how many were opened */
     struct syscall_hook syscall_hooks[SYSCALL_POINTS_MAX];
 };
+
+/* NULL unless it is loaded. */
+struct bpf_program *loaded_program(const struct loaded *loaded, const char *name);

@@ -19,6 +19,7 @@
 #define SAMPLERS (HOOKS_SAMPLER | HOOKS_SURVEY | HOOKS_STACKS)
 #define EDGES (HOOKS_SCHEDULER | HOOKS_RECORDER)
 
+/* A program that is not listed is loaded for every job but a survey. */
 static const struct hook {
     enum hooks hooks;
     const char *program;
@@ -49,12 +50,15 @@ static const struct hook {
     {HOOKS_SYSCALLS, "on_syscall"},
     {HOOKS_SAMPLER, "on_sample"},
     {HOOKS_SURVEY, "on_survey_sample"},
+    {HOOKS_CALLS, "on_call"},
+    {HOOKS_GPU, "on_gpu_call"},
 };
 
 static const char *const map_names[] = {
     [MAP_PROCESSES] = "processes",
     [MAP_SPACES] = "spaces",
     [MAP_CHUNKS] = "chunks",
+    [MAP_PEERS] = "peers",
     [MAP_EXCLUDED_NAMES] = "excluded_names",
     [MAP_GPU_DEVICES] = "gpu_devices",
     [MAP_GPU_KERNELS] = "gpu_kernels",
@@ -77,48 +81,87 @@ static int explain(int code, const char *step, struct error *error)
                      step, g_strerror(-code));
 }
 
-/* Returns the logarithm of a track's length. */
-static uint32_t configure_recorder(struct tracer *tracer, bool wanted)
+/* Chooses the programs that `hooks` need, less those that are loaded. */
+static void choose_programs(struct tracer *tracer, struct causald_bpf *bpf, unsigned hooks)
 {
-    struct causald_bpf *bpf = tracer->loaded->bpf;
-    for (const struct hook *row = hook_rows; !wanted && row < hook_rows + G_N_ELEMENTS(hook_rows); row++)
-        if (row->hooks == HOOKS_RECORDER || row->hooks == HOOKS_SWITCHES || row->hooks == HOOKS_STACKS)
-            bpf_program__set_autoload(bpf_object__find_program_by_name(bpf->obj, row->program), false);
-    /* All three came with Linux 6.3. */
-    tracer->socket_events = wanted && !g_getenv("CAUSALD_NO_SOCKET_EVENTS") &&
-                            libbpf_find_vmlinux_btf_id("sock_recv_length", BPF_TRACE_RAW_TP) > 0;
-    bpf_program__set_autoload(bpf->progs.record_delivery, tracer->socket_events);
-    bpf_program__set_autoload(bpf->progs.record_sent, tracer->socket_events);
-    bpf_program__set_autoload(bpf->progs.record_receipt, tracer->socket_events);
-    uint32_t bits =
-        wanted ? MIN(g_bit_storage(TRACKS_MOST_EVENTS / tracer->cpu_count) - 1, TRACK_MOST_BITS) : 0;
-    bpf_map__set_max_entries(bpf->maps.tracks, tracer->cpu_count << bits);
-    bpf_map__set_max_entries(bpf->maps.track_heads, tracer->cpu_count);
-    return bits;
-}
-
-static void configure(struct tracer *tracer, enum tracer_use use)
-{
-    struct causald_bpf *bpf = tracer->loaded->bpf;
+    unsigned loaded = tracer->loaded->hooks;
     struct bpf_program *program;
     bpf_object__for_each_program(program, bpf->obj) {
-        bpf_program__set_autoload(program,
-                                  (program == bpf->progs.on_survey_sample) == (use == TRACER_SURVEY));
+        bool wanted = !loaded && hooks != HOOKS_SURVEY;
+        for (const struct hook *row = hook_rows; row < hook_rows + G_N_ELEMENTS(hook_rows); row++)
+            if (g_str_equal(row->program, bpf_program__name(program)))
+                wanted = row->hooks & hooks && !(row->hooks & loaded);
+        bpf_program__set_autoload(program, wanted);
         if (tracer->multi_links && bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
             bpf_program__set_expected_attach_type(program, MULTI_LINK_ATTACH_TYPE);
     }
+    struct bpf_program *of_sockets[] = {bpf->progs.record_delivery, bpf->progs.record_sent,
+                                        bpf->progs.record_receipt};
+    for (size_t i = 0; !tracer->socket_events && i < G_N_ELEMENTS(of_sockets); i++)
+        bpf_program__set_autoload(of_sockets[i], false);
+    bpf_program__set_autoload(bpf->progs.find_pid_namespace, !loaded && bpf->rodata->in_pid_namespace);
+}
 
-    struct bpf_program *of_trials[] = {bpf->progs.on_sample, bpf->progs.on_switch, bpf->progs.on_call};
-    for (size_t i = 0; use == TRACER_FORECAST && i < G_N_ELEMENTS(of_trials); i++)
-        bpf_program__set_autoload(of_trials[i], false);
+static int verify(struct tracer *tracer, struct causald_bpf *bpf, unsigned hooks, struct error *error)
+{
+    choose_programs(tracer, bpf, hooks);
+    int result = causald_bpf__load(bpf);
+    if (result == -EACCES)
+        return error_set(
+            error, result,
+            "this kernel's verifier or security policy refuses the BPF programs; run causald with "
+            "CAUSALD_DEBUG_BPF=1 to see why");
+    if (result < 0)
+        return explain(result, "load the BPF programs", error);
+    tracer->loaded->hooks |= hooks;
+    return 0;
+}
 
+/* libbpf loads an object only once, so this takes another copy of it. */
+int tracer_load(struct tracer *tracer, unsigned hooks, struct error *error)
+{
+    struct loaded *loaded = tracer->loaded;
+    if (!(hooks & ~loaded->hooks))
+        return 0;
+    struct causald_bpf *bpf = causald_bpf__open();
+    if (!bpf)
+        return explain(-errno, "open the BPF object", error);
+    int result = 0;
+    struct bpf_map *map, *first = NULL;
+    bpf_object__for_each_map(map, bpf->obj)
+    {
+        first = bpf_object__next_map(loaded->bpf->obj, first);
+        result = result ?: bpf_map__reuse_fd(map, bpf_map__fd(first));
+    }
+    result = result ? explain(result, "share the BPF maps", error) : verify(tracer, bpf, hooks, error);
+    if (result < 0)
+        causald_bpf__destroy(bpf);
+    else
+        loaded->later = g_slist_prepend(loaded->later, bpf);
+    return result;
+}
+
+struct bpf_program *loaded_program(const struct loaded *loaded, const char *name)
+{
+    for (const GSList *item = &(GSList){loaded->bpf, loaded->later}; item; item = item->next) {
+        struct bpf_program *program =
+            bpf_object__find_program_by_name(((struct causald_bpf *)item->data)->obj, name);
+        if (bpf_program__autoload(program))
+            return program;
+    }
+    return NULL;
+}
+
+static void configure(struct tracer *tracer, unsigned hooks, uint32_t track_bits)
+{
+    struct causald_bpf *bpf = tracer->loaded->bpf;
     bpf->rodata->in_pid_namespace = host_in_pid_namespace();
-    bpf_program__set_autoload(bpf->progs.find_pid_namespace, bpf->rodata->in_pid_namespace);
-
-    unsigned ring_bytes = 1U << g_bit_storage((gulong)tracer->cpu_count * RING_BYTES_PER_CPU);
+    bpf_map__set_max_entries(bpf->maps.tracks, tracer->cpu_count << track_bits);
+    bpf_map__set_max_entries(bpf->maps.track_heads, tracer->cpu_count);
+    unsigned ring_bytes = 1U << g_bit_storage((gulong)tracer->sampled_cpus * RING_BYTES_PER_CPU);
     bpf_map__set_max_entries(bpf->maps.records, MIN(ring_bytes, RING_MAX_BYTES));
     bpf_map__set_max_entries(bpf->maps.threads,
-                             use != TRACER_SURVEY ? 2 * host_thread_count() + SPARE_THREADS : 1);
+                             hooks != HOOKS_SURVEY ? 2 * host_thread_count() + SPARE_THREADS : 1);
     bpf_map__set_max_entries(bpf->maps.cpus, tracer->cpu_count);
     bpf_map__set_max_entries(bpf->maps.counters, tracer->cpu_count * COUNTERS_MAX);
 }
@@ -141,7 +184,7 @@ static int deliver(void *context, void *record, size_t size G_GNUC_UNUSED)
     return 0;
 }
 
-static int load(struct tracer *tracer, enum tracer_use use, struct error *error)
+static int load(struct tracer *tracer, unsigned hooks, struct error *error)
 {
     if (access(KERNEL_BTF, R_OK) != 0)
         return error_set(error, -ENOTSUP,
@@ -161,18 +204,20 @@ static int load(struct tracer *tracer, enum tracer_use use, struct error *error)
     struct causald_bpf *bpf = tracer->loaded->bpf = causald_bpf__open();
     if (!bpf)
         return explain(-errno, "open the BPF object", error);
-    configure(tracer, use);
-    uint32_t track_bits = configure_recorder(tracer, use >= TRACER_RECORDING);
-    int result = causald_bpf__load(bpf);
-    if (result == -EACCES)
-        return error_set(
-            error, result,
-            "this kernel's verifier or security policy refuses the BPF programs; run causald with "
-            "CAUSALD_DEBUG_BPF=1 to see why");
-    if (result == 0 && bpf->rodata->in_pid_namespace)
+    /* The three tracepoints on sockets came with Linux 6.3. */
+    tracer->socket_events = hooks & HOOKS_STACKS && !g_getenv("CAUSALD_NO_SOCKET_EVENTS") &&
+                            libbpf_find_vmlinux_btf_id("sock_recv_length", BPF_TRACE_RAW_TP) > 0;
+    uint32_t track_bits =
+        hooks & HOOKS_STACKS ? MIN(g_bit_storage(TRACKS_MOST_EVENTS / tracer->cpu_count) - 1, TRACK_MOST_BITS)
+                             : 0;
+    configure(tracer, hooks, track_bits);
+    int result = verify(tracer, bpf, hooks == HOOKS_SURVEY ? hooks : hooks | HOOKS_SYSCALLS, error);
+    if (result < 0)
+        return result;
+    if (bpf->rodata->in_pid_namespace)
         result = bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.find_pid_namespace), NULL);
     if (result < 0)
-        return explain(result, "load the BPF programs", error);
+        return explain(result, "find its pid namespace", error);
 
     tracer->control = &bpf->bss->control;
     tracer->global = &bpf->bss->global;
@@ -196,19 +241,17 @@ static int load(struct tracer *tracer, enum tracer_use use, struct error *error)
     return 0;
 }
 
-int tracer_new(enum tracer_use use, record_fn *on_record, void *owner, struct tracer **tracer,
-               struct error *error)
+int tracer_new(unsigned hooks, record_fn *on_record, void *owner, struct tracer **tracer, struct error *error)
 {
-    cpu_set_t ordinary = host_ordinary_cpus(), own;
-    sched_getaffinity(0, sizeof(own), &own);
-    CPU_AND(&own, &own, &ordinary);
+    cpu_set_t ordinary = host_ordinary_cpus(), own = host_own_cpus();
     sched_setaffinity(0, sizeof(own), &own);
 
     struct tracer *made = g_new0(struct tracer, 1);
+    made->sampled_cpus = CPU_COUNT(&ordinary);
     made->loaded = g_new(struct loaded, 1);
     *made->loaded = (struct loaded){
         .on_record = on_record, .owner = owner, .links = g_array_new(false, false, sizeof(struct link))};
-    int result = load(made, use, error);
+    int result = load(made, hooks, error);
     if (result < 0)
         tracer_free(made);
     else
@@ -232,6 +275,7 @@ void tracer_free(struct tracer *tracer)
     for (guint i = 0; i < loaded->mapped_count; i++)
         munmap(loaded->mapped[i].iov_base, loaded->mapped[i].iov_len);
     g_free(loaded->tracks_read);
+    g_slist_free_full(loaded->later, (GDestroyNotify)causald_bpf__destroy);
     causald_bpf__destroy(loaded->bpf);
     g_free(loaded);
     g_free(tracer);
@@ -248,10 +292,12 @@ static int keep(struct tracer *tracer, enum hooks hooks, struct bpf_link *link, 
 static int attach_to_clocks(struct tracer *tracer, enum hooks hooks, const struct bpf_program *program,
                             struct error *error)
 {
+    /* An idle CPU has no timer tick, so its samples would seem to come too fast, and be throttled. */
     struct perf_event_attr clock = {.type = PERF_TYPE_SOFTWARE,
                                     .size = sizeof(clock),
                                     .config = PERF_COUNT_SW_CPU_CLOCK,
-                                    .sample_period = tracer->control->period_ns};
+                                    .sample_period = tracer->control->period_ns,
+                                    .exclude_idle = true};
     cpu_set_t ordinary = host_ordinary_cpus();
     for (int cpu = 0; cpu < tracer->cpu_count; cpu++) {
         tracer->loaded->clock_fds[cpu] = -1;
@@ -273,14 +319,13 @@ int tracer_attach(struct tracer *tracer, unsigned hooks, struct error *error)
 {
     hooks &= ~tracer->hooks;
     g_assert(!(hooks & SAMPLERS) || !(tracer->hooks & SAMPLERS));
-    int result = 0;
+    int result = tracer_load(tracer, hooks, error);
     for (const struct hook *row = hook_rows; result == 0 && row < hook_rows + G_N_ELEMENTS(hook_rows);
          row++) {
         if (!(row->hooks & hooks))
             continue;
-        struct bpf_program *program =
-            bpf_object__find_program_by_name(tracer->loaded->bpf->obj, row->program);
-        if (!bpf_program__autoload(program))
+        struct bpf_program *program = loaded_program(tracer->loaded, row->program);
+        if (!program)
             continue;
         result = row->hooks & SAMPLERS
                      ? attach_to_clocks(tracer, row->hooks, program, error)

@@ -12,13 +12,6 @@
 /* How long the brakes' lease outlasts the daemon's last sign of life. */
 #define BRAKE_LEASE_NS (500 * NS_PER_MS)
 
-enum tracer_use {
-    TRACER_SURVEY,    /* only HOOKS_SURVEY can be attached */
-    TRACER_FULL,      /* all but the recorder's */
-    TRACER_RECORDING, /* all */
-    TRACER_FORECAST,  /* all but the trials', which take most of the time to load */
-};
-
 /* Programs that are attached together. Each costs the whole host something. */
 enum hooks {
     HOOKS_LIFECYCLE = 1 << 0, /* fork, exec and exit */
@@ -32,12 +25,19 @@ enum hooks {
     HOOKS_SAMPLER = 1 << 5, /* reports stacks and new code, earns, and asks for brakes */
     HOOKS_SURVEY = 1 << 6,  /* reports the innermost frame, and nothing else */
     HOOKS_STACKS = 1 << 7,  /* reports stacks with their times, and new code, for the recorder */
+    /* These are only loaded, and attached by probes.h. */
+    HOOKS_CALLS = 1 << 14,
+    HOOKS_GPU = 1 << 15,
+
+    HOOKS_OF_RECORDINGS = HOOKS_RECORDER | HOOKS_SWITCHES | HOOKS_STACKS,
+    HOOKS_OF_TRIALS = HOOKS_SCHEDULER | HOOKS_SAMPLER | HOOKS_SIGNALS | HOOKS_CALLS,
 };
 
 enum tracer_map {
     MAP_PROCESSES,
     MAP_SPACES,
     MAP_CHUNKS,
+    MAP_PEERS,
     MAP_EXCLUDED_NAMES,
     MAP_GPU_DEVICES,
     MAP_GPU_KERNELS,
@@ -65,7 +65,8 @@ struct tracer {
     struct recorder_control *recorder;
     const struct track_head *tracks; /* cpu_count */
 
-    int cpu_count;
+    int cpu_count;       /* that the kernel has room for */
+    int sampled_cpus;    /* those that are online, and not isolated */
     int fd;              /* readable while records wait; only an urgent one wakes a poll */
     unsigned hooks;      /* those that are attached */
     bool emulates_marks; /* known only of arm64, where older kernels single-step a nop */
@@ -76,9 +77,12 @@ struct tracer {
     struct loaded *loaded;
 };
 
-/* Loads the programs, attaches none, and moves the worker off isolated CPUs. */
-int tracer_new(enum tracer_use use, record_fn *on_record, void *owner, struct tracer **tracer,
+/* Loads the programs of `hooks`, attaches none, and moves the worker off isolated CPUs. After HOOKS_SURVEY no
+ * others can follow, and the recorder's need HOOKS_STACKS here. */
+int tracer_new(unsigned hooks, record_fn *on_record, void *owner, struct tracer **tracer,
                struct error *error);
+/* Adds those that are not loaded yet. That is costly, so name all at once that will be needed. */
+int tracer_load(struct tracer *tracer, unsigned hooks, struct error *error);
 void tracer_free(struct tracer *tracer);
 
 /* `hooks` is a set of enum hooks. Those that are already as asked stay so. */

@@ -246,8 +246,10 @@ bool sites_describe(struct sites *sites)
         struct module_state *state = value;
         if (!state->fresh->len)
             continue;
+        effort_yield(&sites->session->effort, sites->session->tracer, true);
         new_table |= load_unwind_table(sites->session, module, state);
         describe(sites, module, state);
     }
+    effort_yield(&sites->session->effort, sites->session->tracer, false);
     return new_table;
 }

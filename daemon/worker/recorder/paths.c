@@ -181,6 +181,8 @@ static json_t *stack_record(struct paths *paths, const struct path *path)
     for (size_t i = 0; i < path->stack->depth; i++)
         json_array_append_new(frames,
                               json_integer(stacks_frame(&paths->locations->stacks, path->stack->frames[i])));
+    for (size_t i = 0; path->asleep && i < path->stack->depth; i++)
+        paths->waits_in_scope |= site_takes_sample(path->stack->frames[i]);
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     locations_of(paths->locations, path->stack, path->asleep, found);
     for (guint i = 0; i < found->len; i++)

@@ -11,6 +11,7 @@ struct paths {
     struct turns turns;           /* learns of the sleeps at a runtime's lock */
     GQueue unwritten;
     uint32_t count;
+    bool waits_in_scope; /* some sleep that was written has such code on its stack */
 };
 
 void paths_init(struct paths *paths, struct locations *locations);

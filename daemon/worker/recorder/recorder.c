@@ -1,6 +1,6 @@
 #include "daemon/worker/recorder/recorder.h"
 
-#include <sched.h>
+#include "daemon/worker/target/threads.h"
 
 #define FIRST_STEP_NS (5 * NS_PER_MS) /* of a slice, whose rate is not known yet */
 #define LONGEST_STEP_NS (100 * NS_PER_MS)
@@ -41,16 +41,6 @@ int recorder_prepare(struct recorder *recorder, struct error *error)
     return 0;
 }
 
-static unsigned usable_cpus(const struct targets *targets)
-{
-    cpu_set_t all, own;
-    CPU_ZERO(&all);
-    TARGETS_FOR_EACH(targets, process)
-        if (sched_getaffinity(process->pid, sizeof(own), &own) == 0)
-            CPU_OR(&all, &all, &own);
-    return MAX(CPU_COUNT(&all), 1);
-}
-
 /* A fixed period could keep step with the target's rounds. */
 static void choose_period(struct session *session)
 {
@@ -58,7 +48,7 @@ static void choose_period(struct session *session)
     double share = MIN(options->only[0] ? RECORDER_NAMED_SHARE : RECORDER_SEARCH_SHARE,
                        options->max_slowdown_pct / 100 / 3);
     double least_ns =
-        MAX(RECORDER_MIN_PERIOD_NS, session->tracer->cpu_count * NS_PER_S / RECORDER_MOST_SAMPLES);
+        MAX(RECORDER_MIN_PERIOD_NS, session->tracer->sampled_cpus * NS_PER_S / RECORDER_MOST_SAMPLES);
     double period_ns =
         MAX(MIN((double)tracer_sample_ns(session->tracer) / share, RECORDER_MAX_PERIOD_NS), least_ns);
     tracer_set_period(session->tracer,
@@ -83,8 +73,10 @@ static void declare(struct recorder *recorder)
                                                "work", "kind", "throughput"));
         json_array_append_new(points, json_pack("{si sn}", "id", WORK_POINT, "counter"));
     }
-    tape_record(&recorder->tape, json_pack("{ss si so}", "type", "recording", "cpus",
-                                           usable_cpus(&recorder->session->targets), "points", points));
+    tape_record(&recorder->tape,
+                json_pack("{ss si so}", "type", "recording", "cpus",
+                          threads_count_cpus(&recorder->session->targets, recorder->tape.writer), "points",
+                          points));
 }
 
 /* What the hooks and probes have cost the busiest CPU since the last call. BPF meters its programs where they
@@ -310,6 +302,23 @@ int recorder_step(struct recorder *recorder, int64_t until_ns, struct error *err
     if (write_is_due(recorder))
         write_until(recorder, SLICE_SAMPLED, now_ns() - IN_FLIGHT_NS);
     return 0;
+}
+
+void recorder_rest(struct recorder *recorder, int64_t until_ns)
+{
+    struct session *session = recorder->session;
+    if (recorder->open)
+        slice_closes(recorder, true);
+    write_until(recorder, SLICE_SAMPLED, now_ns());
+    session->tracer->control->resting = true;
+    tracer_set_period(session->tracer, NS_PER_S);
+    while (now_ns() < until_ns &&
+           session_wait(session, unhook(recorder) ? until_ns : MIN(now_ns() + REMOVAL_STEP_NS, until_ns)))
+        continue;
+    session->tracer->control->resting = false;
+    choose_period(session);
+    session_wait(session, 0);
+    recorder->tape.written_ns = now_ns();
 }
 
 void recorder_stop(struct recorder *recorder, bool keep)

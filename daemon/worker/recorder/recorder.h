@@ -57,6 +57,9 @@ void recorder_release(struct recorder *recorder);
 /* Records for a moment, and no later than `until_ns`. */
 int recorder_step(struct recorder *recorder, int64_t until_ns, struct error *error);
 
+/* Records nothing until then, not even samples. */
+void recorder_rest(struct recorder *recorder, int64_t until_ns);
+
 /* Ends the recording, and removes all hooks and probes. With `keep` false, what was held is dropped. */
 void recorder_stop(struct recorder *recorder, bool keep);
 

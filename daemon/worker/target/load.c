@@ -1,22 +1,17 @@
 #include "daemon/worker/target/load.h"
 
+#include "base/cpu.h"
 #include "base/proc.h"
 
 #include <string.h>
-#include <time.h>
 
 #define WATCH_NS (100 * NS_PER_MS)
 
 static int64_t cpu_time_ns(const struct targets *targets)
 {
     int64_t sum_ns = 0;
-    TARGETS_FOR_EACH(targets, process) {
-        clockid_t clock;
-        struct timespec used;
-        if (process->role == ROLE_TARGET && clock_getcpuclockid(process->pid, &clock) == 0 &&
-            clock_gettime(clock, &used) == 0)
-            sum_ns += used.tv_sec * NS_PER_S + used.tv_nsec;
-    }
+    TARGETS_FOR_EACH(targets, process)
+        sum_ns += process->role == ROLE_TARGET ? cpu_used_by_ns(process->pid) : 0;
     return sum_ns;
 }
 

@@ -7,6 +7,7 @@
 #define LOADING_NS (500 * NS_PER_MS)
 /* A target that forks without pause must not keep the worker running without pause. */
 #define URGENT_PAUSE_NS NS_PER_MS
+#define EFFORT_NS (25 * NS_PER_MS)
 #define NAMING_NS (25 * NS_PER_MS) /* managed code must be named before it, or its process, is gone */
 
 static void route(void *owner, const struct record *record)
@@ -15,13 +16,41 @@ static void route(void *owner, const struct record *record)
     if (record->type == RECORD_FORK || record->type == RECORD_EXEC || record->type == RECORD_REMAP ||
         record->type == RECORD_EXIT)
         targets_on_record(&session->targets, record);
-    else
+    else if (!session->tracer->control->resting || record->type != RECORD_SAMPLE ||
+             ((const struct sample_record *)record)->place)
         session->on_record(session->owner, record);
 }
 
 static bool open_ended(const struct job *job)
 {
     return job->comms[0] || job->cgroups[0];
+}
+
+static double bound_pct(const struct session *session)
+{
+    const struct options *options = &session->job->options;
+    bool asks_for_trials = session->job->id && options->method == METHOD_TRIALS;
+    bool as_given = options->max_slowdown_pct < 100 || asks_for_trials || session_launched(session) ||
+                    session->use == TRACER_SURVEY;
+    return as_given ? options->max_slowdown_pct : OPTIONS_USUAL_SLOWDOWN_PCT;
+}
+
+/* A launched command has not begun yet, and later might not wait for a program to load. */
+static unsigned hooks_to_load(const struct session *session, unsigned hooks)
+{
+    if (hooks & HOOKS_STACKS)
+        hooks |= HOOKS_OF_RECORDINGS;
+    else if (session->job->id)
+        hooks |= HOOKS_OF_TRIALS;
+    return session_launched(session) ? hooks | HOOKS_GPU : hooks;
+}
+
+int session_load(struct session *session, unsigned hooks, struct error *error)
+{
+    effort_yield(&session->effort, session->tracer, true);
+    int result = tracer_load(session->tracer, hooks, error);
+    effort_yield(&session->effort, session->tracer, false);
+    return result;
 }
 
 int session_open(struct session *session, unsigned hooks, struct error *error)
@@ -31,9 +60,11 @@ int session_open(struct session *session, unsigned hooks, struct error *error)
                    : hooks & HOOKS_STACKS ? TRACER_RECORDING
                                           : TRACER_FULL;
     session->start_ns = now_ns();
-    bool no_trials = session->use == TRACER_RECORDING && job->options.method == METHOD_FORECAST;
-    int result =
-        tracer_new(no_trials ? TRACER_FORECAST : session->use, route, session, &session->tracer, error);
+    effort_init(&session->effort, bound_pct(session));
+    effort_yield(&session->effort, NULL, true);
+    int result = tracer_new(hooks_to_load(session, hooks), route, session, &session->tracer, error);
+    /* Costs are timed, and probes placed, at full weight. */
+    effort_yield(&session->effort, session->tracer, false);
     if (result < 0)
         return result;
     session->symbols = symbols_new(&job->options);
@@ -44,15 +75,17 @@ int session_open(struct session *session, unsigned hooks, struct error *error)
         result = costs_new(session->tracer, session->prober, session->symbols, &session->costs, error);
     if (result < 0)
         return result;
-    session->start_ns = MAX(session->start_ns, now_ns() - LOADING_NS);
     targets_init(&session->targets, job, session->tracer, session->symbols);
     session->tracer->control->whole_host = !job->roots->len && !open_ended(job);
     if (session->tracer->control->whole_host)
         return 0;
 
     /* The second scan finds children that were forked during the first, before BPF knew their parent. */
+    effort_yield(&session->effort, session->tracer, true);
     targets_scan(&session->targets);
     targets_scan(&session->targets);
+    effort_yield(&session->effort, session->tracer, false);
+    session->start_ns = MAX(session->start_ns, now_ns() - LOADING_NS);
     session->opened_ns = session->scanned_ns = now_ns();
     targets_refresh(&session->targets);
     if (targets_count(&session->targets, ROLE_TARGET) || targets_count(&session->targets, ROLE_LAUNCHER))
@@ -142,10 +175,13 @@ static void serve(struct session *session)
         return;
     session_allow_brakes(session, session->brakes_until_ns);
     tracer_drain(session->tracer);
-    targets_refresh(&session->targets);
+    if (!session->tracer->control->resting)
+        targets_refresh(&session->targets);
     if (session->use != TRACER_SURVEY && now_ns() - session->recovered_ns >= RESCAN_NS)
         session_recover(session);
     prober_mend(session->prober);
+    if (now_ns() - session->effort.read_ns >= EFFORT_NS)
+        effort_read(&session->effort, session->tracer);
     if (session->on_wake)
         session->on_wake(session->owner);
     if (session->use != TRACER_SURVEY && session->tracer->write_failure)
@@ -156,9 +192,11 @@ static void serve(struct session *session)
 
 bool session_wait(struct session *session, int64_t until_ns)
 {
-    struct pollfd watched[] = {{.fd = session->job->channel_fd, .events = POLLIN},
-                               {.fd = session->wake_fd ?: -1, .events = POLLIN},
-                               {.fd = session->tracer ? session->tracer->fd : -1, .events = POLLIN}};
+    struct pollfd watched[] = {
+        {.fd = session->job->channel_fd, .events = POLLIN},
+        {.fd = session->wake_fd ?: -1, .events = POLLIN},
+        {.fd = session->tracer && !session->tracer->control->resting ? session->tracer->fd : -1,
+         .events = POLLIN}};
     int64_t end_ns = MIN(until_ns, session->deadline_ns ?: INT64_MAX);
     for (;;) {
         serve(session);

@@ -3,7 +3,14 @@
 #pragma once
 
 #include "daemon/worker/kernel/counts.h"
+#include "daemon/worker/target/effort.h"
 #include "daemon/worker/target/targets.h"
+
+enum tracer_use {
+    TRACER_SURVEY, /* only HOOKS_SURVEY is attached */
+    TRACER_FULL,
+    TRACER_RECORDING,
+};
 
 /* Why a job's work ends. */
 enum ending {
@@ -14,6 +21,7 @@ enum ending {
     END_POINT_GONE,  /* the target executed a program without it */
     END_SURE,        /* of the leader, and that was asked for */
     END_OVERDRAWN,   /* sampling and probes alone cost more than is allowed */
+    END_SPARED,      /* the default method will not hold this target */
     END_ALL_VOID,    /* trials keep being void */
     END_MAP_REFUSED, /* see session_check() */
     END_FAILED,      /* the job's error says why */
@@ -27,6 +35,7 @@ struct session {
     struct costs *costs;
     struct symbols *symbols;
     struct targets targets;
+    struct effort effort;
     enum ending ending;
     int64_t start_ns, opened_ns; /* the two ends of session_open() */
     int64_t scanned_ns, recovered_ns;
@@ -47,6 +56,9 @@ struct session {
  */
 int session_open(struct session *session, unsigned hooks, struct error *error);
 void session_close(struct session *session);
+
+/* As tracer_load(), but it yields to the target. */
+int session_load(struct session *session, unsigned hooks, struct error *error);
 
 /* Whether it began with a command that `run` launched, which may not have loaded its code yet. */
 bool session_launched(const struct session *session);

@@ -178,7 +178,10 @@ static void on_exec(struct targets *targets, const struct process *before)
     struct process old = *before;
     forget(targets, old.pid);
     targets->exec_seen = true;
-    struct process *process = targets_admit(targets, old.pid, old.role);
+    /* For root, BPF has kept it in the target. */
+    struct process *process = targets->tracer->control->recheck_exec
+                                  ? targets_admit(targets, old.pid, old.role)
+                                  : remember(targets, old.pid, old.role);
     if (process) {
         process->born_ns = now_ns();
         process->former = old.born_ns ? old.former : old.program;
@@ -221,7 +224,7 @@ static void refresh(struct targets *targets, struct process *process)
         return;
     /* It may have executed a program that the client has no right to, with the record still to come. */
     struct error refusal;
-    if (job_may_profile(targets->job, process->pid, &refusal) < 0) {
+    if (targets->tracer->control->recheck_exec && job_may_profile(targets->job, process->pid, &refusal) < 0) {
         space_unref(space);
         return;
     }

@@ -204,12 +204,11 @@ Test(forecasts, too_many_events_are_refused)
 
 Test(forecasts, leaders_are_the_sure_ones)
 {
-    g_autofree char *text = recorded_profile(&(struct recorded){LOPSIDED});
-    auto_fd fd = memfd_create("profile", 0);
-    cr_assert_gt(write(fd, text, strlen(text)), 0);
-    struct leader leaders[8];
-    cr_assert_eq(leaders_read(fd, leaders, 8, &(struct error){0}), 3);
-    cr_expect(leaders[0].id == 1 && leaders[1].id == 2 && leaders[2].id == 3);
+    auto_profile profile = profile_of(&(struct recorded){LOPSIDED});
+    auto_json found = NULL;
+    cr_assert_eq(leaders_make(profile, &found, &(struct error){0}), 0);
+    cr_expect(number_at(found, "leaders.0.id") == 1 && number_at(found, "leaders.1.id") == 2 &&
+              number_at(found, "leaders.2.id") == 3);
 }
 
 static double gain_of(const struct forecaster *forecaster, const char *first, const char *second)

@@ -219,11 +219,11 @@ Test(waits, rank_with_code_and_say_what_for)
 Test(waits, are_never_given_to_trials)
 {
     g_autofree char *text = text_of(alone(FLUSH, 3000, false), "");
-    auto_fd fd = memfd_create("profile", 0);
-    cr_assert_eq(write(fd, text, strlen(text)), (ssize_t)strlen(text));
-    struct leader leaders[3];
-    cr_assert_eq(leaders_read(fd, leaders, 3, &(struct error){0}), 1);
-    cr_expect_eq(leaders[0].id, 1);
+    auto_profile profile = profile_new();
+    auto_json found = NULL;
+    cr_assert_eq(read_bytes(profile, text, strlen(text), &(struct error){0}), 0);
+    cr_assert_eq(leaders_make(profile, &found, &(struct error){0}), 0);
+    cr_expect(json_array_size(at(found, "leaders")) == 1 && number_at(found, "leaders.0.id") == 1);
 }
 
 Test(waits, for_work_are_no_finding_and_make_the_load_open)

@@ -1,6 +1,7 @@
 /* The fake's clock, daemon, files and actor. */
 #include "tests/unit/worker/fake.h"
 
+#include "base/cpu.h"
 #include "base/json.h"
 #include "daemon/worker/experiment/experiment.h"
 
@@ -81,6 +82,9 @@ typeof(now_ns) __wrap_now_ns;
 typeof(ppoll) __wrap_ppoll;
 typeof(g_usleep) __wrap_g_usleep;
 typeof(g_file_get_contents) __wrap_g_file_get_contents, __real_g_file_get_contents;
+typeof(cpu_used_ns) __wrap_cpu_used_ns;
+typeof(cpu_used_by_ns) __wrap_cpu_used_by_ns;
+typeof(cpu_yield) __wrap_cpu_yield;
 typeof(job_poll) __wrap_job_poll;
 typeof(job_emit) __wrap_job_emit;
 typeof(job_may_profile) __wrap_job_may_profile, __real_job_may_profile;
@@ -117,6 +121,23 @@ gboolean __wrap_g_file_get_contents(const char *path, char **text, gsize *size, 
     return __real_g_file_get_contents(path, text, size, error);
 }
 
+int64_t __wrap_cpu_used_ns(void)
+{
+    return fake.own_ns;
+}
+
+int64_t __wrap_cpu_used_by_ns(pid_t pid G_GNUC_UNUSED)
+{
+    return 0;
+}
+
+void __wrap_cpu_yield(double share_pct)
+{
+    fake.yields = share_pct < 100;
+    cr_assert(!fake.yields || !(fake.brakes || fake.probe_sets[PROGRAM_PROGRESS]),
+              "those need a prompt worker");
+}
+
 void __wrap_job_poll(struct job *job)
 {
     job->heartbeat_ns = fake_now_ns();
@@ -146,7 +167,7 @@ void fake_command(enum actor_command command)
     await_report();
     if (fake_actor.pid != before)
         fake_kernel_event(RECORD_FORK, fake_actor.pid, before);
-    else
+    else if (command < ACTOR_LISTEN)
         fake_kernel_event(command == ACTOR_REMAP ? RECORD_REMAP : RECORD_EXEC, before, 0);
 }
 

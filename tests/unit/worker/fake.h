@@ -40,6 +40,7 @@ struct fake {
     int64_t sample_cost_ns, probe_cost_ns;
     int64_t breakpoint_cost_ns;  /* 0: as a probe's */
     int64_t recorder_ns_each_ms; /* what HOOKS_RECORDER cost */
+    int64_t own_ns_each_ms;      /* the worker's CPU time, while it records or trials run */
     int64_t removal_ms;          /* a probe stays in the target for so long after it is closed */
     bool track_overflows, no_socket_events, no_breakpoints;
     unsigned lost_types;       /* a bit for each enum record_type that finds the ring buffer full */
@@ -59,7 +60,9 @@ struct fake {
     int64_t held_ms;                        /* with a trial on */
     int64_t hooked_ms, probed_ms;           /* with HOOKS_RECORDER, and with probes on progress points */
     unsigned traps_placed[PROGRAM_GPU + 1]; /* sets of them, in all */
-    unsigned hooks_used, turns_asked, brakes_started;
+    int64_t own_ns;                         /* CPU time */
+    bool yields;
+    unsigned hooks_loaded, hooks_used, turns_asked, brakes_started;
 
     /* What came of it. */
     int result;

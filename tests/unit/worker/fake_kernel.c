@@ -14,6 +14,7 @@ static const struct {
     [MAP_PROCESSES] = {sizeof(uint32_t), sizeof(struct process_entry)},
     [MAP_SPACES] = {sizeof(uint32_t), sizeof(struct space_entry)},
     [MAP_CHUNKS] = {sizeof(struct chunk_key), sizeof(struct chunk)},
+    [MAP_PEERS] = {sizeof(uint32_t), sizeof(uint32_t)},
     [MAP_EXCLUDED_NAMES] = {COMM_SIZE, sizeof(bool)},
     [MAP_GPU_DEVICES] = {sizeof(uint32_t), sizeof(struct gpu_work)},
     [MAP_GPU_KERNELS] = {sizeof(struct gpu_address), sizeof(uint64_t)},
@@ -57,9 +58,10 @@ static void expect_debuggers_noticed(void)
               "at %d ms, a probe is in the target and no hook would notice a debugger", (int)fake.ms);
 }
 
-int tracer_new(enum tracer_use use G_GNUC_UNUSED, record_fn *on_record, void *owner, struct tracer **tracer,
+int tracer_new(unsigned hooks, record_fn *on_record, void *owner, struct tracer **tracer,
                struct error *error G_GNUC_UNUSED)
 {
+    fake.hooks_loaded = hooks;
     for (int ms = 0; ms < LOAD_MS; ms++)
         fake_pass_ms();
     kernel.tracer = (struct tracer){.control = &kernel.control,
@@ -73,6 +75,7 @@ int tracer_new(enum tracer_use use G_GNUC_UNUSED, record_fn *on_record, void *ow
                                     .tracks = &kernel.track,
                                     .socket_events = !fake.no_socket_events,
                                     .cpu_count = 1,
+                                    .sampled_cpus = 1,
                                     .fd = -1,
                                     .breakpoints = !fake.no_breakpoints,
                                     .multi_links = true};
@@ -88,6 +91,12 @@ int tracer_new(enum tracer_use use G_GNUC_UNUSED, record_fn *on_record, void *ow
     return 0;
 }
 
+int tracer_load(struct tracer *tracer G_GNUC_UNUSED, unsigned hooks, struct error *error G_GNUC_UNUSED)
+{
+    fake.hooks_loaded |= hooks;
+    return 0;
+}
+
 void tracer_free(struct tracer *tracer G_GNUC_UNUSED)
 {
     fake.tracer = NULL;
@@ -99,6 +108,7 @@ int tracer_attach(struct tracer *tracer, unsigned hooks, struct error *error)
         return error_set(error, -EPERM, "the hooks are refused");
     tracer->hooks |= hooks;
     fake.hooks_used |= hooks;
+    cr_assert(!fake.yields || !(hooks & (HOOKS_SWITCHES | HOOKS_SCHEDULER)), "a hook needs a prompt worker");
     return 0;
 }
 
@@ -450,6 +460,7 @@ void fake_kernel_work(void)
         kernel.track.hook_runs++;
         kernel.cpu.counts.hooks_ns += fake.recorder_ns_each_ms;
     }
+    fake.own_ns += kernel.tracer.hooks & (HOOKS_RECORDER | HOOKS_SCHEDULER) ? fake.own_ns_each_ms : 0;
     if (!process)
         return;
     uint64_t hot = fake_actor.bias + fake_actor.hot, cold = fake_actor.bias + fake_actor.cold;

@@ -10,6 +10,10 @@ enum actor_command {
     ACTOR_FORK,           /* the child takes over, and the parent waits for it */
     ACTOR_DAEMONIZE,      /* the same through a middle process, which ends */
     ACTOR_REMAP,          /* maps its code a second time, and works there */
+    ACTOR_LISTEN,         /* on a Unix socket */
+    ACTOR_PAIR,           /* makes a pair of sockets for itself */
+    ACTOR_DATAGRAM,       /* opens a UDP socket */
+    ACTOR_PIN,            /* starts a thread, and then keeps its main thread to one CPU */
 };
 
 struct actor_report {

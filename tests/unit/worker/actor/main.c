@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define STRING(name) #name
@@ -40,6 +41,30 @@ static void await_end_of_input(void)
     _exit(0);
 }
 
+static void *rest(void *unused __attribute__((unused)))
+{
+    await_end_of_input();
+    return NULL;
+}
+
+static void set_up(char command)
+{
+    if (command == ACTOR_LISTEN) {
+        int fd = socket(AF_UNIX, SOCK_STREAM, 0);
+        if (bind(fd, &(struct sockaddr){.sa_family = AF_UNIX}, sizeof(sa_family_t)) < 0 || listen(fd, 1) < 0)
+            _exit(1);
+    } else if (command == ACTOR_PAIR) {
+        socketpair(AF_UNIX, SOCK_STREAM, 0, (int[2]){0});
+    } else if (command == ACTOR_DATAGRAM) {
+        socket(AF_INET, SOCK_DGRAM, 0);
+    } else if (command == ACTOR_PIN) {
+        pthread_create(&(pthread_t){0}, NULL, rest, NULL);
+        cpu_set_t one = {0};
+        CPU_SET(sched_getcpu(), &one);
+        sched_setaffinity(0, sizeof(one), &one);
+    }
+}
+
 int main(int argc __attribute__((unused)), char **argv)
 {
     uintptr_t bias = (uintptr_t)image;
@@ -67,6 +92,7 @@ int main(int argc __attribute__((unused)), char **argv)
                                           open(argv[0], O_RDONLY), page) -
                           page;
         }
+        set_up(command);
         report.pid = getpid();
     }
     return 0;
