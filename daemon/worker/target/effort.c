@@ -8,7 +8,7 @@
 
 /* Of the bound. Samples have a third, and so have the hooks, which are not attached while it yields. */
 #define PROMPT_PART (1.0 / 3)
-#define YIELDING_PART (2.0 / 3)
+#define YIELDING_PART (1.0 / 2) /* the scheduler takes a moment to act on a weight */
 #define SAVINGS_NS NS_PER_S /* no more is saved up than this time earns, which bounds a burst */
 #define MOST_DEBT_NS (2 * NS_PER_S)
 
