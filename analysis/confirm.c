@@ -27,8 +27,7 @@ static struct evidence weigh(const struct result *result)
 {
     struct evidence sum = {0};
     double total = 0, squares = 0;
-    for (guint i = 0; i < result->tried->len; i++) {
-        const struct curve_point *point = &g_array_index(result->tried, struct curve_point, i);
+    array_foreach(const struct curve_point, point, result->tried) {
         const struct answer *answer = result_forecast_at(result, point->speedup);
         if (!answer || !has_interval(point->estimate))
             continue;

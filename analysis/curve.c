@@ -11,8 +11,7 @@ struct estimate curve_possible(struct estimate estimate)
 struct estimate result_gain_at(const struct result *result, double speedup)
 {
     struct curve_point from = {0};
-    for (size_t i = 0; i < result->curve->len; i++) {
-        const struct curve_point *to = &g_array_index(result->curve, struct curve_point, i);
+    array_foreach(const struct curve_point, to, result->curve) {
         if (speedup == to->speedup)
             return to->estimate;
         if (speedup < to->speedup)

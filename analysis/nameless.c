@@ -48,8 +48,7 @@ struct neighbours nameless_neighbours(const struct profile *profile, const struc
     g_autoptr(GHashTable) callers = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     g_autoptr(GHashTable) callees = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     double samples = 0;
-    for (guint i = 0; i < profile->stacks.rows->len; i++) {
-        const struct profile_stack *stack = profile->stacks.rows->pdata[i];
+    ptr_array_foreach(const struct profile_stack, stack, profile->stacks.rows) {
         size_t above = place_in(stack, location), below = above;
         if (above == stack->depth)
             continue;

@@ -35,8 +35,7 @@ static bool is_at(const struct profile_frame *frame, const struct profile_locati
 /* A stack's time is that of its innermost frame in scope. Old profiles mark no frame so. */
 static void add_stacks(const struct profile *profile, const struct result *result, GArray *weights)
 {
-    for (guint i = 0; i < profile->stacks.rows->len; i++) {
-        const struct profile_stack *stack = profile->stacks.rows->pdata[i];
+    ptr_array_foreach(const struct profile_stack, stack, profile->stacks.rows) {
         size_t at = 0;
         while (at < stack->depth && !stack->frames[at]->in_scope &&
                !is_at(stack->frames[at], result->location))
@@ -49,8 +48,7 @@ static void add_stacks(const struct profile *profile, const struct result *resul
 GArray *weights_find(const struct analysis *analysis)
 {
     GArray *weights = g_array_new(false, false, sizeof(struct weight));
-    for (guint i = 0; i < analysis->results->len; i++) {
-        const struct result *result = analysis->results->pdata[i];
+    ptr_array_foreach(const struct result, result, analysis->results) {
         guint first = weights->len;
         double gain = gain_of(result), sum = 0;
         if (!(gain > 0))

@@ -37,3 +37,15 @@ json_t *json_text(const char *bytes);
 
 /* The path of a file in ../libexec/causald, seen from the installed or built programs. Free it. */
 char *libexec_path(const char *name);
+
+/* Each declares `item` as a pointer to `type`. A GArray must not grow meanwhile; a GPtrArray may. */
+#define array_foreach(type, item, array)                                                                     \
+    for (__typeof__(type) *(item) = (void *)(array)->data,                                                   \
+                          *item##_end = (array)->len ? (item) + (array)->len : (item);                       \
+         (item) != item##_end; (item)++)
+#define ptr_array_foreach(type, item, array) EACH_OF(type, item, (array)->len, (array)->pdata[item##_at])
+#define json_foreach(item, array)                                                                            \
+    EACH_OF(json_t, item, json_array_size(array), json_array_get(array, item##_at))
+#define EACH_OF(type, item, count, element)                                                                  \
+    for (size_t item##_at = 0, item##_once = 1; item##_once; item##_once = 0)                                \
+        for (__typeof__(type) *(item); item##_at < (count) && ((item) = (element), true); item##_at++)

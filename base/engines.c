@@ -59,8 +59,7 @@ static void read_docker(const char *path, GPtrArray *entries)
 static void read_podman(const char *path, GPtrArray *entries)
 {
     auto_json containers = read_json(path);
-    for (size_t i = 0; i < json_array_size(containers); i++) {
-        const json_t *container = json_array_get(containers, i);
+    json_foreach(container, containers) {
         g_auto(GStrv) names = json_to_strv(json_object_get(container, "names"));
         for (char **name = names; *name; name++)
             add(entries, json_member_text(container, "id"), *name, NULL, NULL);

@@ -78,8 +78,7 @@ static int read_speedups(const json_t *array, struct options *options, struct er
     if (!json_is_array(array))
         return error_set(error, -EINVAL, "the option speedups takes a list of percentages");
     bool wanted[101] = {0};
-    for (size_t i = 0; i < json_array_size(array); i++) {
-        const json_t *item = json_array_get(array, i);
+    json_foreach(item, array) {
         json_int_t percent = json_integer_value(item);
         if (!json_is_integer(item) || percent < 0 || percent > 100)
             return error_set(error, -EINVAL, "a speedup is a whole percentage up to 100, as in 20,50");

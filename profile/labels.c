@@ -104,12 +104,9 @@ static void tell_apart(struct profile *profile, GArray *open)
 void labels_choose(struct profile *profile)
 {
     g_autoptr(GArray) open = g_array_new(false, false, sizeof(struct named));
-    for (guint i = 0; i < profile->frames.rows->len; i++) {
-        struct profile_frame *frame = profile->frames.rows->pdata[i];
+    ptr_array_foreach(struct profile_frame, frame, profile->frames.rows)
         frame->function = final_name(profile, frame->function, frame->file, frame->full_name);
-    }
-    for (guint i = 0; i < profile->locations.rows->len; i++) {
-        struct profile_location *location = profile->locations.rows->pdata[i];
+    ptr_array_foreach(struct profile_location, location, profile->locations.rows) {
         const char *function = final_name(profile, location->function, location->file, location->full_name);
         location->name = location->name == location->function ? function : location->name;
         location->function = function;
@@ -120,8 +117,7 @@ void labels_choose(struct profile *profile)
     tell_apart(profile, open);
     /* A throughput and a latency may share a name, since their kind is told with it. */
     for (int latency = 0; latency <= 1; latency++) {
-        for (guint i = 0; i < profile->points.rows->len; i++) {
-            struct profile_point *point = profile->points.rows->pdata[i];
+        ptr_array_foreach(struct profile_point, point, profile->points.rows) {
             point->one_of_several = profile->points.rows->len > 1;
             if (point->latency == latency)
                 g_array_append_val(open, ((struct named){.label = &point->label, .name = point->name}));

@@ -203,9 +203,7 @@ static void read_samples(struct native *native, struct fields *fields)
         return;
     native->profile->samples += total;
 
-    size_t i;
-    const json_t *entry;
-    json_array_foreach(json_object_get(fields->record, "locations"), i, entry) {
+    json_foreach(entry, json_object_get(fields->record, "locations")) {
         /* The samples of a location whose own record was lost stay in the total only. */
         bool unknown = false;
         struct profile_location *location = look_up(native, LOCATIONS, json_array_get(entry, 0), &unknown);
@@ -328,10 +326,8 @@ static GPtrArray *look_up_all(struct native *native, enum id_space space, struct
     const json_t *ids = json_object_get(fields->record, list);
     GPtrArray *found = g_ptr_array_sized_new(json_array_size(ids));
     fields->damaged |= !json_is_array(ids);
-    for (size_t i = 0; i < json_array_size(ids); i++) {
-        const json_t *id = json_array_get(ids, i);
+    json_foreach(id, ids)
         g_ptr_array_add(found, look_up(native, space, key ? json_object_get(id, key) : id, &fields->damaged));
-    }
     return found;
 }
 

@@ -70,10 +70,8 @@ static json_t *point_json(const struct result *result, unsigned speedup, struct 
 static json_t *curve_json(const struct result *result, const GArray *curve, bool by_forecast)
 {
     json_t *points = json_array();
-    for (size_t i = 0; i < curve->len; i++) {
-        const struct curve_point *point = &g_array_index(curve, struct curve_point, i);
+    array_foreach(const struct curve_point, point, curve)
         json_array_append_new(points, point_json(result, point->speedup, point->estimate, by_forecast));
-    }
     return points;
 }
 
@@ -90,10 +88,8 @@ static void add_methods(json_t *object, const struct result *result)
     if (!result->check)
         return;
     json_t *forecast = json_array();
-    for (size_t i = 0; i < result->forecast->len; i++) {
-        const struct forecast_point *point = &g_array_index(result->forecast, struct forecast_point, i);
+    array_foreach(const struct forecast_point, point, result->forecast)
         json_array_append_new(forecast, point_json(result, point->speedup, point->answer.gain, true));
-    }
     json_object_set_new(object, "forecast_points", forecast);
     json_object_set_new(object, "trial_points", curve_json(result, result->tried, false));
 }
@@ -167,11 +163,9 @@ static json_t *answer_json(const struct answer *answer)
 static json_t *shares_json(const GArray *shares)
 {
     json_t *array = json_array();
-    for (guint i = 0; i < shares->len; i++) {
-        const struct portion *share = &g_array_index(shares, struct portion, i);
+    array_foreach(const struct portion, share, shares)
         json_array_append_new(
             array, json_pack("{ss so}", "location", share->key, "share", render_number(share->percent)));
-    }
     return array;
 }
 
@@ -238,8 +232,7 @@ json_t *render_plan_json(const struct plan *plan, const struct profile_point *po
                          double speedup)
 {
     json_t *steps = json_array();
-    for (guint i = 0; i < plan->steps->len; i++) {
-        const struct plan_step *step = &g_array_index(plan->steps, struct plan_step, i);
+    array_foreach(const struct plan_step, step, plan->steps) {
         json_t *object = json_pack(
             "{ss ss so}", "location", step->subject->location->name, "label", step->subject->location->label,
             "speedup", speedup == floor(speedup) ? json_integer((int)speedup) : json_real(speedup));
@@ -346,8 +339,7 @@ static json_t *hosts_json(const struct analysis *analysis)
 {
     g_autoptr(GPtrArray) hosts = hosts_compare(analysis);
     json_t *array = json_array();
-    for (guint i = 0; i < hosts->len; i++) {
-        const struct host *host = hosts->pdata[i];
+    ptr_array_foreach(const struct host, host, hosts) {
         json_t *differences = json_array();
         for (guint j = 0; j < host->differences->len; j++)
             json_array_append_new(

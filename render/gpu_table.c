@@ -44,10 +44,8 @@ GPtrArray *gpu_table(const struct profile *profile, enum gpu_grouping grouping)
         }
         row->sample.count += sample->count;
     }
-    for (size_t i = 0; i < rows->len; i++) {
-        struct gpu_row *row = rows->pdata[i];
+    ptr_array_foreach(struct gpu_row, row, rows)
         row->share = total > 0 ? 100 * row->sample.count / total : 0;
-    }
     g_ptr_array_sort(rows, hottest_first);
     return rows;
 }

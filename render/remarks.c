@@ -159,11 +159,9 @@ char *remarks_quota(const struct analysis *analysis, const struct profile_point 
 
 static const struct result *latency_leader(const struct analysis *analysis)
 {
-    for (guint i = 0; i < analysis->results->len; i++) {
-        const struct result *result = analysis->results->pdata[i];
+    ptr_array_foreach(const struct result, result, analysis->results)
         if (result->point->latency)
             return result;
-    }
     return NULL;
 }
 

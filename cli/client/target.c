@@ -110,11 +110,9 @@ static void append_containers(char **names, json_t *targets)
     g_autoptr(GPtrArray) own = names ? rootless_containers() : NULL;
     for (; names && *names; names++) {
         json_t *ids = json_array();
-        for (guint i = 0; i < own->len; i++) {
-            const struct engine_entry *entry = own->pdata[i];
+        ptr_array_foreach(const struct engine_entry, entry, own)
             if (g_str_equal(entry->name, *names))
                 json_array_append_new(ids, json_text(entry->id));
-        }
         json_array_append_new(
             targets, json_pack("{ss so so}", "kind", "container", "name", json_text(*names), "ids", ids));
     }

@@ -22,9 +22,7 @@ static void print_event(const struct printer *printer, const json_t *event)
 
 static int print_events(const json_t *message, void *context, struct error *error)
 {
-    size_t i;
-    const json_t *event;
-    json_array_foreach(json_object_get(message, "events"), i, event)
+    json_foreach(event, json_object_get(message, "events"))
         print_event(context, event);
     return fflush(stdout) ? error_set(error, -errno, "cannot write the events: %s", g_strerror(errno)) : 0;
 }

@@ -24,9 +24,7 @@ static void print_object(const json_t *object)
         print_member(object, "target", 0);
     }
     putchar('\n');
-    size_t i;
-    const json_t *kernel;
-    json_array_foreach(kernels, i, kernel) {
+    json_foreach(kernel, kernels) {
         g_autofree char *name = text_for_terminal(json_string_value(kernel));
         printf("    %s\n", name);
     }
@@ -58,9 +56,7 @@ static void print_objects(json_t *objects, bool json)
         print_json(listing);
         return;
     }
-    size_t i;
-    const json_t *object;
-    json_array_foreach(objects, i, object)
+    json_foreach(object, objects)
         print_object(object);
 }
 

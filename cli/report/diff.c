@@ -14,8 +14,7 @@ static int check_comparable(char *const *inputs, const char *changed, const GPtr
                             struct error *error)
 {
     bool measured = false, found = !changed;
-    for (size_t i = 0; i < comparisons->len; i++) {
-        const struct comparison *comparison = comparisons->pdata[i];
+    ptr_array_foreach(const struct comparison, comparison, comparisons) {
         measured |= !isnan(comparison->measured.gain);
         found |= comparison->changed != NULL;
     }
@@ -37,8 +36,7 @@ static int check_comparable(char *const *inputs, const char *changed, const GPtr
 static int check_not_worse(const GPtrArray *comparisons, double worse_pct)
 {
     int status = EXIT_SUCCESS;
-    for (size_t i = 0; i < comparisons->len; i++) {
-        const struct comparison *comparison = comparisons->pdata[i];
+    ptr_array_foreach(const struct comparison, comparison, comparisons) {
         g_autofree char *measure = words_measure(comparison->point);
         if (comparison->measured.high < -worse_pct)
             say("%s is worse by at least %.1f%%", measure, -comparison->measured.high);

@@ -74,10 +74,8 @@ static int read_all(const struct pool_inputs *pool, struct profile **profile, st
 static void note_rounds(const struct rounds_choice *choice, struct profile *profile)
 {
     guint taken = g_strv_length(choice->ids);
-    for (guint i = 0; i < profile->runs->len; i++) {
-        struct profile_run *run = profile->runs->pdata[i];
+    ptr_array_foreach(struct profile_run, run, profile->runs)
         run->from_watch |= g_strv_contains((const char *const *)choice->ids, run->source);
-    }
     if (choice->damaged)
         profile_warn(profile, "damaged-rounds", "%s", choice->damaged);
     if (choice->other_builds)

@@ -21,11 +21,9 @@ static int open_recordings(char *const *inputs, struct pooled *pool, struct erro
     if (pool->analysis->forecaster)
         return 0;
     const struct profile *profile = pool->profile;
-    for (guint i = 0; i < profile->warnings.rows->len; i++) {
-        const struct profile_warning *warning = profile->warnings.rows->pdata[i];
+    ptr_array_foreach(const struct profile_warning, warning, profile->warnings.rows)
         if (g_str_equal(warning->code, "damaged-recording"))
             return error_set(error, -EBADMSG, "%s", warning->message);
-    }
     return error_set(error, -ENODATA, "%s holds no recording to replay; %s", inputs[0],
                      profile_is_from_coz(profile)
                          ? "Coz makes none, so profile the program with `causalctl run`"

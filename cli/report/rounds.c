@@ -173,8 +173,7 @@ static int choose_among(const struct rounds_request *request, const json_t *roun
                         struct rounds_choice *choice, struct error *error)
 {
     g_autoptr(GPtrArray) all = g_ptr_array_new(), meant = g_ptr_array_new(), recent = g_ptr_array_new();
-    for (size_t i = 0; i < json_array_size(rounds); i++) {
-        json_t *round = json_array_get(rounds, i);
+    json_foreach(round, rounds) {
         if (*json_member_text(round, "target"))
             g_ptr_array_add(all, round);
         if (!is_meant(request, round))

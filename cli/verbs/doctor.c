@@ -102,8 +102,7 @@ int doctor_verb(int argc, char **argv)
     check_gpu_libraries(checks);
 
     bool ok = true;
-    for (size_t i = 0; i < json_array_size(checks); i++) {
-        const json_t *check = json_array_get(checks, i);
+    json_foreach(check, checks) {
         ok &= json_member_true(check, "ok") || !json_member_true(check, "required");
         if (!json)
             print_check(check);

@@ -16,8 +16,7 @@ static void print_list(const json_t *reply)
 {
     const json_t *records = json_object_get(reply, "experiments");
     printf("%-10s%-12s%6s  %-21s%s\n", "ID", "STATE", "TRIALS", "STARTED", "TARGET");
-    for (size_t i = 0; i < json_array_size(records); i++) {
-        const json_t *record = json_array_get(records, i);
+    json_foreach(record, records) {
         g_autofree char *started = local_start_time(record);
         print_member(record, "id", 10);
         print_member(record, "state", 12);

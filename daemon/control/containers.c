@@ -71,8 +71,7 @@ static void add_by_cgroups(GPtrArray *list, const char *root)
     g_autoptr(GRegex) pod = g_regex_new(kinds[CONTAINER_POD].pattern, G_REGEX_RAW, 0, NULL);
     g_autoptr(GPtrArray) cgroups = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(cgroups, g_strdup(root));
-    for (guint i = 0; i < cgroups->len; i++) {
-        const char *cgroup = cgroups->pdata[i];
+    ptr_array_foreach(const char, cgroup, cgroups) {
         add_by_pattern(list, CONTAINER_SINGLE, single, cgroup);
         add_by_pattern(list, CONTAINER_POD, pod, cgroup);
         DIR *folder = opendir(cgroup);
@@ -140,8 +139,7 @@ GPtrArray *containers_running(const char *root, const GPtrArray *entries)
 
 static bool is_known_name(const GPtrArray *entries, const struct container_query *query)
 {
-    for (guint i = 0; i < entries->len; i++) {
-        const struct engine_entry *entry = entries->pdata[i];
+    ptr_array_foreach(const struct engine_entry, entry, entries) {
         const char *name = query->kind == CONTAINER_POD ? entry->pod : entry->name;
         if (text_ends_in(name, query->text, '/'))
             return true;
@@ -170,11 +168,9 @@ static gboolean share_cgroup(const void *a, const void *b)
 static void drop_impostors(const char *root, GPtrArray *found)
 {
     g_autoptr(GHashTable) genuine = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < found->len; i++) {
-        const struct container *container = found->pdata[i];
+    ptr_array_foreach(const struct container, container, found)
         if (is_the_systems(root, container->cgroup))
             g_hash_table_add(genuine, container->id);
-    }
     for (guint i = found->len; i-- > 0;) {
         const struct container *container = found->pdata[i];
         if (g_hash_table_contains(genuine, container->id) && !is_the_systems(root, container->cgroup))
@@ -201,12 +197,10 @@ int containers_find(const char *root, const GPtrArray *entries, const struct con
     g_autoptr(GPtrArray) running = containers_running(root, entries);
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     bool by_name = is_known_name(entries, query);
-    for (guint i = 0; i < running->len; i++) {
-        struct container *container = running->pdata[i];
+    ptr_array_foreach(struct container, container, running)
         if (container->kind == query->kind && (by_name ? fits_name : fits_id)(container, query) &&
             !g_ptr_array_find_with_equal_func(found, container, share_cgroup, NULL))
             g_ptr_array_add(found, container);
-    }
     drop_impostors(root, found);
     const char *word = kinds[query->kind].word;
     if (found->len > 1)

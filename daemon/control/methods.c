@@ -97,11 +97,9 @@ static int method_list(const struct call *call, struct error *error)
     (void)error;
     auto_json all = store_list(&call->manager->store);
     json_t *visible = json_array();
-    for (size_t i = 0; i < json_array_size(all); i++) {
-        json_t *record = json_array_get(all, i);
+    json_foreach(record, all)
         if (peer_sees(&call->connection->peer, json_member_integer(record, "uid")))
             json_array_append_new(visible, present(call->manager, json_incref(record)));
-    }
     connection_reply(call->connection, json_pack("{so}", "experiments", visible), NULL);
     return 0;
 }

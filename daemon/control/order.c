@@ -130,8 +130,7 @@ static int add_targets(const struct order_request *request, struct order *order,
     if (json_array_size(targets) > WIRE_MAX_TARGETS)
         return error_set(error, -E2BIG, "too many targets; name at most %d", WIRE_MAX_TARGETS);
     bool has_candidates = false;
-    for (size_t i = 0; i < json_array_size(targets); i++) {
-        const json_t *item = json_array_get(targets, i);
+    json_foreach(item, targets) {
         const struct target_kind *kind = find_kind(json_member_text(item, "kind"));
         if (!kind)
             return error_set(error, -EINVAL, "'%s' is no kind of target", json_member_text(item, "kind"));

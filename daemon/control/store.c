@@ -114,8 +114,7 @@ static int check_room(const struct store *store, int64_t uid, struct error *erro
     auto_json list = store_list(store);
     unsigned count = 0;
     int64_t bytes = 0;
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const json_t *record = json_array_get(list, i);
+    json_foreach(record, list) {
         if (json_member_integer(record, "uid") != uid)
             continue;
         auto_fd profile = open_file(store, json_member_text(record, "id"), PROFILE, O_PATH);

@@ -84,9 +84,7 @@ int gpu_waves_read(struct gpu_waves *waves, struct error *error)
         return *failure ? error_set(error, -EIO, "%s", failure) : -ESRCH;
     waves->sampling &= !g_str_equal(type, "sampled");
 
-    size_t i;
-    json_t *record;
-    json_array_foreach(json_object_get(message, "events"), i, record)
+    json_foreach(record, json_object_get(message, "events"))
         queue_event(waves, record);
     return 0;
 }

@@ -7,8 +7,7 @@
 
 static void take_roots(struct job *job, const json_t *roots, struct fds *fds)
 {
-    for (size_t i = 0; i < json_array_size(roots); i++) {
-        const json_t *item = json_array_get(roots, i);
+    json_foreach(item, roots) {
         struct job_root root = {.pid = json_member_integer(item, "pid"),
                                 .pidfd = fds_take(fds, json_object_get(item, "fd")),
                                 .role = json_member_integer(item, "role")};

@@ -138,8 +138,7 @@ int symbols_open_program(struct symbols *symbols, pid_t pid, const struct module
 
 int module_address_to_offset(const struct module *module, uint64_t address, uint64_t *offset)
 {
-    for (guint i = 0; i < module->segments->len; i++) {
-        const Elf64_Phdr *segment = &g_array_index(module->segments, Elf64_Phdr, i);
+    array_foreach(const Elf64_Phdr, segment, module->segments) {
         if (address - segment->p_vaddr < segment->p_filesz) {
             *offset = address - segment->p_vaddr + segment->p_offset;
             return 0;
@@ -152,8 +151,7 @@ int module_address_to_offset(const struct module *module, uint64_t address, uint
 int module_bias(const struct module *module, uint64_t start, uint64_t offset, uint64_t *bias)
 {
     uint64_t page_mask = ~(uint64_t)(getpagesize() - 1);
-    for (guint i = 0; i < module->segments->len; i++) {
-        const Elf64_Phdr *segment = &g_array_index(module->segments, Elf64_Phdr, i);
+    array_foreach(const Elf64_Phdr, segment, module->segments) {
         if ((segment->p_flags & PF_X) && (segment->p_offset & page_mask) <= offset &&
             offset < segment->p_offset + segment->p_filesz) {
             *bias = start - (segment->p_vaddr - segment->p_offset + offset);

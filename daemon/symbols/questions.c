@@ -72,12 +72,6 @@ int symbols_place_ranges(struct symbols *symbols, const struct module *module, e
                      ranges);
 }
 
-void symbols_match_clear(struct symbols_match *match)
-{
-    g_clear_pointer(&match->ranges, g_array_unref);
-    g_clear_pointer(&match->entries, g_array_unref);
-}
-
 static int ask_match(struct symbols *symbols, const struct module *module, enum question question,
                      GVariant *arguments, struct symbols_match *match, struct error *error)
 {

@@ -103,7 +103,12 @@ struct symbols_match {
     GArray *entries; /* uint64_t: instruction starts to probe, so that each execution counts once */
     struct place place; /* its own name and source position */
 };
-void symbols_match_clear(struct symbols_match *match);
+
+static inline void symbols_match_clear(struct symbols_match *match)
+{
+    g_clear_pointer(&match->ranges, g_array_unref);
+    g_clear_pointer(&match->entries, g_array_unref);
+}
 
 /* -ENOENT if absent. With `detailed` false, only symbol tables are searched. */
 int symbols_find_function(struct symbols *symbols, const struct module *module, const char *name,

@@ -79,8 +79,7 @@ static void write_forecast(const struct writer *writer, const struct result *res
     struct measurement trial = {.count = FORECAST_COUNT,
                                 .virtual_ns = FORECAST_COUNT * (isnan(cost_ns) ? NS_PER_MS : cost_ns)};
     write_trial(writer, result, point, &trial, 1);
-    for (size_t i = 0; i < result->curve->len; i++) {
-        const struct curve_point *at = &g_array_index(result->curve, struct curve_point, i);
+    array_foreach(const struct curve_point, at, result->curve) {
         trial.speedup = at->speedup;
         write_trial(writer, result, point, &trial, fmax(1 - at->estimate.gain / 100, 0));
     }
@@ -94,8 +93,7 @@ static void write_result(const struct writer *writer, const struct result *resul
         return;
     }
     double base_cost = write_baselines(writer, result, point);
-    for (size_t i = 0; i < result->curve->len; i++) {
-        const struct curve_point *at = &g_array_index(result->curve, struct curve_point, i);
+    array_foreach(const struct curve_point, at, result->curve) {
         const struct measurement *trials = at->span.trials;
         struct estimate_trial sum = {0};
         for (size_t j = 0; j < at->span.count; j++)
@@ -132,10 +130,8 @@ int render_coz(const struct analysis *analysis, G_GNUC_UNUSED const struct rende
     g_autoptr(GPtrArray) names = distinct_names(profile->locations.rows);
     struct writer writer = {analysis, names, out};
     double elapsed_ns = 0;
-    for (size_t i = 0; i < profile->runs->len; i++) {
-        const struct profile_run *run = profile->runs->pdata[i];
+    ptr_array_foreach(const struct profile_run, run, profile->runs)
         elapsed_ns += fmax(json_number_value(json_object_get(run->cost, "elapsed_ns")), 0);
-    }
 
     fputs("startup\ttime=0\n", out);
     for (size_t i = 0; i < analysis->results->len; i++)

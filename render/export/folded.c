@@ -44,8 +44,7 @@ int render_folded(const struct analysis *analysis, G_GNUC_UNUSED const struct re
 {
     const GPtrArray *stacks = analysis->profile->stacks.rows;
     g_autoptr(GTree) counts = g_tree_new_full(compare_lines, NULL, g_free, NULL);
-    for (size_t i = 0; i < stacks->len; i++) {
-        const struct profile_stack *stack = stacks->pdata[i];
+    ptr_array_foreach(const struct profile_stack, stack, stacks) {
         char *line = fold(stack);
         size_t count = GPOINTER_TO_SIZE(g_tree_lookup(counts, line)) + render_whole(stack->count);
         g_tree_insert(counts, line, GSIZE_TO_POINTER(count));

@@ -232,8 +232,7 @@ static void put_gains(struct pprof *pprof, const struct analysis *analysis, doub
 static double put_times(struct pprof *pprof, const struct profile *profile)
 {
     double duration_ns = 0, first_ns = INFINITY;
-    for (guint i = 0; i < profile->runs->len; i++) {
-        const struct profile_run *run = profile->runs->pdata[i];
+    ptr_array_foreach(const struct profile_run, run, profile->runs) {
         g_autoptr(GDateTime) started =
             g_date_time_new_from_iso8601(json_member_text(run->header, "started"), NULL);
         duration_ns += fmax(json_member_number(run->cost, "elapsed_ns"), 0);

@@ -14,15 +14,13 @@ static json_t *ranked_by(const struct result *result)
 static json_t *changes_json(const GArray *changes)
 {
     json_t *array = json_array();
-    for (size_t i = 0; i < changes->len; i++) {
-        const struct change *change = &g_array_index(changes, struct change, i);
+    array_foreach(const struct change, change, changes)
         json_array_append_new(array,
                               json_pack("{ss so so so so so}", "location", change->location->name, "speedup",
                                         render_number(change->speedup), "sample_share_before",
                                         render_number(change->share_before), "sample_share_after",
                                         render_number(change->share_after), "before",
                                         ranked_by(change->before), "after", ranked_by(change->after)));
-    }
     return array;
 }
 

@@ -19,8 +19,7 @@ int render_json(const struct analysis *analysis, G_GNUC_UNUSED const struct rend
 json_t *whatif_json(const struct analysis *analysis, const struct inquiry *inquiry)
 {
     json_t *results = json_array();
-    for (guint i = 0; i < analysis->profile->points.rows->len; i++) {
-        const struct profile_point *point = analysis->profile->points.rows->pdata[i];
+    ptr_array_foreach(const struct profile_point, point, analysis->profile->points.rows) {
         const struct answer *answer = &inquiry->answers[point->index];
         json_t *result = json_pack("{ss ss}", "progress", point->name, "kind", words_kind(point));
         json_object_update_new(result, render_gain_json(answer->gain));

@@ -31,11 +31,9 @@ static void write_answer(struct page *page, const struct profile_point *point, c
 void whatif_text(const struct analysis *analysis, const struct inquiry *inquiry, FILE *out)
 {
     struct page page = page_on(out);
-    for (guint i = 0; i < analysis->profile->points.rows->len; i++) {
-        const struct profile_point *point = analysis->profile->points.rows->pdata[i];
+    ptr_array_foreach(const struct profile_point, point, analysis->profile->points.rows)
         write_answer(&page, point, &inquiry->answers[point->index],
                      limits_load_is_open(analysis->forecaster, point));
-    }
     if (inquiry->cpu_saved.gain > 0)
         page_paragraph(&page, STYLE_PLAIN, "", "The same work would need %s less CPU time (%s).",
                        words_percent(inquiry->cpu_saved.gain).text, words_interval(inquiry->cpu_saved).text);

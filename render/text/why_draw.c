@@ -77,12 +77,10 @@ void why_draw(const json_t *trace, FILE *out)
     double length_ns = json_member_number(about, "length_ns");
     page_paragraph(&page, STYLE_BOLD, "", "%s", json_member_text(about, "sentence"));
     page_end_line(&page);
-    for (size_t i = 0; i < json_array_size(events); i++) {
-        const json_t *event = json_array_get(events, i);
+    json_foreach(event, events)
         if (g_str_equal(json_member_text(event, "ph"), "M") &&
             json_member_number(event, "pid") == WHY_PID_THREADS && json_member_number(event, "tid") > 0)
             draw_thread(&page, events, event, length_ns / NS_PER_US / CELLS);
-    }
     page_paragraph(&page, STYLE_DIM, "",
                    "%s of the recording. # mostly %s, + partly, = other code, - waits for a CPU, . sleeps, ^ "
                    "the limiting path.",

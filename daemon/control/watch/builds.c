@@ -58,8 +58,7 @@ void builds_assign(json_t *record, json_t *digest, const json_t *rounds)
     const char *binary = json_member_text(digest, "build"), *parts = json_member_text(digest, "parts");
     g_autoptr(GHashTable) ids = ids_by_name(digest), contradicted = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) related = g_ptr_array_new();
-    for (size_t i = 0; i < json_array_size(rounds); i++) {
-        const json_t *round = json_array_get(rounds, i);
+    json_foreach(round, rounds) {
         char *build = (char *)json_member_text(round, "build");
         struct likeness likeness = compare(ids, round);
         bool same_target = json_equal(json_object_get(round, "target"), json_object_get(record, "target"));

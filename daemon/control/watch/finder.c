@@ -119,8 +119,7 @@ static void find_containers(const char *root, const struct watch_file *file, GHa
 {
     g_autoptr(GPtrArray) entries = engines_of_system("");
     g_autoptr(GPtrArray) running = containers_running(root, entries);
-    for (guint i = 0; i < running->len; i++) {
-        const struct container *container = running->pdata[i];
+    ptr_array_foreach(const struct container, container, running) {
         enum watch_kind kind = container->kind == CONTAINER_POD ? WATCH_POD : WATCH_CONTAINER;
         if (matches_tail(file->patterns[kind], container->name) &&
             !g_str_has_prefix(container->name, "causald/"))

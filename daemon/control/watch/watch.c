@@ -42,10 +42,8 @@ void watches_share_out(const GPtrArray *watches)
     unsigned budgets = 0;
     for (guint i = 0; i < watches->len; i++)
         budgets += ((struct watch *)watches->pdata[i])->file.budget > 0;
-    for (guint i = 0; i < watches->len; i++) {
-        struct watch *watch = watches->pdata[i];
+    ptr_array_foreach(struct watch, watch, watches)
         watch->share = watch->file.budget / MAX(budgets, 1);
-    }
 }
 
 struct watched *watch_find(const struct watch *watch, const char *name)
@@ -110,8 +108,7 @@ void watch_see(struct watch *watch, GHashTable *found, int64_t now_ns)
     g_ptr_array_sort(watch->targets, busiest_first);
 
     unsigned room = watch->file.busiest ?: WATCH_MAX_TARGETS;
-    for (guint i = 0; i < watch->targets->len; i++) {
-        struct watched *target = watch->targets->pdata[i];
+    ptr_array_foreach(struct watched, target, watch->targets) {
         target->chosen &= room > 0 && (!watch->file.busiest || target->cpus >= IDLE_CPUS);
         room -= target->chosen;
         if (target->chosen)

@@ -97,16 +97,13 @@ static int64_t look(struct watcher *watcher)
 {
     clock_t before = clock();
     int64_t every_ns = INT64_MAX;
-    for (guint i = 0; i < watcher->watches->len; i++) {
-        struct watch *watch = watcher->watches->pdata[i];
+    ptr_array_foreach(struct watch, watch, watcher->watches) {
         g_autoptr(GHashTable) found = finder_look(cgroups_root(), &watch->file);
         watch_see(watch, found, now_ns());
         every_ns = MIN(every_ns, watch->file.every_ns);
-        for (guint j = 0; j < watch->targets->len; j++) {
-            struct watched *target = watch->targets->pdata[j];
+        ptr_array_foreach(struct watched, target, watch->targets)
             if (target->chosen && !target->recalled)
                 recall(watcher, watch, target);
-        }
     }
     double spent_ns = (double)(clock() - before) * NS_PER_S / CLOCKS_PER_SEC;
     if (now_ns() - watcher->loaded_ns < SOON_NS)

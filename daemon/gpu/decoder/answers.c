@@ -90,9 +90,7 @@ static void send_functions(const struct reader *reader)
 
 static void send_places(const struct reader *reader)
 {
-    size_t i;
-    json_t *address;
-    json_array_foreach(json_object_get(reader->question->request, "addresses"), i, address) {
+    json_foreach(address, json_object_get(reader->question->request, "addresses")) {
         uint64_t at = json_integer_value(address), size;
         const struct gpu_function *function = gpu_object_function_at(reader->object, at);
         json_t *place =
@@ -167,11 +165,9 @@ static int visit_objects(const struct question *question, visit_fn *visit, struc
     struct tally tally = {.archs = archs};
     int result =
         gpu_container_split(question->bytes, json_member_integer(question->request, "offset"), blobs, error);
-    for (guint i = 0; i < blobs->len; i++) {
-        const struct gpu_blob *blob = &g_array_index(blobs, struct gpu_blob, i);
+    array_foreach(const struct gpu_blob, blob, blobs)
         if (!is_intermediate(blob))
             result = visit_blob(question, blob, visit, &tally, error) ?: result;
-    }
     if (result < 0 || tally.visited)
         return result;
     if (!archs->len)

@@ -59,8 +59,7 @@ static const uint8_t *code_of(const struct gpu_object *object, const GElf_Sym *s
 /* A kernel is a function with a descriptor, the symbol NAME.kd. */
 static void mark_kernels(GArray *functions, GHashTable *names)
 {
-    for (guint i = 0; i < functions->len; i++) {
-        struct gpu_function *function = &g_array_index(functions, struct gpu_function, i);
+    array_foreach(struct gpu_function, function, functions) {
         g_autofree char *descriptor = g_strconcat(function->symbol, ".kd", NULL);
         function->is_kernel = g_hash_table_contains(names, descriptor);
     }

@@ -31,18 +31,15 @@ static GHashTable *exports_of(const struct attached *attached, uint32_t module)
 /* Node maps a part of its binary a second time, near the code that it generates. */
 static uint64_t bias_of(const struct remote *remote, const struct remote_mapping *largest)
 {
-    for (guint i = 0; i < remote->mappings->len; i++) {
-        const struct remote_mapping *other = &g_array_index(remote->mappings, struct remote_mapping, i);
+    array_foreach(const struct remote_mapping, other, remote->mappings)
         if (other->module == largest->module && other->end - other->start > largest->end - largest->start)
             largest = other;
-    }
     return largest->bias;
 }
 
 static bool find_symbol(const struct remote *remote, const char *name, struct remote_symbol *symbol)
 {
-    for (guint i = 0; i < remote->mappings->len; i++) {
-        const struct remote_mapping *mapping = &g_array_index(remote->mappings, struct remote_mapping, i);
+    array_foreach(const struct remote_mapping, mapping, remote->mappings) {
         const struct remote_symbol *found =
             mapping->runtime
                 ? g_hash_table_lookup(exports_of((const struct attached *)remote, mapping->module), name)
@@ -119,11 +116,9 @@ static int answer_attach(struct attached *attached, struct message *question, GV
 static GVariant *places_to_variant(const GArray *places)
 {
     GVariantBuilder list = G_VARIANT_BUILDER_INIT((const GVariantType *)FRAME_PLACES_TYPE);
-    for (guint i = 0; i < places->len; i++) {
-        const struct managed_place *place = &g_array_index(places, struct managed_place, i);
+    array_foreach(const struct managed_place, place, places)
         g_variant_builder_add(&list, "(usmsuumsu)", place->role, place->function, place->file, place->line,
                               place->decl_line, place->full_name, place->class_digest);
-    }
     return g_variant_builder_end(&list);
 }
 

@@ -35,21 +35,17 @@ static char *path_of(const struct remote *remote)
 {
     const char *found = NULL;
     g_autofree char *own = g_strdup_printf("/jit-%d.dump", remote->inner_pid);
-    for (guint i = 0; i < remote->mappings->len; i++) {
-        const struct remote_mapping *mapping = &g_array_index(remote->mappings, struct remote_mapping, i);
+    array_foreach(const struct remote_mapping, mapping, remote->mappings)
         if (!mapping->module && mapping->path[0] && (!found || g_str_has_suffix(mapping->path, own)))
             found = mapping->path;
-    }
     return found ? g_strdup(found) : g_strdup_printf("/tmp/perf-%d.map", remote->inner_pid);
 }
 
 static bool is_generated(const struct remote *remote, uint64_t start, uint64_t size)
 {
-    for (guint i = 0; i < remote->mappings->len; i++) {
-        const struct remote_mapping *mapping = &g_array_index(remote->mappings, struct remote_mapping, i);
+    array_foreach(const struct remote_mapping, mapping, remote->mappings)
         if (!mapping->module && start < mapping->end && start + size > mapping->start)
             return true;
-    }
     return false;
 }
 

@@ -16,11 +16,9 @@ struct node {
 static uint32_t module_of_v8(const struct remote *remote)
 {
     const struct remote_mapping *largest = NULL;
-    for (guint i = 0; i < remote->mappings->len; i++) {
-        const struct remote_mapping *mapping = &g_array_index(remote->mappings, struct remote_mapping, i);
+    array_foreach(const struct remote_mapping, mapping, remote->mappings)
         if (mapping->runtime && (!largest || mapping->end - mapping->start > largest->end - largest->start))
             largest = mapping;
-    }
     return largest && largest->end - largest->start > LEAST_CODE_BYTES ? largest->module : 0;
 }
 

@@ -88,11 +88,9 @@ static int find_version(const struct remote *remote, const struct python_version
 
 static bool is_embedded(const struct remote *remote)
 {
-    for (guint i = 0; i < remote->mappings->len; i++) {
-        const struct remote_mapping *mapping = &g_array_index(remote->mappings, struct remote_mapping, i);
+    array_foreach(const struct remote_mapping, mapping, remote->mappings)
         if (mapping->runtime && g_str_has_prefix(strrchr(mapping->path, '/'), "/python"))
             return false;
-    }
     return true;
 }
 

@@ -9,7 +9,6 @@ int find_line(struct binary *binary, const char *file, unsigned line, struct sym
               struct error *error);
 
 struct symbols_match match_new(void);
-void match_clear(struct symbols_match *match);
-#define auto_match __attribute__((cleanup(match_clear))) struct symbols_match
+#define auto_match __attribute__((cleanup(symbols_match_clear))) struct symbols_match
 /* Merges the ranges, and moves the entries to where a probe can go. */
 void match_finish(struct binary *binary, bool detailed, struct symbols_match *match);

@@ -19,12 +19,6 @@ struct symbols_match match_new(void)
     return (struct symbols_match){.ranges = array_new(struct range), .entries = array_new(uint64_t)};
 }
 
-void match_clear(struct symbols_match *match)
-{
-    g_clear_pointer(&match->ranges, g_array_unref);
-    g_clear_pointer(&match->entries, g_array_unref);
-}
-
 void match_finish(struct binary *binary, bool detailed, struct symbols_match *match)
 {
     ranges_merge(match->ranges);
@@ -121,8 +115,7 @@ static void add_entry(struct search *search, const struct scope *scope)
 static void search_unit(struct search *search, const struct unit *unit)
 {
     g_autoptr(GHashTable) inside = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < unit->scopes->len; i++) {
-        struct scope *scope = unit->scopes->pdata[i];
+    ptr_array_foreach(struct scope, scope, unit->scopes) {
         enum fit before = search->best;
         if (scope->name && strstr(scope->name, search->keyword) && accept(search, scope->name)) {
             if (search->best != before)

@@ -36,8 +36,7 @@ static GPtrArray *choose_file(struct search *search)
 {
     GPtrArray *all = units_get(search->binary)->all, *chosen = g_ptr_array_new();
     g_autofree char *name = g_path_get_basename(search->tail);
-    for (guint i = 0; i < all->len; i++) {
-        struct unit *unit = all->pdata[i];
+    ptr_array_foreach(struct unit, unit, all) {
         if (!unit_may_have_file(search->binary, unit, name))
             continue;
         unit_load(search->binary, unit);

@@ -154,10 +154,8 @@ static void finish_scopes(const struct binary *binary, struct unit *unit)
             span->scope->decl_line = line->line;
         }
     }
-    for (guint i = 0; i < unit->scopes->len; i++) {
-        struct scope *scope = unit->scopes->pdata[i];
+    ptr_array_foreach(struct scope, scope, unit->scopes)
         scope->passes = scope->name && filter_passes(&binary->filter, scope->name, scope->decl_file);
-    }
 }
 
 void unit_load(struct binary *binary, struct unit *unit)

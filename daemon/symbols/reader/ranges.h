@@ -4,10 +4,6 @@
 #include "daemon/symbols/symbols.h"
 
 #define array_new(type) g_array_new(FALSE, FALSE, sizeof(type))
-#define array_foreach(type, item, array)                                                                     \
-    for (__typeof__(type) *(item) = (void *)(array)->data,                                                   \
-                          *item##_end = (array)->len ? (item) + (array)->len : (item);                       \
-         (item) != item##_end; (item)++)
 
 static inline bool range_has(struct range range, uint64_t address)
 {

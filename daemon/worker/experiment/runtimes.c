@@ -54,10 +54,8 @@ int runtimes_check(const struct session *session, struct error *error)
 bool runtimes_leave_trials(const struct locations *locations)
 {
     uint64_t samples[2] = {0};
-    for (guint i = 0; i < locations->list->len; i++) {
-        const struct location *location = locations->list->pdata[i];
+    ptr_array_foreach(const struct location, location, locations->list)
         samples[location->managed] += location->samples + 1;
-    }
     bool named = locations->session->job->options.only[0];
     return !samples[true] || samples[false] >= (named ? 1 : samples[true]) ||
            maps_any(locations->session, is_gpu_runtime);

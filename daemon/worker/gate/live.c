@@ -130,11 +130,9 @@ static bool file_has(const struct live *live, GBytes *code, uint64_t offset)
 
 static bool runs_from_elsewhere(const struct live *live, uint64_t address)
 {
-    for (guint i = 0; i < live->regions->len; i++) {
-        struct region *region = &g_array_index(live->regions, struct region, i);
+    array_foreach(struct region, region, live->regions)
         if (address >= region->start && address < region->end)
             return region->access[2] == 'x' && !maps_file(live, region);
-    }
     return false;
 }
 
@@ -142,10 +140,8 @@ static bool runs_from_elsewhere(const struct live *live, uint64_t address)
 static bool is_running_program(const struct live *live)
 {
     bool has_code = false;
-    for (guint i = 0; i < live->regions->len; i++) {
-        const struct region *region = &g_array_index(live->regions, struct region, i);
+    array_foreach(const struct region, region, live->regions)
         has_code |= region->access[2] == 'x' && region->inode;
-    }
     g_autofree char *link = g_strdup_printf("/proc/%d/exe", live->thread);
     struct stat ours, theirs;
     return has_code && fstat(live->module->fd, &ours) == 0 && stat(link, &theirs) == 0 &&
@@ -157,8 +153,7 @@ static bool is_running_program(const struct live *live)
 static bool is_moved(struct live *live, uint64_t address)
 {
     const GArray *segments = live->module->segments;
-    for (guint i = 0; i < live->regions->len; i++) {
-        struct region *region = &g_array_index(live->regions, struct region, i);
+    array_foreach(struct region, region, live->regions) {
         for (guint s = 0; s < segments->len && maps_file(live, region); s++) {
             const Elf64_Phdr *segment = &g_array_index(segments, Elf64_Phdr, s);
             uint64_t bias = region->start - region->offset + segment->p_offset - segment->p_vaddr;
@@ -185,8 +180,7 @@ int live_compare(struct live *live, const struct proof *proof, uint64_t offset, 
     if (!file_has(live, proof->code, offset))
         return error_set(error, -ENOTSUP, "the file has been overwritten since it was read");
     bool found = false, trapped = false;
-    for (guint i = 0; i < live->regions->len; i++) {
-        struct region *region = &g_array_index(live->regions, struct region, i);
+    array_foreach(struct region, region, live->regions) {
         if (region->access[2] != 'x' || offset + probed - region->offset >= region->end - region->start ||
             !maps_file(live, region))
             continue;

@@ -125,8 +125,7 @@ static int emit_object(struct job *job, pid_t pid, json_t *loaded, struct error 
     int opened = gpu_image_open_in(pid, json_member_text(loaded, "uri"), &image, error);
     /* If it has executed another user's program by now, even a failure would tell too much. */
     int result = job_may_profile(job, pid, error) ?: opened ?: gpu_decode_all("objects", &image, NULL, "object", &objects, error);
-    for (size_t i = 0; i < json_array_size(objects); i++) {
-        json_t *object = json_array_get(objects, i);
+    json_foreach(object, objects) {
         json_object_del(object, "type");
         json_object_update(object, loaded);
         json_object_set_new(object, "pid", json_integer(pid));

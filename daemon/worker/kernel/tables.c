@@ -28,8 +28,7 @@ int table_load_ranges(struct tracer *tracer, uint32_t table, uint32_t module, GA
 {
     g_array_sort(ranges, by_low);
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct unwind_row));
-    for (guint i = 0; i < ranges->len; i++) {
-        const struct range *range = &g_array_index(ranges, struct range, i);
+    array_foreach(const struct range, range, ranges) {
         if (range->high >= UINT32_MAX)
             break;
         struct unwind_row *end = rows->len ? &g_array_index(rows, struct unwind_row, rows->len - 1) : NULL;

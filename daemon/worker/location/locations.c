@@ -77,8 +77,7 @@ void locations_clear(struct locations *locations)
 int locations_resolve(struct locations *locations, struct error *error)
 {
     int result = 0;
-    for (guint i = 0; i < locations->list->len; i++) {
-        struct location *location = locations->list->pdata[i];
+    ptr_array_foreach(struct location, location, locations->list) {
         struct error later;
         int found =
             location->kind->resolve ? location->kind->resolve(location, result < 0 ? &later : error) : 0;
@@ -89,14 +88,12 @@ int locations_resolve(struct locations *locations, struct error *error)
 
 int locations_all_seen(const struct locations *locations, struct error *error)
 {
-    for (guint i = 0; i < locations->list->len; i++) {
-        const struct location *location = locations->list->pdata[i];
+    ptr_array_foreach(const struct location, location, locations->list)
         if (location->kind->resolve && !location->name)
             return error_set(error, -ENOENT,
                              "'%s' is in no binary of the target, and no recorded stack had it; run without "
                              "--only to see the names",
                              location->lookup.text);
-    }
     return 0;
 }
 
@@ -150,12 +147,10 @@ void locations_of(struct locations *locations, const struct stack *stack, bool a
     if (!asleep && stack_spins(stack))
         return;
     if (locations->session->job->options.only[0]) {
-        for (guint i = 0; i < locations->list->len; i++) {
-            struct location *location = locations->list->pdata[i];
+        ptr_array_foreach(struct location, location, locations->list)
             if (location->kind->holds && location->kind->waits == asleep &&
                 location->kind->holds(location, stack))
                 g_ptr_array_add(found, location);
-        }
         return;
     }
     for (size_t i = 0; !asleep && i < stack->depth; i++) {
@@ -203,8 +198,7 @@ void locations_write_samples(struct locations *locations)
     if (locations->sample_count == locations->samples_written)
         return;
     json_t *counts = json_array();
-    for (guint i = 0; i < locations->list->len; i++) {
-        struct location *location = locations->list->pdata[i];
+    ptr_array_foreach(struct location, location, locations->list) {
         if (location->samples > location->samples_written)
             json_array_append_new(
                 counts,

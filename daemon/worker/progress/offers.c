@@ -15,8 +15,7 @@ static void add_usdts(GPtrArray *points, struct symbols *symbols, const struct m
     if (symbols_usdts(symbols, module, &usdts) < 0)
         return;
     guint first = points->len;
-    for (guint i = 0; i < usdts->len; i++) {
-        const struct usdt *usdt = &g_array_index(usdts, struct usdt, i);
+    array_foreach(const struct usdt, usdt, usdts) {
         g_autofree char *point = g_strjoin(":", "usdt", usdt->provider, usdt->name, NULL);
         if (!g_str_equal(usdt->provider, "causal_state") &&
             !g_ptr_array_find_with_equal_func(points, point, g_str_equal, NULL))

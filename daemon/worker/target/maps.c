@@ -41,10 +41,8 @@ static void find_program(struct reading *reading)
     if (result < 0 || task_stat_read(reading->pid, reading->thread, &stat) < 0)
         return;
     uint64_t first = UINT64_MAX;
-    for (guint i = 0; i < reading->program->segments->len; i++) {
-        const Elf64_Phdr *segment = &g_array_index(reading->program->segments, Elf64_Phdr, i);
+    array_foreach(const Elf64_Phdr, segment, reading->program->segments)
         first = segment->p_flags & PF_X ? MIN(first, segment->p_vaddr) : first;
-    }
     reading->program_bias = stat.start_code - first;
 }
 

@@ -150,8 +150,7 @@ static guint row_of(const struct language *language)
 static GVariant *process_to_variant(const struct runtime *runtime, const struct space *space)
 {
     GVariantBuilder mappings = G_VARIANT_BUILDER_INIT((const GVariantType *)"a(tttubs)");
-    for (guint i = 0; i < space->mappings->len; i++) {
-        const struct mapping *mapping = &g_array_index(space->mappings, struct mapping, i);
+    array_foreach(const struct mapping, mapping, space->mappings) {
         const struct module *module = mapping->module;
         g_autofree char *path = g_utf8_make_valid(module ? module->path : mapping->jitdump ?: "", -1);
         if (!mapping->probes)

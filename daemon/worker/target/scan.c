@@ -81,8 +81,7 @@ static void name_roots(GHashTable *named, const struct job *job)
 {
     static const enum role roles[] = {
         [ROOT_TARGET] = ROLE_TARGET, [ROOT_WITH] = ROLE_WITH, [ROOT_LAUNCHER] = ROLE_LAUNCHER};
-    for (guint i = 0; i < job->roots->len; i++) {
-        const struct job_root *root = &g_array_index(job->roots, struct job_root, i);
+    array_foreach(const struct job_root, root, job->roots) {
         /* Once it has exited, its number may be another's. */
         if (poll(&(struct pollfd){.fd = root->pidfd, .events = POLLIN}, 1, 0) == 0)
             name_role(named, root->pid, (int)roles[root->role]);

@@ -59,11 +59,9 @@ static bool marks(struct symbols *symbols, const struct language *language, cons
 static const struct language *language_of(struct symbols *symbols, const GArray *mappings)
 {
     for (const struct language *const *row = languages; *row; row++)
-        for (guint i = 0; i < mappings->len; i++) {
-            const struct mapping *mapping = &g_array_index(mappings, struct mapping, i);
+        array_foreach(const struct mapping, mapping, mappings)
             if ((*row)->marks ? marks(symbols, *row, mapping) : !mapping->module && !mapping->probes)
                 return *row;
-        }
     return NULL;
 }
 
@@ -76,8 +74,7 @@ int space_read(struct symbols *symbols, pid_t pid, char *const *scope, struct sp
     if (result < 0)
         return result;
     const struct language *language = language_of(symbols, mappings);
-    for (guint i = 0; i < mappings->len; i++) {
-        struct mapping *mapping = &g_array_index(mappings, struct mapping, i);
+    array_foreach(struct mapping, mapping, mappings) {
         mapping->runtime = language && is_binary(language, mapping, UINT_MAX) ? language : NULL;
         mapping->in_scope = mapping->module && in_scope(scope, mapping);
     }
@@ -127,12 +124,10 @@ static uint64_t future_threads_address(const struct space *space, struct symbols
         g_autoptr(GArray) usdts = NULL;
         if (symbols_usdts(symbols, mapping->module, &usdts) < 0)
             continue;
-        for (guint i = 0; i < usdts->len; i++) {
-            const struct usdt *usdt = &g_array_index(usdts, struct usdt, i);
+        array_foreach(const struct usdt, usdt, usdts)
             if (g_str_equal(usdt->provider, "causal_state") && g_str_equal(usdt->name, "future_threads") &&
                 (!address || mapping->executable))
                 address = usdt->semaphore + mapping->bias;
-        }
     }
     return address;
 }
@@ -185,11 +180,9 @@ const struct mapping *space_find_data(const struct space *space, uint64_t addres
     if (!space)
         return NULL;
     SPACE_FOR_EACH_MODULE(space, mapping) {
-        for (guint i = 0; i < mapping->module->segments->len; i++) {
-            const Elf64_Phdr *segment = &g_array_index(mapping->module->segments, Elf64_Phdr, i);
+        array_foreach(const Elf64_Phdr, segment, mapping->module->segments)
             if (address - mapping->bias - segment->p_vaddr < segment->p_memsz)
                 return mapping;
-        }
     }
     return NULL;
 }
