@@ -49,3 +49,13 @@ char *libexec_path(const char *name);
 #define EACH_OF(type, item, count, element)                                                                  \
     for (size_t item##_at = 0, item##_once = 1; item##_once; item##_once = 0)                                \
         for (__typeof__(type) *(item); item##_at < (count) && ((item) = (element), true); item##_at++)
+
+/* In a function whose last parameters are `format` and "...": their text. Free it. */
+#define format_arguments(format)                                                                             \
+    ({                                                                                                       \
+        va_list rest;                                                                                        \
+        va_start(rest, format);                                                                              \
+        char *made = g_strdup_vprintf(format, rest);                                                         \
+        va_end(rest);                                                                                        \
+        made;                                                                                                \
+    })

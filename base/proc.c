@@ -4,15 +4,15 @@
 #include <stdio.h>
 #include <string.h>
 
+#define PF_EXITING 0x00000004
+#define PF_KTHREAD 0x00200000
+
 /* The thread that is read through may end meanwhile. */
 #define READ_TRIES 8
 
 char *proc_text(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *path = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *path = format_arguments(format);
     char *text;
     return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
 }
@@ -76,4 +76,69 @@ char *proc_read(pid_t pid, const char *name)
         if (tid == used || tries == READ_TRIES)
             return *text ? g_steal_pointer(&text) : NULL;
     }
+}
+
+const char *proc_field(const char *text, const char *key)
+{
+    const char *line = strstr(text, key);
+    return line ? line + strlen(key) : "";
+}
+
+GArray *proc_numbers(const char *text, const char *key)
+{
+    GArray *numbers = g_array_new(false, false, sizeof(uint32_t));
+    for (const char *at = proc_field(text, key); g_ascii_isdigit(*(at += strspn(at, " \t")));)
+        g_array_append_vals(numbers, &(uint32_t){strtoul(at, (char **)&at, 10)}, 1);
+    return numbers;
+}
+
+/* Counted from the field after the name. */
+enum {
+    FIELD_PARENT = 1,
+    FIELD_FLAGS = 6,
+    FIELD_USER_TIME = 11,
+    FIELD_SYSTEM_TIME = 12,
+    FIELD_START_TIME = 19,
+    FIELD_START_CODE = 23,
+    FIELD_POLICY = 38
+};
+
+static int read_stat(pid_t pid, pid_t tid, struct task_stat *stat)
+{
+    g_autofree char *text =
+        tid ? proc_text("/proc/%d/task/%d/stat", pid, tid) : proc_text("/proc/%d/stat", pid);
+    char *open = strchr(text, '('), *close = strrchr(text, ')');
+    if (!open || !close || !close[1])
+        return -ESRCH;
+    g_auto(GStrv) fields = g_strsplit(close + 2, " ", FIELD_POLICY + 2);
+    if (g_strv_length(fields) <= FIELD_POLICY)
+        return -ESRCH;
+    *close = '\0';
+    *stat = (struct task_stat){
+        .pid = tid ?: pid,
+        .parent = (pid_t)strtol(fields[FIELD_PARENT], NULL, 10),
+        .kernel_thread = strtoul(fields[FIELD_FLAGS], NULL, 10) & PF_KTHREAD,
+        .dead = strtoul(fields[FIELD_FLAGS], NULL, 10) & PF_EXITING,
+        .start_ticks = strtoll(fields[FIELD_START_TIME], NULL, 10),
+        .cpu_ticks =
+            strtoll(fields[FIELD_USER_TIME], NULL, 10) + strtoll(fields[FIELD_SYSTEM_TIME], NULL, 10),
+        .start_code = strtoull(fields[FIELD_START_CODE], NULL, 10),
+        .policy = (int)strtol(fields[FIELD_POLICY], NULL, 10),
+    };
+    g_strlcpy(stat->name, open + 1, sizeof(stat->name));
+    return 0;
+}
+
+/* A process is dead once all its threads are exiting: its exit is reported then, and it may take long yet to
+ * free its memory. Were it admitted again meanwhile, no second report would end it. */
+int task_stat_read(pid_t pid, pid_t tid, struct task_stat *stat)
+{
+    int result = read_stat(pid, tid, stat);
+    if (result < 0 || stat->pid != pid || !stat->dead)
+        return result;
+    g_autoptr(GArray) tids = proc_ids(pid);
+    struct task_stat thread;
+    for (guint i = 0; i < tids->len; i++)
+        stat->dead &= read_stat(pid, g_array_index(tids, pid_t, i), &thread) < 0 || thread.dead;
+    return 0;
 }

@@ -32,3 +32,23 @@ char *proc_path(pid_t pid, const char *name);
 
 /* The text of "maps", "status" or the like; NULL if it is empty, or the process has gone. Free it. */
 char *proc_read(pid_t pid, const char *name);
+
+/* All that follows a key such as "\nUid:" in "status" or the like, or "". Names have their line ends escaped.
+ */
+const char *proc_field(const char *text, const char *key);
+
+/* The numbers (uint32_t) on the line of that key. */
+GArray *proc_numbers(const char *text, const char *key);
+
+/* A line of /proc/PID/stat or /proc/PID/task/TID/stat. */
+struct task_stat {
+    pid_t pid, parent;
+    char name[64];
+    bool kernel_thread, dead;
+    int policy;
+    int64_t start_ticks, cpu_ticks;
+    uint64_t start_code; /* where the kernel put the program's first code */
+};
+
+/* With a `tid` of 0, `cpu_ticks` is that of all threads. */
+int task_stat_read(pid_t pid, pid_t tid, struct task_stat *stat);

@@ -1,2 +1,2 @@
 causald_subdirectories()
-causald_program(causalctl bin main.c verbs client gpu_verbs)
+causald_program(causalctl bin main.c verbs client)

@@ -1,12 +1,22 @@
 /* causalctl: a table of verbs. */
 #include "cli/client/usage.h"
-#include "cli/gpu/gpu.h"
 #include "cli/report/report.h"
 #include "cli/verbs/verbs.h"
 
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
+
+static int gpu_verb(int argc, char **argv)
+{
+    static const struct verb gpu_verbs[] = {
+        {"events", gpu_events_verb, "Follow a target's launches, syncs and other GPU events"},
+        {"objects", gpu_objects_verb, "List the AMD GPU code objects of a file or a target"},
+        {"disasm", gpu_disasm_verb, "Disassemble a file's AMD GPU code, with source lines"},
+        {0},
+    };
+    return verb_dispatch(gpu_verbs, argc, argv);
+}
 
 static const struct verb verbs[] = {
     {"run", run_verb, "Launch a command, profile it and summarise"},
@@ -20,7 +30,7 @@ static const struct verb verbs[] = {
     {"top", top_verb, "Survey the host, and suggest an experiment"},
     {"points", points_verb, "List a target's progress points, with their rates"},
     {"doctor", doctor_verb, "Show what works on this host, and each remedy"},
-    {"gpu", verb_gpu, "GPU events, code objects and their instructions"},
+    {"gpu", gpu_verb, "GPU events, code objects and their instructions"},
     {0},
 };
 

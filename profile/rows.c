@@ -11,10 +11,7 @@ const char *profile_string(struct profile *profile, const char *text)
 
 void *profile_row(struct profile_table *table, size_t size, const char *key_format, ...)
 {
-    va_list arguments;
-    va_start(arguments, key_format);
-    g_autofree char *key = g_strdup_vprintf(key_format, arguments);
-    va_end(arguments);
+    g_autofree char *key = format_arguments(key_format);
 
     void *row = g_hash_table_lookup(table->by_key, key);
     if (!row) {
@@ -27,10 +24,7 @@ void *profile_row(struct profile_table *table, size_t size, const char *key_form
 
 void profile_warn(struct profile *profile, const char *code, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *message = format_arguments(format);
 
     struct profile_warning *row = profile_row(&profile->warnings, sizeof(*row), "%s %s", code, message);
     *row = (struct profile_warning){profile_string(profile, code), profile_string(profile, message), false};

@@ -142,7 +142,8 @@ char *remarks_lock(const struct lock *lock, const struct profile_point *point)
     return g_string_free(g_string_append_c(text, '.'), false);
 }
 
-char *remarks_quota(const struct analysis *analysis, const struct profile_point *point)
+/* This and an open load come before any other answer. */
+static char *remarks_quota(const struct analysis *analysis, const struct profile_point *point)
 {
     const struct limits *limits = &analysis->limits;
     if (!limits->quota || isnan(limits->unthrottled[point->index].gain.gain))
@@ -165,7 +166,7 @@ static const struct result *latency_leader(const struct analysis *analysis)
     return NULL;
 }
 
-char *remarks_open_load(const struct analysis *analysis, const struct profile_point *point)
+static char *remarks_open_load(const struct analysis *analysis, const struct profile_point *point)
 {
     const struct result *leader = analysis_leader(analysis, point);
     if (!leader || !leader->open_load)

@@ -21,10 +21,6 @@ char *remarks_lock_name(const struct lock *lock);
 /* Sentences that follow its name. */
 char *remarks_lock(const struct lock *lock, const struct profile_point *point);
 
-/* These two come before any other answer. */
-char *remarks_quota(const struct analysis *analysis, const struct profile_point *point);
-char *remarks_open_load(const struct analysis *analysis, const struct profile_point *point);
-
 char *remarks_cpus(const struct analysis *analysis, const struct profile_point *point);
 
 #define REMARKS_CPUS_CAVEAT                                                                                  \

@@ -9,10 +9,7 @@
 
 void say(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = format_arguments(format);
     g_autofree char *safe = text_for_terminal(text);
     fprintf(stderr, "causalctl: %s\n", safe);
 }
@@ -25,10 +22,7 @@ int fail(const struct error *error)
 
 int fail_usage(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = format_arguments(format);
     say("%s; see `%s --help`", text, g_get_prgname());
     return EXIT_USAGE;
 }

@@ -1,4 +1,4 @@
-#include "cli/verbs/watch.h"
+#include "cli/verbs/display.h"
 
 #include "base/cpu.h"
 #include "base/options.h"
@@ -9,25 +9,25 @@
 
 #include <unistd.h>
 
-int watch_open(struct watch *watch, const char *output, struct error *error)
+int display_open(struct display *display, const char *output, struct error *error)
 {
-    *watch = (struct watch){.output.fd = -1};
-    watch->live = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
-    int r = output ? output_open(&watch->output, output) : 0;
+    *display = (struct display){.output.fd = -1};
+    display->live = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    int r = output ? output_open(&display->output, output) : 0;
     return r < 0 ? error_set(error, r, "cannot write %s: %s; give -o another path", output, g_strerror(-r))
                  : 0;
 }
 
-void watch_close(struct watch *watch)
+void display_close(struct display *display)
 {
-    output_close(&watch->output);
+    output_close(&display->output);
 }
 
-void watch_clear_line(struct watch *watch)
+void display_clear_line(struct display *display)
 {
-    if (watch->line_shown)
+    if (display->line_shown)
         fputs("\r\033[K", stderr);
-    watch->line_shown = false;
+    display->line_shown = false;
 }
 
 static char *describe_status(const json_t *status)
@@ -56,21 +56,21 @@ static char *describe_status(const json_t *status)
     return g_string_free(line, FALSE);
 }
 
-static void show_line(struct watch *watch, const json_t *status)
+static void show_line(struct display *display, const json_t *status)
 {
     g_autofree char *line = describe_status(status);
     g_autofree char *safe = text_for_terminal(line);
     /* With wrapping off, the terminal itself cuts the line to its width. */
     fprintf(stderr, "\r\033[K\033[?7l%s\033[?7h", safe);
-    watch->line_shown = true;
+    display->line_shown = true;
 }
 
-void watch_announce(const struct watch *watch)
+void display_announce(const struct display *display)
 {
-    double max_slowdown_pct = watch->max_slowdown_pct;
-    if (watch->options->method == METHOD_FORECAST)
+    double max_slowdown_pct = display->max_slowdown_pct;
+    if (display->options->method == METHOD_FORECAST)
         say("recording the target, which is never held");
-    else if (watch->options->method == METHOD_AUTO && watch->attaches)
+    else if (display->options->method == METHOD_AUTO && display->attaches)
         say("recording the target; trials may follow unless it serves others, and slow it by at most %g%%",
             MIN(max_slowdown_pct, OPTIONS_USUAL_SLOWDOWN_PCT));
     else if (max_slowdown_pct < 100)
@@ -80,10 +80,10 @@ void watch_announce(const struct watch *watch)
 }
 
 /* Whether what goes wrong in trials matters beside a forecast is known only in the end, to the report. */
-static bool is_urgent(const struct watch *watch, const char *code)
+static bool is_urgent(const struct display *display, const char *code)
 {
-    struct footing footing = {.trials = !watch->has_forecast && watch->options->method != METHOD_FORECAST,
-                              .lines = watch->options->mode == MODE_LINE};
+    struct footing footing = {.trials = !display->has_forecast && display->options->method != METHOD_FORECAST,
+                              .lines = display->options->mode == MODE_LINE};
     return concerns_is_delay(code) || !concerns_is_note(code, footing);
 }
 
@@ -96,58 +96,59 @@ static void show_leaders(const json_t *leaders)
     say("the forecast is made, and trials follow; Ctrl-C gives the report now");
 }
 
-void watch_show(struct watch *watch, const json_t *message)
+void display_show(struct display *display, const json_t *message)
 {
     if (json_has_type(message, "status")) {
-        watch->has_results |=
+        display->has_results |=
             json_member_integer(message, "trials") > json_member_integer(message, "void_trials");
-        if (watch->live)
-            show_line(watch, message);
+        if (display->live)
+            show_line(display, message);
     } else if (json_has_type(message, "accepted")) {
-        watch->max_slowdown_pct = json_member_number(message, "max_slowdown_pct");
+        display->max_slowdown_pct = json_member_number(message, "max_slowdown_pct");
         if (g_str_equal(json_member_text(message, "state"), "queued"))
             say("another experiment is running, so this one is queued");
     } else if (json_has_type(message, "started")) {
-        watch_clear_line(watch);
-        watch->started = true;
-        watch_announce(watch);
+        display_clear_line(display);
+        display->started = true;
+        display_announce(display);
     } else if (json_has_type(message, "forecast")) {
-        watch->has_results = watch->has_forecast = true;
-        watch_clear_line(watch);
+        display->has_results = display->has_forecast = true;
+        display_clear_line(display);
         if (json_member_true(message, "trials_follow")) /* else the whole report follows at once */
             show_leaders(json_object_get(message, "leaders"));
-    } else if (json_has_type(message, "warning") && is_urgent(watch, json_member_text(message, "code"))) {
-        watch_clear_line(watch);
+    } else if (json_has_type(message, "warning") && is_urgent(display, json_member_text(message, "code"))) {
+        display_clear_line(display);
         say("warning: %s", json_member_text(message, "message"));
     }
 }
 
-static int save(struct watch *watch, const struct stream *stream)
+static int save(struct display *display, const struct stream *stream)
 {
     g_autoptr(GMappedFile) profile = g_mapped_file_new_from_fd(stream->profile_fd, FALSE, NULL);
-    int r = profile ? output_save(&watch->output, g_mapped_file_get_contents(profile),
+    int r = profile ? output_save(&display->output, g_mapped_file_get_contents(profile),
                                   g_mapped_file_get_length(profile))
                     : -ENOMEM;
     if (r == 0)
         return 0;
     g_autofree char *kept = client_keep_profile(stream->client, stream->id);
-    say("cannot write %s: %s; %s%s", watch->output.path, g_strerror(-r),
+    say("cannot write %s: %s; %s%s", display->output.path, g_strerror(-r),
         kept ? "the profile is kept, for `causalctl report`, as " : "give -o another path", kept ? kept : "");
     return r;
 }
 
-int watch_conclude(struct watch *watch, const struct stream *stream, const struct error *failure, FILE *out)
+int display_conclude(struct display *display, const struct stream *stream, const struct error *failure,
+                     FILE *out)
 {
-    watch_clear_line(watch);
+    display_clear_line(display);
     int status = failure ? EXIT_FAILURE : EXIT_SUCCESS;
-    if (watch->output.path && (watch->started || !failure) && save(watch, stream) < 0)
+    if (display->output.path && (display->started || !failure) && save(display, stream) < 0)
         status = EXIT_FAILURE;
     /* The target goes on, perhaps on these CPUs. */
-    if (watch->attaches && watch->options->method != METHOD_TRIALS)
+    if (display->attaches && display->options->method != METHOD_TRIALS)
         cpu_yield(OPTIONS_USUAL_SLOWDOWN_PCT);
     struct error error;
     const char *reason = failure && !stream->interrupted_ns ? failure->text : NULL;
-    if ((watch->has_results || !failure) && report_summary(stream->profile_fd, reason, out, &error) < 0 &&
+    if ((display->has_results || !failure) && report_summary(stream->profile_fd, reason, out, &error) < 0 &&
         !failure)
         status = fail(&error);
     fflush(out);

@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-struct watch {
+struct display {
     struct output output; /* of -o; its path may be NULL */
     bool live;            /* standard error is a terminal */
     bool line_shown;
@@ -18,19 +18,20 @@ struct watch {
 };
 
 /* Opens the output at once, so that a wrong path costs no experiment, but leaves what it holds. */
-int watch_open(struct watch *watch, const char *output, struct error *error);
-void watch_close(struct watch *watch);
-#define auto_watch __attribute__((cleanup(watch_close))) struct watch
+int display_open(struct display *display, const char *output, struct error *error);
+void display_close(struct display *display);
+#define auto_display __attribute__((cleanup(display_close))) struct display
 
 /* Shows a message of the experiment's stream on standard error. */
-void watch_show(struct watch *watch, const json_t *message);
+void display_show(struct display *display, const json_t *message);
 
 /* Takes the progress line away, before something else is written. */
-void watch_clear_line(struct watch *watch);
+void display_clear_line(struct display *display);
 
 /* Says that the target is, or will be, slowed. */
-void watch_announce(const struct watch *watch);
+void display_announce(const struct display *display);
 
 /* Saves the profile and prints its report, also after a `failure`, which may be NULL, once it has results.
  * Returns the exit status. */
-int watch_conclude(struct watch *watch, const struct stream *stream, const struct error *failure, FILE *out);
+int display_conclude(struct display *display, const struct stream *stream, const struct error *failure,
+                     FILE *out);

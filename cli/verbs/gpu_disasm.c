@@ -1,6 +1,6 @@
 #include "base/gpu/decode.h"
 #include "cli/client/usage.h"
-#include "cli/gpu/gpu.h"
+#include "cli/verbs/verbs.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -57,7 +57,7 @@ static void print_record(void *context, json_t *record)
     }
 }
 
-int gpu_verb_disasm(int argc, char **argv)
+int gpu_disasm_verb(int argc, char **argv)
 {
     g_autofree char *arch = NULL;
     g_autofree char *kernel = NULL;

@@ -1,6 +1,6 @@
 #include "cli/client/stream.h"
 #include "cli/client/usage.h"
-#include "cli/gpu/gpu.h"
+#include "cli/verbs/verbs.h"
 
 #include <stdio.h>
 
@@ -27,7 +27,7 @@ static int print_events(const json_t *message, void *context, struct error *erro
     return fflush(stdout) ? error_set(error, -errno, "cannot write the events: %s", g_strerror(errno)) : 0;
 }
 
-int gpu_verb_events(int argc, char **argv)
+int gpu_events_verb(int argc, char **argv)
 {
     gboolean debug = FALSE;
     const GOptionEntry entries[] = {

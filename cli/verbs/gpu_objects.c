@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "cli/client/stream.h"
 #include "cli/client/usage.h"
-#include "cli/gpu/gpu.h"
+#include "cli/verbs/verbs.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -60,7 +60,7 @@ static void print_objects(json_t *objects, bool json)
         print_object(object);
 }
 
-int gpu_verb_objects(int argc, char **argv)
+int gpu_objects_verb(int argc, char **argv)
 {
     auto_target target = {0};
     bool json = false;

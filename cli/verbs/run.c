@@ -1,10 +1,10 @@
 /* causalctl run */
 #include "cli/client/stream.h"
 #include "cli/client/usage.h"
+#include "cli/verbs/display.h"
 #include "cli/verbs/launch.h"
 #include "cli/verbs/settings.h"
 #include "cli/verbs/verbs.h"
-#include "cli/verbs/watch.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -15,7 +15,7 @@
 
 struct run {
     struct stream *stream;
-    struct watch *watch;
+    struct display *display;
     struct launch *launch;
     bool repeats;
     bool bounded;       /* the user asked for the command to end with the experiment */
@@ -73,7 +73,7 @@ static int follow_experiment(struct run *run, struct error *error)
         if (json_has_type(message, "signal"))
             on_signal(run, message);
         else
-            watch_show(run->watch, message);
+            display_show(run->display, message);
     }
 }
 
@@ -109,7 +109,7 @@ static int profile(struct run *run, json_t *request, struct fds *fds)
         fail(&error);
         return run->launch->status;
     }
-    if (r < 0 && !run->watch->started && launch_has_ended(run->launch) && !run->stream->id)
+    if (r < 0 && !run->display->started && launch_has_ended(run->launch) && !run->stream->id)
         error_set(&error, r,
                   "the command ended before profiling began; give it more work, or use --end-to-end");
 
@@ -120,7 +120,7 @@ static int profile(struct run *run, json_t *request, struct fds *fds)
     else if (run->bounded && run->finished && !run->ended_command && !launch_has_ended(run->launch))
         end_command(run);
 
-    int status = watch_conclude(run->watch, run->stream, r < 0 ? &error : NULL, stderr);
+    int status = display_conclude(run->display, run->stream, r < 0 ? &error : NULL, stderr);
     if (r == -EINTR)
         return status;
     if (await_command(run, &impatience) < 0)
@@ -131,16 +131,16 @@ static int profile(struct run *run, json_t *request, struct fds *fds)
 static int launch_and_profile(const struct settings *settings, json_t *options, char **command)
 {
     struct error error;
-    auto_watch watch;
+    auto_display display;
     auto_client client = {0};
     auto_fds fds = {0};
     auto_json request = json_pack("{sO s[] sb}", "options", options, "targets", "stop_with_client", true);
-    if (watch_open(&watch, settings->output, &error) < 0 ||
+    if (display_open(&display, settings->output, &error) < 0 ||
         target_append(&settings->target, json_object_get(request, "targets"), &fds, &error) < 0 ||
         client_open(&client, true, &error) < 0)
         return fail(&error);
 
-    watch.options = &settings->options;
+    display.options = &settings->options;
 
     /* Before signals are blocked, which the command would inherit. */
     bool repeats = settings->options.end_to_end;
@@ -156,7 +156,7 @@ static int launch_and_profile(const struct settings *settings, json_t *options, 
     auto_stream stream;
     stream_init(&stream, &client);
     bool bounded = settings->until_sure || settings->options.duration_ns < OPTIONS_MAX_DURATION_NS;
-    return profile(&(struct run){&stream, &watch, &launch, .repeats = repeats, .bounded = bounded}, request,
+    return profile(&(struct run){&stream, &display, &launch, .repeats = repeats, .bounded = bounded}, request,
                    &fds);
 }
 

@@ -1,20 +1,20 @@
 /* causalctl experiment start */
 #include "cli/client/stream.h"
 #include "cli/client/usage.h"
+#include "cli/verbs/display.h"
 #include "cli/verbs/settings.h"
 #include "cli/verbs/verbs.h"
-#include "cli/verbs/watch.h"
 
 #include <signal.h>
 
-static int follow(struct stream *stream, struct watch *watch, bool wait)
+static int follow(struct stream *stream, struct display *display, bool wait)
 {
     struct error error;
     for (bool has_id = false;;) {
         auto_json message = NULL;
         int r = stream_next(stream, &message, &error);
         if (r <= 0)
-            return watch_conclude(watch, stream, r < 0 ? &error : NULL, stdout);
+            return display_conclude(display, stream, r < 0 ? &error : NULL, stdout);
 
         if (stream->outlives_terminal && json_has_type(message, "signal") &&
             json_member_integer(message, "number") == SIGHUP)
@@ -27,10 +27,10 @@ static int follow(struct stream *stream, struct watch *watch, bool wait)
             fflush(stdout);
             has_id = true;
         }
-        watch_show(watch, message);
+        display_show(display, message);
         if (has_id && !wait) {
             if (queued)
-                watch_announce(watch);
+                display_announce(display);
             return EXIT_SUCCESS;
         }
     }
@@ -39,11 +39,11 @@ static int follow(struct stream *stream, struct watch *watch, bool wait)
 static int start(const struct settings *settings, json_t *options, bool wait)
 {
     struct error error;
-    auto_watch watch;
+    auto_display display;
     auto_client client = {0};
     auto_fds fds = {0};
     auto_json request = json_pack("{sO s[]}", "options", options, "targets");
-    if (watch_open(&watch, settings->output, &error) < 0 ||
+    if (display_open(&display, settings->output, &error) < 0 ||
         target_append(&settings->target, json_object_get(request, "targets"), &fds, &error) < 0 ||
         client_open(&client, wait, &error) < 0)
         return fail(&error);
@@ -51,12 +51,12 @@ static int start(const struct settings *settings, json_t *options, bool wait)
     auto_stream stream;
     stream_init(&stream, &client);
     stream.outlives_terminal = !client.private_pid; /* a private daemon ends with us, so save what it has */
-    watch.live &= wait;
-    watch.attaches = true;
-    watch.options = &settings->options;
+    display.live &= wait;
+    display.attaches = true;
+    display.options = &settings->options;
     if (stream_call(&stream, "Start", json_incref(request), &fds, &error) < 0)
         return fail(&error);
-    return follow(&stream, &watch, wait);
+    return follow(&stream, &display, wait);
 }
 
 int experiment_start_verb(int argc, char **argv)

@@ -1,5 +1,4 @@
-/* The verbs that talk to the daemon. Each takes its arguments with itself first, and returns the exit status.
- */
+/* The verbs but those of cli/report. argv[0] is the verb, and each returns the exit status. */
 #pragma once
 
 int experiment_verb(int argc, char **argv);
@@ -9,3 +8,6 @@ int top_verb(int argc, char **argv);
 int points_verb(int argc, char **argv);
 int doctor_verb(int argc, char **argv);
 int watches_verb(int argc, char **argv);
+int gpu_events_verb(int argc, char **argv);
+int gpu_objects_verb(int argc, char **argv);
+int gpu_disasm_verb(int argc, char **argv);

@@ -34,10 +34,7 @@ void tasks_log(const struct manager *manager, const char *format, ...)
 {
     if (manager->config.private)
         return;
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = format_arguments(format);
     g_autofree char *safe = text_for_terminal(text);
     fprintf(stderr, "causald: %s\n", safe);
 }

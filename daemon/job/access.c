@@ -6,30 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PF_KTHREAD 0x00200000
 #define YAMA_ADMIN_ONLY 2
 
-/* The number in a column, counted from 0, of a text whose columns white space divides. */
-static int64_t column(const char *text, unsigned index, unsigned base)
-{
-    for (text += strspn(text, " \t"); index; index--) {
-        text += strcspn(text, " \t");
-        text += strspn(text, " \t");
-    }
-    return g_ascii_strtoll(text, NULL, base);
-}
-
-/* What follows a key such as "\nUid:" in a file of /proc, which escapes the newlines in names. */
-static const char *field(const char *text, const char *key)
-{
-    const char *found = strstr(text, key);
-    return found ? found + strlen(key) : "-1 -1 -1";
-}
-
 /* The real, effective and saved ids all are this one. */
-static bool ids_are(const char *ids, int64_t id)
+static bool ids_are(const char *status, const char *key, uint32_t id)
 {
-    return column(ids, 0, 10) == id && column(ids, 1, 10) == id && column(ids, 2, 10) == id;
+    g_autoptr(GArray) ids = proc_numbers(status, key);
+    return ids->len >= 3 && memcmp(ids->data, (uint32_t[]){id, id, id}, 3 * sizeof(id)) == 0;
 }
 
 static int gone(pid_t pid, struct error *error)
@@ -40,7 +23,7 @@ static int gone(pid_t pid, struct error *error)
 static bool yama_forbids_ptrace(void)
 {
     g_autofree char *scope = proc_text("/proc/sys/kernel/yama/ptrace_scope");
-    return column(scope, 0, 10) >= YAMA_ADMIN_ONLY;
+    return strtol(scope, NULL, 10) >= YAMA_ADMIN_ONLY;
 }
 
 int access_check(uid_t uid, gid_t gid, pid_t pid, struct error *error)
@@ -54,9 +37,9 @@ int access_check(uid_t uid, gid_t gid, pid_t pid, struct error *error)
         return 0;
 
     const char *obstacle = NULL;
-    if (!ids_are(field(status, "\nUid:"), uid) || !ids_are(field(status, "\nGid:"), gid))
+    if (!ids_are(status, "\nUid:", uid) || !ids_are(status, "\nGid:", gid))
         obstacle = "it runs as another user or group";
-    else if (column(field(status, "\nCapPrm:"), 0, 16))
+    else if (!g_str_has_prefix(proc_field(status, "\nCapPrm:\t"), "0000000000000000\n"))
         obstacle = "it has capabilities";
     else if (!strstr(status, "\nVmSize:"))
         return gone(pid, error);
@@ -75,23 +58,22 @@ pid_t access_pidfd_pid(int pidfd)
     g_autofree char *info = proc_read(getpid(), name);
     if (!info || !strstr(info, "\nPid:"))
         return -EBADF;
-    int64_t pid = column(field(info, "\nPid:"), 0, 10);
+    int64_t pid = strtoll(proc_field(info, "\nPid:"), NULL, 10);
     return pid > 0 ? pid : -ESRCH;
 }
 
 int access_check_holdable(pid_t pid, struct error *error)
 {
-    g_autofree char *stat = proc_read(pid, "stat");
-    const char *state = stat ? strrchr(stat, ')') : NULL;
-    if (!state)
+    struct task_stat stat;
+    if (task_stat_read(pid, pid, &stat) < 0)
         return gone(pid, error);
 
     const char *what = NULL;
     if (host_is_init(pid))
         what = "the init process";
-    else if (column(state, 7, 10) & PF_KTHREAD)
+    else if (stat.kernel_thread)
         what = "a kernel thread";
-    else if (pid == getpid() || column(state, 2, 10) == getpid())
+    else if (pid == getpid() || stat.parent == getpid())
         what = "causald itself";
     if (what)
         return error_set(error, -EPERM, "process %d is %s, which is never held; name another", pid, what);

@@ -29,21 +29,10 @@ struct visit {
     int result;
 };
 
-static GArray *status_numbers(const char *status, const char *field)
-{
-    GArray *numbers = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    const char *at = strstr(status, field);
-    for (at = at ? at + strlen(field) : ""; g_ascii_isdigit(*(at += strspn(at, " \t")));) {
-        uint32_t number = strtoul(at, (char **)&at, 10);
-        g_array_append_val(numbers, number);
-    }
-    return numbers;
-}
-
 /* The real id, not the effective: the owner is whoever started a set-id program. */
 static uint32_t status_id(const char *status, const char *field)
 {
-    g_autoptr(GArray) ids = status_numbers(status, field);
+    g_autoptr(GArray) ids = proc_numbers(status, field);
     return ids->len ? g_array_index(ids, uint32_t, 0) : SANDBOX_ID;
 }
 
@@ -60,7 +49,7 @@ static struct origin *origin_at(const char *root_path, const char *status)
                               .inode = identity.stx_ino,
                               .uid = status_id(status, "\nUid:"),
                               .gid = status_id(status, "\nGid:"),
-                              .groups = status_numbers(status, "\nGroups:")};
+                              .groups = proc_numbers(status, "\nGroups:")};
     return origin;
 }
 

@@ -64,18 +64,9 @@ static void put(struct page *page, enum style style, const char *text)
     page->padding = 0;
 }
 
-static G_GNUC_PRINTF(1, 0) char *format_safely(const char *format, va_list arguments)
-{
-    g_autofree char *raw = g_strdup_vprintf(format, arguments);
-    return text_for_terminal(raw);
-}
-
 void page_cell(struct page *page, enum style style, int width, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *safe = format_safely(format, arguments);
-    va_end(arguments);
+    g_autofree char *raw = format_arguments(format), *safe = text_for_terminal(raw);
 
     g_autofree char *text = shorten(safe, abs(width));
     int spare = abs(width) - columns_of(text);
@@ -123,10 +114,7 @@ void page_end_line(struct page *page)
 
 void page_paragraph(struct page *page, enum style style, const char *lead, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = format_safely(format, arguments);
-    va_end(arguments);
+    g_autofree char *raw = format_arguments(format), *text = text_for_terminal(raw);
 
     int indent = columns_of(lead);
     put(page, style, lead);

@@ -80,8 +80,8 @@ static void write_basis(struct page *page, const struct result *result, enum sty
     page_cell(page, style, -7, "%s", result->levels_off_at ? "levels" : note);
 }
 
-static void write_row(struct page *page, const struct result *result, size_t rank, double scale, bool marked,
-                      bool tails)
+static void write_row(struct page *page, const struct page_column *columns, const struct result *result,
+                      size_t rank, double scale, bool marked, bool tails)
 {
     static const struct {
         enum style style;
@@ -98,14 +98,14 @@ static void write_row(struct page *page, const struct result *result, size_t ran
     /* The name may take the room that the share leaves. */
     struct phrase share = words_share(result->location, result->sample_share);
     int share_width = (int)strlen(share.text);
-    page_row_name(page, (tails ? 20 : marked ? 22 : 23) + 7 - share_width, result->location->label);
+    page_row_name(page, columns[2].width - columns[1].width - share_width, result->location->label);
     page_cell(page, STYLE_PLAIN, share_width, "%s", share.text);
     page_cell(page, style, 7, "%s%s", result->interpolated ? "≈" : "", words_gain(result->common.gain).text);
     page_cell(page, STYLE_PLAIN, 14, "%s", words_interval(result->common).text);
     if (tails)
         page_cell(page, style, 7, "%s", isnan(tail_gain(result)) ? "-" : words_gain(tail_gain(result)).text);
     else
-        page_cell(page, style, marked ? -CURVE_CELLS / 2 : -CURVE_CELLS, "%s", curve);
+        page_cell(page, style, columns[5].width, "%s", curve);
     if (marked)
         write_basis(page, result, style, verdicts[result->verdict].note);
     else if (result->levels_off_at)
@@ -137,40 +137,29 @@ static void write_savings(struct page *page, const GPtrArray *results, size_t ma
 
 static void write_table(struct page *page, const GPtrArray *results, size_t max_rows)
 {
-    static const struct page_column columns[] = {
-        {"#", 3},    {"Location", -23},    {"Samples", 7},
-        {"Gain", 7}, {"95% interval", 14}, {"Curve", -CURVE_CELLS},
-        {0},
-    };
-    static const struct page_column marked_columns[] = {
-        {"#", 3},
-        {"Location", -22},
-        {"Samples", 7},
-        {"Gain", 7},
-        {"95% interval", 14},
-        {"Curve", -CURVE_CELLS / 2},
-        {"Basis", -9},
-        {0},
-    };
-    static const struct page_column tail_columns[] = {
-        {"#", 3},
-        {"Location", -20},
-        {"Samples", 7},
-        {"Mean", 7},
-        {"95% interval", 14},
-        {"p99", 7},
-        {"Basis", -9},
-        {0},
-    };
     if (is_open(results)) {
         write_savings(page, results, max_rows);
         return;
     }
     double scale = curve_scale(results);
     bool marked = any_forecast(results), tails = any_tail(results);
-    page_titles(page, tails ? tail_columns : marked ? marked_columns : columns);
+    const struct page_column columns[] = {
+        {"#", 3},
+        {"Location", tails    ? -20
+                     : marked ? -22
+                              : -23},
+        {"Samples", 7},
+        {tails ? "Mean" : "Gain", 7},
+        {"95% interval", 14},
+        {tails ? "p99" : "Curve", tails    ? 7
+                                  : marked ? -CURVE_CELLS / 2
+                                           : -CURVE_CELLS},
+        {marked ? "Basis" : NULL, -9},
+        {0},
+    };
+    page_titles(page, columns);
     for (size_t i = 0; i < MIN(results->len, max_rows); i++)
-        write_row(page, results->pdata[i], i + 1, scale, marked, tails);
+        write_row(page, columns, results->pdata[i], i + 1, scale, marked, tails);
     page_more(page, results->len, max_rows);
 }
 

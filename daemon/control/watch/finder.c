@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #define COMM_BYTES 15 /* the kernel keeps no more of a name */
-#define PF_KTHREAD 0x00200000
 #define USAGE_KEY "usage_usec "
 
 /* Kubernetes ends a pod's name in five letters without vowels, after its Deployment's hash or its CronJob's
@@ -133,22 +132,14 @@ static void find_comms(char **patterns, GHashTable *table)
         if (!watch_is_glob(*pattern) && strlen(*pattern) > COMM_BYTES)
             (*pattern)[COMM_BYTES] = '\0';
     g_autoptr(GArray) pids = proc_ids(0);
-    for (guint i = 0; i < pids->len; i++) {
-        pid_t pid = g_array_index(pids, pid_t, i);
-        g_autofree char *text = proc_text("/proc/%d/stat", pid);
-        char *name = strchr(text, '('), *end = strrchr(text, ')'), state;
-        unsigned long flags, user, system, threads;
-        if (pid == 1 || !name || !end ||
-            sscanf(end, ") %c %*d %*d %*d %*d %*d %lu %*u %*u %*u %*u %lu %lu %*d %*d %*d %*d %lu", &state,
-                   &flags, &user, &system, &threads) != 5)
+    array_foreach(const pid_t, pid, pids) {
+        struct task_stat stat;
+        if (*pid == 1 || task_stat_read(*pid, 0, &stat) < 0 || stat.kernel_thread || stat.dead ||
+            !stat.name[0] || !matches(patterns, stat.name, "^causal(d|ctl)"))
             continue;
-        *end = '\0';
-        if (flags & PF_KTHREAD || (state == 'Z' && threads == 1) || !name[1] ||
-            !matches(patterns, name + 1, "^causal(d|ctl)"))
-            continue;
-        struct found *found = add(table, WATCH_COMM, name + 1, NULL);
+        struct found *found = add(table, WATCH_COMM, stat.name, NULL);
         if (found && found->kind == WATCH_COMM)
-            found->cpu_ns += (int64_t)(user + system) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+            found->cpu_ns += stat.cpu_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
     }
 }
 

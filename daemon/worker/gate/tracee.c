@@ -6,33 +6,26 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The rest of the text. The kernel escapes line breaks in a thread's name, so that cannot pose as a field. */
-static const char *field(const char *status, const char *name)
-{
-    const char *line = strstr(status, name);
-    return line ? line + strlen(name) : "";
-}
-
 static pid_t parent_of(pid_t pid)
 {
     g_autofree char *status = proc_text("/proc/%d/status", pid);
-    return (pid_t)strtol(field(status, "\nPPid:"), NULL, 10);
+    return (pid_t)strtol(proc_field(status, "\nPPid:"), NULL, 10);
 }
 
 static void add_thread(pid_t thread, struct tracee *tracee)
 {
     g_autofree char *status = proc_text("/proc/%d/status", thread);
-    if (!*field(status, "\nVmSize:"))
+    if (!*proc_field(status, "\nVmSize:"))
         return;
-    pid_t tracer = (pid_t)strtol(field(status, "\nTracerPid:"), NULL, 10);
+    pid_t tracer = (pid_t)strtol(proc_field(status, "\nTracerPid:"), NULL, 10);
     /* The helper for GPUs traces from a child of its own. */
     if (tracer && parent_of(parent_of(tracer)) != getpid())
         tracee->debugger = tracer;
     tracee->thread = tracee->thread ?: thread;
     tracee->traced |= tracer != 0;
-    tracee->catches_traps = strtoull(field(status, "\nSigCgt:"), NULL, 16) & 1U << (SIGTRAP - 1);
-    tracee->has_shadow_stack |= g_str_has_prefix(field(status, "\nx86_Thread_features:\t"), "shstk");
-    tracee->has_seccomp |= strtol(field(status, "\nSeccomp:"), NULL, 10) != 0;
+    tracee->catches_traps = strtoull(proc_field(status, "\nSigCgt:"), NULL, 16) & 1U << (SIGTRAP - 1);
+    tracee->has_shadow_stack |= g_str_has_prefix(proc_field(status, "\nx86_Thread_features:\t"), "shstk");
+    tracee->has_seccomp |= strtol(proc_field(status, "\nSeccomp:"), NULL, 10) != 0;
 }
 
 int tracee_read(pid_t pid, bool every_thread, struct tracee *tracee)
@@ -65,7 +58,7 @@ int tracee_explain(pid_t pid, pid_t debugger, struct error *error)
             "a probe would kill it",
             pid);
     g_autofree char *status = proc_text("/proc/%d/status", debugger);
-    const char *name = field(status, "Name:\t");
+    const char *name = proc_field(status, "Name:\t");
     return error_set(error, -EBUSY,
                      "process %d is being traced by %.*s (pid %d), and a breakpoint on a probe would kill it",
                      pid, (int)strcspn(name, "\n"), name, debugger);

@@ -133,10 +133,8 @@ static int ask(struct runtime *runtime, const struct space *space, struct messag
 static pid_t inner_pid(pid_t pid)
 {
     g_autofree char *status = proc_text("/proc/%d/status", pid);
-    const char *at = strstr(status, "\nNStgid:");
-    for (at = at ? at + strlen("\nNStgid:") : ""; *at == '\t';)
-        pid = (pid_t)strtol(at, (char **)&at, 10);
-    return pid;
+    g_autoptr(GArray) ids = proc_numbers(status, "\nNStgid:");
+    return ids->len ? (pid_t)g_array_index(ids, uint32_t, ids->len - 1) : pid;
 }
 
 static guint row_of(const struct language *language)

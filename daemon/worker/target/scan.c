@@ -1,6 +1,5 @@
 #include "daemon/worker/target/scan.h"
 #include "base/host.h"
-#include "base/proc.h"
 
 #include "causald/records.h"
 
@@ -8,56 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#define PF_EXITING 0x00000004
-#define PF_KTHREAD 0x00200000
 #define ROLE_OUTSIDE (-1)
 #define MAX_ANCESTORS 4096
-
-/* Counted from the field after the name. */
-enum {
-    FIELD_PARENT = 1,
-    FIELD_FLAGS = 6,
-    FIELD_START_TIME = 19,
-    FIELD_START_CODE = 23,
-    FIELD_POLICY = 38
-};
-
-static int read_stat(pid_t pid, pid_t tid, struct task_stat *stat)
-{
-    g_autofree char *text = proc_text("/proc/%d/task/%d/stat", pid, tid);
-    char *open = strchr(text, '('), *close = strrchr(text, ')');
-    if (!open || !close || !close[1])
-        return -ESRCH;
-    g_auto(GStrv) fields = g_strsplit(close + 2, " ", FIELD_POLICY + 2);
-    if (g_strv_length(fields) <= FIELD_POLICY)
-        return -ESRCH;
-    *close = '\0';
-    *stat = (struct task_stat){
-        .pid = tid,
-        .parent = (pid_t)strtol(fields[FIELD_PARENT], NULL, 10),
-        .kernel_thread = strtoul(fields[FIELD_FLAGS], NULL, 10) & PF_KTHREAD,
-        .dead = strtoul(fields[FIELD_FLAGS], NULL, 10) & PF_EXITING,
-        .start_ticks = strtoll(fields[FIELD_START_TIME], NULL, 10),
-        .start_code = strtoull(fields[FIELD_START_CODE], NULL, 10),
-        .policy = (int)strtol(fields[FIELD_POLICY], NULL, 10),
-    };
-    g_strlcpy(stat->name, open + 1, sizeof(stat->name));
-    return 0;
-}
-
-/* A process is dead once all its threads are exiting: its exit is reported then, and it may take long yet to
- * free its memory. Were it admitted again meanwhile, no second report would end it. */
-int task_stat_read(pid_t pid, pid_t tid, struct task_stat *stat)
-{
-    int result = read_stat(pid, tid, stat);
-    if (result < 0 || tid != pid || !stat->dead)
-        return result;
-    g_autoptr(GArray) tids = proc_ids(pid);
-    struct task_stat thread;
-    for (guint i = 0; i < tids->len; i++)
-        stat->dead &= read_stat(pid, g_array_index(tids, pid_t, i), &thread) < 0 || thread.dead;
-    return 0;
-}
 
 static void name_role(GHashTable *named, pid_t pid, int role)
 {

@@ -1,1 +1,0 @@
-causald_module(gpu_verbs MODULES client gpu_lib)
