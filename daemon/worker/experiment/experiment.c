@@ -361,11 +361,14 @@ static int conclude(struct experiment *experiment, struct error *error)
         objection = "the probes and hooks of trials alone would slow the target too much";
         session->ending = END_SPARED;
     }
-    if (objection && experiment->forecasting.done)
-        writer_warn(&experiment->writer, "not-held",
-                    "%s, since %s; where that does no harm, ask for them with --method trials",
-                    experiment->trials.findings.trials ? "trials ended early" : "no trials ran", objection);
     int result = conclude_run(experiment, error);
+    if (result == 0 && objection && experiment->forecasting.done) {
+        const char *trials = experiment->trials.findings.trials ? "trials ended early" : "no trials ran";
+        writer_warn(&experiment->writer, "not-held",
+                    "%s, since %s; where that does no harm, ask for them with --method trials", trials,
+                    objection);
+        error_set(error, 0, "%s; %s, since %s", end_reasons[session->ending], trials, objection);
+    }
     if (result == 0 || !experiment->forecasting.done)
         return result;
     writer_warn(&experiment->writer, "unchecked-forecast", "trials could not check the forecast: %s",

@@ -381,7 +381,8 @@ json_t *trials_cost(const struct trials *trials, double recorder_ns)
         running_ns -= totals.paused_ns;
         trials_ns += lost_ns(&totals, &trials->findings.baseline.counts);
     }
-    double own_pct = 100 * trials->session->effort.taken_ns / running_ns;
+    const struct effort *effort = &trials->session->effort;
+    double own_pct = 100 * effort->taken_ns / (double)MAX(effort->read_ns - effort->start_ns, 1);
     double probing_pct = MIN(100 * ((double)trials->harm.lost_ns + recorder_ns) / running_ns + own_pct, 100);
     double trials_pct = trials_ns / running_ns * (100 - probing_pct);
     return json_pack("{sI sI sf sf sf}", "elapsed_ns", (json_int_t)elapsed_ns, "held_ns",

@@ -9,7 +9,7 @@
 /* Of the bound. Samples have a third, and so have the hooks, which are not attached while it yields. */
 #define PROMPT_PART (1.0 / 3)
 #define YIELDING_PART (1.0 / 2) /* the scheduler takes a moment to act on a weight */
-#define SAVINGS_NS NS_PER_S /* no more is saved up than this time earns, which bounds a burst */
+#define SAVINGS_NS NS_PER_S     /* no more is saved up than this time earns, which bounds a burst */
 #define MOST_DEBT_NS (2 * NS_PER_S)
 
 static double share_of(const struct effort *effort)
@@ -22,6 +22,7 @@ void effort_init(struct effort *effort, double bound_pct)
     cpu_set_t own = host_own_cpus();
     *effort = (struct effort){.bound_pct = bound_pct,
                               .cpus = MAX(CPU_COUNT(&own), 1),
+                              .start_ns = now_ns(),
                               .read_ns = now_ns(),
                               .used_ns = cpu_used_by_ns(getppid())};
     effort->credit_ns = share_of(effort) * SAVINGS_NS;

@@ -9,7 +9,7 @@
 struct effort {
     double bound_pct; /* on all that the target loses; 100 for none */
     int cpus;
-    int64_t read_ns, used_ns;
+    int64_t start_ns, read_ns, used_ns;
     bool yields;
     int64_t yielded_ns; /* for how long, in all */
     double taken_ns;    /* since the start */

@@ -21,8 +21,7 @@ static void expect_spared(const char *why)
     cr_expect_str_eq(fake_end("state"), "finished");
     auto_json report = fake_report();
     cr_expect_eq(fake_warned("not-held"), 1);
-    g_autofree char *text = json_dumps(report, 0);
-    cr_expect(strstr(text, why), "%s", text);
+    expect_reason(why);
     cr_expect_gt(json_array_size(at(report, "results")), 0);
 }
 
