@@ -34,13 +34,25 @@ int64_t cpu_used_ns(void)
 
 /* A nice value counts only within a group of the scheduler's. Where each session is such a group, the group
  * has a value of its own. */
+static void set_nice(pid_t leader, int usual, int added)
+{
+    setpriority(PRIO_PGRP, leader, MIN(usual + added, NICEST));
+    g_autofree char *path = g_strdup_printf("/proc/%d/autogroup", leader);
+    auto_fd group = open(path, O_WRONLY | O_CLOEXEC);
+    if (group >= 0)
+        dprintf(group, "%d", added);
+}
+
 void cpu_yield(double share_pct)
 {
-    int nice = (int)MIN(lround(log(100 / share_pct) / log(WEIGHT_STEP)), NICEST);
-    bool leads = getsid(0) == getpid();
-    setpriority(leads ? PRIO_PGRP : PRIO_PROCESS, 0,
-                MIN(getpriority(PRIO_PROCESS, getppid()) + nice, NICEST));
-    auto_fd group = leads ? open("/proc/self/autogroup", O_WRONLY | O_CLOEXEC) : -1;
-    if (group >= 0)
-        dprintf(group, "%d", nice);
+    int added = (int)MIN(lround(log(100 / share_pct) / log(WEIGHT_STEP)), NICEST);
+    if (getsid(0) == getpid())
+        set_nice(getpid(), getpriority(PRIO_PROCESS, getppid()), added);
+    else
+        setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + added);
+}
+
+void cpu_hurry(pid_t child)
+{
+    set_nice(child, getpriority(PRIO_PROCESS, 0), 0);
 }

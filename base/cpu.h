@@ -9,6 +9,9 @@ int64_t cpu_used_ns(void);
 int64_t cpu_used_by_ns(pid_t pid);
 
 /* Lowers the scheduler's weight, so that of CPUs which others want it gets about this share. It still gets
- * all of an idle one. 100 undoes that, which takes CAP_SYS_NICE. The leader of a session does it for all of
- * its process group, and any other caller for itself and the threads that it starts. */
+ * all of an idle one. The leader of a session does it for its whole process group, and with CAP_SYS_NICE can
+ * undo it by 100. Any other caller does it for itself and the threads that it starts. */
 void cpu_yield(double share_pct);
+
+/* Undoes that for a child that leads a session. */
+void cpu_hurry(pid_t child);

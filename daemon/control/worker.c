@@ -1,5 +1,6 @@
 #include "daemon/control/worker.h"
 
+#include "base/cpu.h"
 #include "daemon/job/job.h"
 
 #include <string.h>
@@ -13,6 +14,7 @@
 struct worker {
     const struct worker_events *events;
     void *context;
+    pid_t pid;
     struct wire *channel;
     sd_event_source *io, *heartbeat, *child;
     int64_t kill_ns; /* 0 until it is told to stop */
@@ -42,6 +44,8 @@ void worker_stop(struct worker *worker, int64_t grace_ns)
     if (worker->kill_ns)
         return;
     worker->kill_ns = now_ns() + grace_ns;
+    /* One that yields to a busy target might not get to read this in time. */
+    cpu_hurry(worker->pid);
     wire_send(worker->channel, json_pack("{ss}", "type", "stop"), NULL);
 }
 
@@ -161,7 +165,7 @@ int worker_start(sd_event *event, struct order *order, const struct worker_event
         return channel;
     struct worker *worker = g_new(struct worker, 1);
     *worker = (struct worker){
-        .events = events, .context = context, .channel = wire_new(channel, WIRE_MAX_REPLY_BYTES)};
+        .events = events, .context = context, .pid = pid, .channel = wire_new(channel, WIRE_MAX_REPLY_BYTES)};
     int r = sd_event_add_child(event, &worker->child, pid, WEXITED, on_child, worker);
     if (r >= 0)
         r = sd_event_add_io(event, &worker->io, channel, EPOLLIN, on_io, worker);

@@ -27,9 +27,9 @@ jq -s . profile | expect_json 'any(.[]; .type == "recorded" and .whole)'
 step "by default, trials follow; a forecast alone runs beside them"
 # shellcheck disable=SC2119
 start_daemon
-background "$WORKLOADS/restless" steady 100
 lengthen_until "reports '.results[0].method == \"both\"' profile" \
-    causalctl experiment start --pid "$pid" "${QUICK[@]}" --duration LENGTHs --wait -o profile
+    causalctl run "${QUICK[@]}" --duration LENGTHs -o profile -- "$WORKLOADS/restless" steady 100
+background "$WORKLOADS/restless" steady 100
 id=$(causalctl experiment start --pid "$pid" "${QUICK[@]}" --method trials --duration 10m 2>err)
 held=$pid
 background "$WORKLOADS/pool" housekeeper run 100

@@ -54,7 +54,7 @@ options=(--progress usdt:causal:progress --progress syscall:getppid --mode funct
     --latency 'usdt:causal_begin:request,usdt:causal_end:request' --include-source '*.c' --exclude-source vendor
     --include-function '*' --exclude-function nothing --exclude-thread logger --speedups '20,50' --max-slowdown 80
     --until-sure)
-lengthen_until 'has_trials profile 4' causalctl experiment start --pid "$pid" --with "$other" "${options[@]}" \
+lengthen_until 'has_trials profile 4' causalctl experiment start --method trials --pid "$pid" --with "$other" "${options[@]}" \
     --duration LENGTHs --wait --output profile
 id=$(head -n 1 out)
 listing report report "$id" --all --mix-builds --source-dir .

@@ -2,6 +2,7 @@
 #include "analysis/comparison.h"
 #include "analysis/leaders.h"
 #include "analysis/subjects.h"
+#include "base/json.h"
 #include "profile/events.h"
 #include "profile/waiters.h"
 #include "render/page/explore.h"
@@ -235,6 +236,12 @@ Test(waits, for_work_are_no_finding_and_make_the_load_open)
     cr_expect(json_is_true(at(report, "progress.0.open_load")));
     expect_in_page(text, "The load sets the throughput");
     expect_in_page(text, "Making compute 50% faster would save 50% of the CPU time.");
+
+    auto_profile profile = profile_new();
+    auto_json found = NULL;
+    cr_assert_eq(read_bytes(profile, text, strlen(text), &(struct error){0}), 0);
+    cr_assert_eq(leaders_make(profile, &found, &(struct error){0}), 0);
+    cr_expect(json_is_true(at(found, "open_load")), "trials must not follow");
 }
 
 static bool warns_when_named(enum path path, const char *name)
