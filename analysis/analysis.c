@@ -1,9 +1,9 @@
-#include "analysis/bursts.h"
 #include "analysis/callers.h"
 #include "analysis/forecasts.h"
 #include "analysis/judge.h"
 #include "analysis/paces.h"
 #include "analysis/paused.h"
+#include "analysis/wild.h"
 
 #include <math.h>
 
@@ -54,8 +54,8 @@ static struct result *result_of(const struct profile *profile, const struct rank
 
 struct analysis *analysis_new(struct profile *profile)
 {
-    bursts_leave_out(profile);
     paused_leave_out(profile);
+    wild_leave_out(profile);
     struct trial_span trials = ranking_sort(profile->trials);
     g_ptr_array_sort(profile->waits.rows, compare_waits);
     struct analysis *analysis = g_new(struct analysis, 1);

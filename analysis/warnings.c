@@ -49,6 +49,10 @@ static size_t describe_voids(const struct profile *profile, GString *reasons)
 static const char *why_no_result(const struct analysis *analysis)
 {
     const GArray *trials = analysis->profile->trials;
+    for (const char **code = (const char *[]){"damaged-lines", "damaged-recording", "truncated", NULL}; *code;
+         code++)
+        if (profile_has_warning(analysis->profile, *code))
+            return "What is left of the damaged file gives no result. Copy it again, or profile anew.";
     if (analysis->forecaster)
         return analysis->forecaster->subjects->len
                    ? "No progress was recorded. Choose a progress point that the program passes more often."

@@ -61,7 +61,7 @@ static const struct concern concerns[] = {
     {"change-missed", REACH_TRIALS},
     {"cpu-stolen", REACH_TRIALS},
     {"paused", REACH_TRIALS},
-    {"bursts", REACH_TRIALS},
+    {"wild-trials", REACH_TRIALS},
     {"probes-changed", REACH_TRIALS},
     {"damaged-rounds", REACH_ALL},
     {"lost-records", REACH_ALL},

@@ -129,8 +129,9 @@ static void bank_samples(struct coz *coz)
     g_hash_table_remove_all(coz->samples);
 }
 
-static void read_startup(struct coz *coz, G_GNUC_UNUSED struct fields *fields)
+static void read_startup(struct coz *coz, struct fields *fields)
 {
+    coz->run->sifted = json_object_get(fields->record, "sifted") != NULL;
     bank_samples(coz);
     coz->in_trial = false;
 }

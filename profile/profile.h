@@ -63,6 +63,7 @@ struct profile_part {
 struct profile_run {
     const char *source; /* the file or id that it was read from */
     bool from_coz, from_watch;
+    bool sifted;                         /* a report wrote it, and has left out the wild trials */
     json_t *header, *end;                /* the records; NULL where the file has none */
     json_t *cost;                        /* the last record that tells it, which may be the end; or NULL */
     GHashTable *parts;                   /* struct profile_part, by its path */

@@ -133,7 +133,7 @@ int render_coz(const struct analysis *analysis, G_GNUC_UNUSED const struct rende
     ptr_array_foreach(const struct profile_run, run, profile->runs)
         elapsed_ns += fmax(json_number_value(json_object_get(run->cost, "elapsed_ns")), 0);
 
-    fputs("startup\ttime=0\n", out);
+    fputs("startup\ttime=0\tsifted=1\n", out);
     for (size_t i = 0; i < analysis->results->len; i++)
         write_result(&writer, analysis->results->pdata[i]);
     fprintf(out, "runtime\ttime=%.0f\n", elapsed_ns);
