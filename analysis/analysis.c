@@ -52,7 +52,23 @@ static struct result *result_of(const struct profile *profile, const struct rank
     return result;
 }
 
-struct analysis *analysis_new(struct profile *profile)
+/* Results give rise to a warning only if some rest on trials, or a point has none. */
+static bool warnings_need_results(const struct analysis *analysis)
+{
+    const struct forecaster *forecaster = analysis->forecaster;
+    if (analysis->profile->trials->len || !forecaster->subjects->len)
+        return true;
+    struct inquiry inquiry = {.changes = &(struct faster){forecaster->subjects->pdata[0], FORECAST_SPEEDUP},
+                              .count = 1};
+    forecaster_ask(forecaster, &inquiry, 1);
+    g_autofree struct answer *answers = inquiry.answers;
+    bool missing = false;
+    for (guint i = 0; i < analysis->profile->points.rows->len; i++)
+        missing |= !isfinite(answers[i].gain.gain);
+    return missing;
+}
+
+static struct analysis *analyse(struct profile *profile, bool wants_results)
 {
     paused_leave_out(profile);
     wild_leave_out(profile);
@@ -69,13 +85,24 @@ struct analysis *analysis_new(struct profile *profile)
     for (guint i = 0; i < ranking->len; i++)
         g_ptr_array_add(analysis->results,
                         result_of(profile, &g_array_index(ranking, struct ranked, i), doubt));
-    if (analysis->forecaster) {
+    analysis->unranked = analysis->forecaster && !wants_results && !warnings_need_results(analysis);
+    if (analysis->forecaster && !analysis->unranked) {
         forecasts_add(analysis);
         analysis->waiting = waiting_new(analysis->forecaster);
         analysis->limits = limits_find(analysis->forecaster);
     }
     analysis_warn(analysis);
     return analysis;
+}
+
+struct analysis *analysis_new(struct profile *profile)
+{
+    return analyse(profile, true);
+}
+
+struct analysis *analysis_new_for_questions(struct profile *profile)
+{
+    return analyse(profile, false);
 }
 
 void analysis_free(struct analysis *analysis)

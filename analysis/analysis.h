@@ -60,10 +60,13 @@ struct analysis {
     GPtrArray *tree_subjects;
     struct waiting *waiting; /* NULL without a recording */
     struct limits limits;
+    bool unranked; /* it has only the forecaster, and the warnings */
 };
 
 /* Reorders the profile's trials and waits, and adds warnings to it. It must outlive the analysis. */
 struct analysis *analysis_new(struct profile *profile);
+/* With the same warnings, but it may be unranked, which takes a tenth of the time. */
+struct analysis *analysis_new_for_questions(struct profile *profile);
 void analysis_free(struct analysis *analysis);
 void analysis_cleanup(struct analysis **analysis);
 #define auto_analysis __attribute__((cleanup(analysis_cleanup))) struct analysis *

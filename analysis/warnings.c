@@ -1,6 +1,7 @@
 /* What limits the answer, as far as it shows only once the trials are analysed. */
 #include "analysis/analysis.h"
 
+#include "analysis/peers.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "profile/concerns.h"
@@ -183,7 +184,7 @@ static bool rests_on_trials(const struct analysis *analysis)
     for (size_t i = 0; i < analysis->results->len; i++)
         if (result_rests_on_trials(analysis->results->pdata[i]))
             return true;
-    return analysis->results->len == 0;
+    return analysis->results->len == 0 && !analysis->unranked;
 }
 
 void analysis_rank_warnings(const struct analysis *analysis)
@@ -204,14 +205,16 @@ void analysis_warn(const struct analysis *analysis)
 {
     struct profile *profile = analysis->profile;
     warn_of_endings(profile);
-    if (analysis->results->len == 0)
-        warn_of_no_result(analysis);
-    else
+    if (analysis->results->len)
         warn_of_points(analysis);
+    else if (!analysis->unranked)
+        warn_of_no_result(analysis);
     warn_of_phases(analysis);
     warn_of_disagreements(analysis);
-    if (analysis->forecaster)
+    if (analysis->forecaster) {
+        peers_warn(analysis->forecaster);
         forecaster_warn(analysis->forecaster);
+    }
 
     g_autoptr(GString) reasons = g_string_new(NULL);
     size_t voids = describe_voids(profile, reasons), counted = count_trials(profile);

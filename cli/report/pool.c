@@ -102,7 +102,7 @@ int pool_open(const struct pool_inputs *inputs, struct pooled *pool, struct erro
                      difference.text);
     }
     profile_complete_stacks(pool->profile);
-    pool->analysis = analysis_new(pool->profile);
+    pool->analysis = (inputs->for_questions ? analysis_new_for_questions : analysis_new)(pool->profile);
     return 0;
 }
 

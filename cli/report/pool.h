@@ -10,6 +10,7 @@ struct pool_inputs {
     const struct rounds_choice *rounds; /* may be NULL */
     bool mix_builds;
     const char *how_to_mix; /* ends the refusal of different builds; may be NULL */
+    bool for_questions;
 };
 
 struct pooled {

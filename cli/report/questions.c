@@ -16,7 +16,7 @@
 
 static int open_recordings(char *const *inputs, struct pooled *pool, struct error *error)
 {
-    if (pool_open(&(struct pool_inputs){.inputs = inputs}, pool, error) < 0)
+    if (pool_open(&(struct pool_inputs){.inputs = inputs, .for_questions = true}, pool, error) < 0)
         return -EINVAL;
     if (pool->analysis->forecaster)
         return 0;

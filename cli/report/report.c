@@ -31,7 +31,7 @@ static int report(struct files *files, const struct rounds_request *rounds,
     __attribute__((cleanup(rounds_choice_clear))) struct rounds_choice choice = {0};
     /* Rounds go by their main binary, and a lesser one may have changed. */
     struct pool_inputs inputs = {files->inputs, &choice, rounds->mix_builds || !files->inputs[0],
-                                 ", or pool them with --mix-builds"};
+                                 ", or pool them with --mix-builds", false};
     auto_pool pool = {0};
     struct error error;
     if ((rounds_are_wanted(rounds) &&

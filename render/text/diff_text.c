@@ -5,6 +5,7 @@
 #include <math.h>
 
 #define LEADING_CHANGES 12
+#define LEAST_MEASURABLE 1.0 /* in points of gain; two runs of one build differ by more */
 
 static void write_measured(struct page *page, const struct comparison *comparison)
 {
@@ -69,7 +70,7 @@ static void write_prediction(struct page *page, const struct comparison *compari
                        along ?: "", words_gain(comparison->predicted.gain).text,
                        words_interval(comparison->predicted).text,
                        comparison->extrapolated ? ", going by smaller speedups" : "");
-        if (comparison->outcome == OUTCOME_INCONCLUSIVE && !(comparison->predicted.low <= 0))
+        if (comparison->outcome == OUTCOME_INCONCLUSIVE && !(comparison->predicted.low < LEAST_MEASURABLE))
             page_paragraph(page, STYLE_PLAIN, "", "Profile both for longer, under the same steady load.");
     }
 }

@@ -90,3 +90,22 @@ Test(warning, busy_peer)
     g_autofree char *busy = with_a_peer(2500), *with_time_to_spare = with_a_peer(1500);
     expect_only_for("busy-peer", busy, with_time_to_spare);
 }
+
+Test(warning, questions_get_those_of_the_report)
+{
+    static const struct recorded cases[] = {
+        {.functions = {{"a", NULL, 1, 100}, {"b", NULL, 2, 300}}, .warning = "hot-hooks"},
+        {.functions = {{"a", NULL, 1, 500}, {"b", NULL, 2, 300}}, .queued_us = 900},
+        {.functions = {{"a", NULL, 1, 1000}}, .trials = 12, .trial_gain = 10, .trial_noise = 0.5},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *text = recorded_profile(&cases[i]);
+        json_auto_t *report = report_of(text);
+        auto_profile profile = profile_new();
+        cr_assert_eq(read_bytes(profile, text, strlen(text), &(struct error){0}), 0);
+        auto_analysis analysis = analysis_new_for_questions(profile);
+        json_auto_t *warnings = render_warnings_json(profile);
+        cr_expect(json_array_size(warnings) && json_equal(warnings, at(report, "warnings")), "case %zu", i);
+        cr_expect_eq(analysis->unranked, !cases[i].trials);
+    }
+}
