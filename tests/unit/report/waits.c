@@ -221,7 +221,7 @@ Test(waits, are_never_given_to_trials)
 {
     g_autofree char *text = text_of(alone(FLUSH, 3000, false), "");
     auto_profile profile = profile_new();
-    auto_json found = NULL;
+    json_auto_t *found = NULL;
     cr_assert_eq(read_bytes(profile, text, strlen(text), &(struct error){0}), 0);
     cr_assert_eq(leaders_make(profile, &found, &(struct error){0}), 0);
     cr_expect(json_array_size(at(found, "leaders")) == 1 && number_at(found, "leaders.0.id") == 1);
