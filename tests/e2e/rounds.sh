@@ -15,7 +15,7 @@ start_daemon --watch-dir watch.d --metrics-dir metrics --metrics-group 61001
 step "a damaged record costs nothing, and a damaged profile only itself"
 expect_match 'record of round 0000000a is damaged' daemon.log
 expect_report '([.runs[].id] | sort == ["0000000a", "0000000b"]) and .results[0].location == "secret_project"
-    and (.warnings | length == 1 and (.[0].message | contains("0000000d, 0000000c")))' --watch shop
+    and (.warnings | length == 1 and .[0].code == "damaged-rounds" and (.[0].message | contains("0000000d, 0000000c")))' --watch shop
 expect_error 0 '0000000d, 0000000c' causalctl watch save --comm shopfx -o saved
 expect_report '(.runs | length == 2) and .warnings == []' saved
 for id in 0000000{c,d}; do causalctl experiment remove "$id"; done
