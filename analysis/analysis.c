@@ -29,10 +29,8 @@ static struct result *result_of(const struct profile *profile, const struct rank
                                 struct trial_doubt doubt)
 {
     const struct profile_location *location = profile->locations.rows->pdata[ranked->location];
-    for (guint i = 0; i < ranked->curve->len; i++) {
-        struct curve_point *point = &g_array_index(ranked->curve, struct curve_point, i);
+    array_foreach(struct curve_point, point, ranked->curve)
         point->estimate = callers_widen_trial(profile, doubt, location, *point);
-    }
     struct curve_point common = {.speedup = ranked->speedup, .estimate = ranked->gain};
     struct result *result = g_new(struct result, 1);
     *result = (struct result){
@@ -132,10 +130,8 @@ double analysis_cost_ns(const struct analysis *analysis, const struct profile_po
 
 const struct result *analysis_leader(const struct analysis *analysis, const struct profile_point *point)
 {
-    for (size_t i = 0; i < analysis->results->len; i++) {
-        const struct result *result = analysis->results->pdata[i];
+    ptr_array_foreach(const struct result, result, analysis->results)
         if (result->point == point)
             return result;
-    }
     return NULL;
 }

@@ -12,8 +12,7 @@
 
 static void warn_of_endings(struct profile *profile)
 {
-    for (size_t i = 0; i < profile->runs->len; i++) {
-        const struct profile_run *run = profile->runs->pdata[i];
+    ptr_array_foreach(const struct profile_run, run, profile->runs) {
         const char *state = json_string_value(json_object_get(run->end, "state"));
         const char *reason = json_string_value(json_object_get(run->end, "reason"));
         if (!run->end && !run->from_coz)
@@ -140,14 +139,12 @@ static void warn_of_points(const struct analysis *analysis)
 
 static void warn_of_phases(const struct analysis *analysis)
 {
-    for (size_t i = 0; i < analysis->results->len; i++) {
-        const struct result *result = analysis->results->pdata[i];
+    ptr_array_foreach(const struct result, result, analysis->results)
         if (result_rests_on_trials(result) && result->phase_scale < 1 && result->verdict == VERDICT_GAIN)
             profile_warn(analysis->profile, "phase",
                          "%s ran %.1f times as much in its trials as over the whole run, so its gains are "
                          "divided by that. To study its phase, profile that phase alone.",
                          result->location->label, 1 / result->phase_scale);
-    }
 }
 
 static const char *advice(const struct result *result, const struct curve_point *tried)
@@ -162,8 +159,7 @@ static const char *advice(const struct result *result, const struct curve_point 
 
 static void warn_of_disagreements(const struct analysis *analysis)
 {
-    for (size_t i = 0; i < analysis->results->len; i++) {
-        const struct result *result = analysis->results->pdata[i];
+    ptr_array_foreach(const struct result, result, analysis->results) {
         if (result->check != CHECK_OVERRULED && result->check != CHECK_UPHELD)
             continue;
         const struct curve_point *at = &g_array_index(result->tried, struct curve_point, 0);
@@ -194,8 +190,7 @@ void analysis_rank_warnings(const struct analysis *analysis)
 
 static void reword_for_watch(struct profile *profile)
 {
-    for (guint i = 0; i < profile->warnings.rows->len; i++) {
-        struct profile_warning *warning = profile->warnings.rows->pdata[i];
+    ptr_array_foreach(struct profile_warning, warning, profile->warnings.rows) {
         g_autofree char *message = text_for_watch(warning->message);
         warning->message = g_string_chunk_insert_const(profile->strings, message);
     }

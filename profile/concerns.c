@@ -105,14 +105,10 @@ static int most_important_first(const void *left, const void *right)
 void concerns_rank(struct profile *profile, bool rests_on_trials)
 {
     struct footing footing = {.trials = rests_on_trials};
-    for (guint i = 0; i < profile->runs->len; i++) {
-        const struct profile_run *run = profile->runs->pdata[i];
+    ptr_array_foreach(const struct profile_run, run, profile->runs)
         footing.lines |=
             g_str_equal(json_member_text(json_object_get(run->header, "options"), "mode"), "line");
-    }
-    for (guint i = 0; i < profile->warnings.rows->len; i++) {
-        struct profile_warning *warning = profile->warnings.rows->pdata[i];
+    ptr_array_foreach(struct profile_warning, warning, profile->warnings.rows)
         warning->is_note = concerns_is_note(warning->code, footing);
-    }
     g_ptr_array_sort(profile->warnings.rows, most_important_first);
 }

@@ -61,8 +61,7 @@ static void add_call(GArray *list, struct symbols *symbols, const struct module 
     g_autoptr(GArray) sites = NULL;
     if (symbols_call_sites(symbols, module, gpu_calls[row].symbol, &sites) < 0)
         return;
-    for (guint i = 0; i < sites->len; i++) {
-        const struct call_site *site = &g_array_index(sites, struct call_site, i);
+    array_foreach(const struct call_site, site, sites) {
         if (!site->at_first_instruction)
             continue;
         add_probe(list, site->entry, cookie);

@@ -12,8 +12,8 @@ causalctl - find the code whose speedup would make a program faster
 *causalctl report* _ID_|_FILE_... [*--format* _FORMAT_] [*-o* _FILE_]++
 *causalctl report* _ROUNDS_ [*--format* _FORMAT_] [*-o* _FILE_]++
 *causalctl watch* *list* | *save* _ROUNDS_ [*-o* _FILE_]++
-*causalctl whatif* _ID_|_FILE_... [*--faster* _LOCATION_=_PCT_]... [*--cpus* _N_]++
-*causalctl plan* _ID_|_FILE_... [*--goal* _PCT_] [*--speedup* _PCT_]++
+*causalctl whatif* _ID_|_FILE_... [*--faster* _LOCATION_=_PCT_]... [*--cpus* _N_] [*-o* _FILE_]++
+*causalctl plan* _ID_|_FILE_... [*--goal* _PCT_] [*--speedup* _PCT_] [*-o* _FILE_]++
 *causalctl why* _ID_|_FILE_... _LOCATION_ [*--format* _FORMAT_] [*-o* _FILE_]++
 *causalctl diff* _BEFORE_ _AFTER_++
 *causalctl top* [_TARGET_...]++

@@ -19,12 +19,10 @@ static void write_waits(struct page *page, const struct analysis *analysis, size
     /* A forecast says which waits matter. Beside it, brief ones and those of nameless code only distract. */
     const struct profile *profile = analysis->profile;
     g_autoptr(GPtrArray) waits = g_ptr_array_new();
-    for (size_t i = 0; i < profile->waits.rows->len; i++) {
-        struct profile_wait *wait = profile->waits.rows->pdata[i];
+    ptr_array_foreach(struct profile_wait, wait, profile->waits.rows)
         if (!analysis->forecaster || max_rows == SIZE_MAX ||
             (wait->wait_ns >= LEAST_WAIT_NS && !strstr(wait->site, "+0x")))
             g_ptr_array_add(waits, wait);
-    }
     if (waits->len == 0)
         return;
     page_heading(page, "Calls that can wait, as counted during trials");
@@ -119,11 +117,9 @@ static void write_runs(struct page *page, const struct analysis *analysis, size_
         write_run(page, profile->runs->pdata[i],
                   forecaster_fidelity(analysis->forecaster, profile->runs->pdata[i]));
     page_more(page, profile->runs->len, max_rows);
-    for (size_t i = 0; i < profile->voids.rows->len; i++) {
-        const struct profile_void *row = profile->voids.rows->pdata[i];
+    ptr_array_foreach(const struct profile_void, row, profile->voids.rows)
         page_paragraph(page, STYLE_PLAIN, "  ", "%zu more did not count, because %s. [%s]", row->trials,
                        voids_cause(row->reason), row->reason);
-    }
 }
 
 int render_text(const struct analysis *analysis, const struct render_options *options, FILE *out,

@@ -22,11 +22,9 @@ static double cell_gain(const struct result *result, unsigned cell)
 static double curve_scale(const GPtrArray *results)
 {
     double scale = 10;
-    for (size_t i = 0; i < results->len; i++) {
-        const struct result *result = results->pdata[i];
+    ptr_array_foreach(const struct result, result, results)
         for (int cell = 1; cell <= CURVE_CELLS && result->verdict == VERDICT_GAIN; cell++)
             scale = fmax(scale, cell_gain(result, cell));
-    }
     return scale;
 }
 
@@ -121,8 +119,7 @@ static void write_savings(struct page *page, const GPtrArray *results, size_t ma
                                                  {"CPU saved", 10}, {"95% interval", 14}, {0}};
     size_t rows = 0;
     page_titles(page, columns);
-    for (size_t i = 0; i < results->len; i++) {
-        const struct result *result = results->pdata[i];
+    ptr_array_foreach(const struct result, result, results) {
         if (!result->subject || subject_is_wait(result->subject) || ++rows > max_rows)
             continue;
         page_cell(page, STYLE_DIM, columns[0].width, "%zu", rows % 1000);
@@ -166,8 +163,7 @@ static void write_table(struct page *page, const GPtrArray *results, size_t max_
 static bool all_trials_are_inconclusive(const GPtrArray *results)
 {
     bool tried = false;
-    for (size_t i = 0; i < results->len; i++) {
-        const struct result *result = results->pdata[i];
+    ptr_array_foreach(const struct result, result, results) {
         if (result->check != CHECK_NONE && result->check != CHECK_INCONCLUSIVE)
             return false;
         tried |= result->check == CHECK_INCONCLUSIVE;

@@ -150,8 +150,7 @@ GArray *forecasting_shortlist(struct forecasting *forecasting)
     }
     GArray *ids = g_array_new(false, false, sizeof(uint32_t));
     forecasting->leaders = json_array();
-    for (size_t i = 0; i < json_array_size(leaders); i++) {
-        const json_t *leader = json_array_get(leaders, i);
+    json_foreach(leader, leaders) {
         uint32_t id = json_member_integer(leader, "id");
         if (id >= locations->len)
             continue;

@@ -117,8 +117,7 @@ static void offer_locations(struct trials *trials)
     for (size_t i = 0; i < trials->progress->count; i++)
         threads = trials->progress->points[i].kind->latency ? MAX(threads, 1) : threads;
     double samples = (double)MAX(trials->locations->sample_count, 1);
-    for (guint i = 0; i < trials->locations->list->len; i++) {
-        const struct location *location = trials->locations->list->pdata[i];
+    ptr_array_foreach(const struct location, location, trials->locations->list) {
         double busy = location->kind->busy(location, threads / samples);
         if (location->name && !location->kind->waits && !location->managed && is_wanted(trials, location) &&
             (busy > 0 || trials->session->job->options.only[0]))

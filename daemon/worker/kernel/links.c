@@ -82,8 +82,7 @@ static int attach_multi(struct links *set, bool at_return)
     g_autofree uint64_t *cookies = g_new(uint64_t, probes->len);
     struct multi_link_request request = {
         bpf_program__fd(set->program), set->path, set->pid, at_return, 0, offsets, semaphores, cookies};
-    for (guint i = 0; i < probes->len; i++) {
-        const struct admitted_probe *probe = &g_array_index(probes, struct admitted_probe, i);
+    array_foreach(const struct admitted_probe, probe, probes) {
         if (probe->at_return != at_return)
             continue;
         offsets[request.count] = probe->offset;
@@ -98,8 +97,7 @@ static int attach_multi(struct links *set, bool at_return)
 
 static int attach_each(struct links *set)
 {
-    for (guint i = 0; i < set->probes->len; i++) {
-        const struct admitted_probe *probe = &g_array_index(set->probes, struct admitted_probe, i);
+    array_foreach(const struct admitted_probe, probe, set->probes) {
         LIBBPF_OPTS(bpf_uprobe_opts, options, .ref_ctr_offset = probe->semaphore_offset,
                     .bpf_cookie = probe->cookie, .retprobe = probe->at_return);
         struct bpf_link *link =
@@ -118,8 +116,7 @@ static int hold_each(struct links *set)
     g_autofree char *type = proc_text(UPROBE_TYPE_FILE);
     if (!*type)
         return -ENOTSUP;
-    for (guint i = 0; i < set->probes->len; i++) {
-        const struct admitted_probe *probe = &g_array_index(set->probes, struct admitted_probe, i);
+    array_foreach(const struct admitted_probe, probe, set->probes) {
         struct perf_event_attr event = {.type = strtoul(type, NULL, 10),
                                         .size = sizeof(event),
                                         .config = probe->semaphore_offset << SEMAPHORE_SHIFT,

@@ -113,11 +113,9 @@ void targets_scan(struct targets *targets)
     targets->unscanned = false;
     catch_up(targets);
     g_autoptr(GArray) members = scan_members(targets->job);
-    for (guint i = 0; i < members->len; i++) {
-        const struct member *member = &g_array_index(members, struct member, i);
+    array_foreach(const struct member, member, members)
         if (!targets_find(targets, member->pid))
             targets_admit(targets, member->pid, member->role);
-    }
 }
 
 static void publish_space(const struct targets *targets, const struct process *process)
