@@ -39,7 +39,7 @@ static double bound_pct(const struct session *session)
 static unsigned hooks_to_load(const struct session *session, unsigned hooks)
 {
     if (hooks & HOOKS_STACKS)
-        hooks |= HOOKS_OF_RECORDINGS;
+        hooks |= session->job->id ? HOOKS_OF_RECORDINGS : HOOKS_SWITCHES;
     else if (session->job->id)
         hooks |= HOOKS_OF_TRIALS;
     return session_launched(session) ? hooks | HOOKS_GPU : hooks;
