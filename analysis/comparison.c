@@ -19,6 +19,7 @@ struct side {
     GHashTable *samples; /* a location's key -> its samples */
     double samples_per_unit, cost_ns;
     struct latencies latencies;
+    double doubt; /* see paces_doubt() */
 };
 
 /* The same in two builds, wherever they were made. */
@@ -48,7 +49,7 @@ static struct side side_open(const struct analysis *analysis, const struct profi
                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                         NAN,
                         baselines_cost_ns(analysis->baselines, point->index),
-                        latencies_find(analysis->forecaster, point)};
+                        .latencies = latencies_find(analysis->forecaster, point)};
     double samples = 0, count = 0;
     for (size_t i = 0; i < profile->trials->len; i++) {
         const struct measurement *trial = &g_array_index(profile->trials, struct measurement, i);
@@ -78,6 +79,7 @@ static void side_use_recordings(struct side *side)
     side->baselines = side->point->latency ? g_array_ref(side->latencies.pieces)
                                            : paces_list(analysis->forecaster, side->point);
     side->cost_ns = cost_ns;
+    side->doubt = paces_doubt(analysis->forecaster, side->point);
     double cpu_ns =
         side->point->latency ? side->latencies.cpu_ns : paces_cpu_ns(analysis->forecaster, side->point);
     side->samples_per_unit = cpu_ns / sample_period_ns(analysis->profile);
@@ -241,6 +243,16 @@ static const struct result *bottleneck(const struct side *side)
     return leader && leader->verdict == VERDICT_GAIN ? leader : NULL;
 }
 
+/* An error in a probe's cost moves both sides the same way, so only the larger doubt counts. */
+static struct estimate measure(const struct side *before, const struct side *after)
+{
+    struct estimate gain =
+        estimate_gain_unpaired((struct estimate_trial *)after->baselines->data, after->baselines->len,
+                               (struct estimate_trial *)before->baselines->data, before->baselines->len);
+    return estimate_within(
+        gain, hypot(gain.gain - gain.low, fmax(before->doubt, after->doubt) * (100 - gain.gain)));
+}
+
 static struct comparison *compare(const struct side *before, const struct side *after, const char *changed)
 {
     struct comparison *comparison = g_new(struct comparison, 1);
@@ -248,9 +260,7 @@ static struct comparison *compare(const struct side *before, const struct side *
         .point = before->point,
         .before_ns = before->cost_ns,
         .after_ns = after->cost_ns,
-        .measured =
-            estimate_gain_unpaired((struct estimate_trial *)after->baselines->data, after->baselines->len,
-                                   (struct estimate_trial *)before->baselines->data, before->baselines->len),
+        .measured = measure(before, after),
         .p99_before_ns = before->latencies.tail.ns,
         .p99_after_ns = after->latencies.tail.ns,
         .p99 = latencies_tail_gain(before->latencies.tail, after->latencies.tail),

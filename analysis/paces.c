@@ -4,38 +4,90 @@
 
 #define PIECES 16
 
+/* A stretch in which the point was counted. */
+struct piece {
+    double start_ns, end_ns, count;
+    double cost_ns; /* what the recorder took from it */
+};
+
 static const struct slice *slice_at(const struct recording *model, guint index)
 {
     return &g_array_index(model->slices, struct slice, index);
 }
 
-/* The pieces tell the scatter. Their times are scaled to `unit_ns`, which is free of the probes' cost. */
-static void add_pieces(const struct recording *model, uint32_t counter, double unit_ns, GArray *list)
+static double span_ns(const struct recording *model)
 {
-    struct estimate_trial pieces[PIECES] = {0}, sum = {0};
-    for (guint i = 0; i < model->slices->len; i++)
-        sum.time +=
-            slice_at(model, i)->probed * (double)(slice_at(model, i)->end_ns - slice_at(model, i)->start_ns);
-    double before_ns = 0;
-    for (guint i = 0; i < model->slices->len && sum.time > 0; i++) {
-        const struct slice *slice = slice_at(model, i);
-        for (guint j = 0; slice->probed && j < slice->events->len; j++) {
-            const struct event *event = &g_array_index(slice->events, struct event, j);
-            if (event->type != EVENT_PROGRESS || event->object != counter)
-                continue;
-            double part = (before_ns + (double)(event->time_ns - slice->start_ns)) / sum.time;
-            pieces[MIN((int)(part * PIECES), PIECES - 1)].count++;
-            sum.count++;
-        }
-        before_ns += slice->probed * (double)(slice->end_ns - slice->start_ns);
-    }
-    for (size_t i = 0; i < PIECES && sum.count > 0; i++) {
-        pieces[i].time = unit_ns * sum.count / PIECES;
-        g_array_append_val(list, pieces[i]);
-    }
+    return (double)(slice_at(model, model->slices->len - 1)->end_ns - slice_at(model, 0)->start_ns);
 }
 
-GArray *paces_list(const struct forecaster *forecaster, const struct profile_point *point)
+/* A short slice stays one piece, since its parts would only repeat each other. */
+static void cut_slice(const struct recording *model, const struct slice *slice, uint32_t counter,
+                      GArray *pieces)
+{
+    double length_ns = (double)(slice->end_ns - slice->start_ns), all_ns = 0, busiest_ns = 0;
+    guint first = pieces->len, parts = (guint)CLAMP(round(PIECES * length_ns / span_ns(model)), 1, PIECES);
+    for (guint i = 0; i < parts; i++)
+        g_array_append_val(pieces,
+                           ((struct piece){.start_ns = (double)slice->start_ns + length_ns * i / parts,
+                                           .end_ns = (double)slice->start_ns + length_ns * (i + 1) / parts}));
+    g_autofree double *threads_ns = g_new0(double, model->threads->len);
+    for (guint i = 0; i < slice->events->len; i++) {
+        const struct event *event = &g_array_index(slice->events, struct event, i);
+        double part = (double)(event->time_ns - slice->start_ns) / length_ns;
+        struct piece *piece =
+            &g_array_index(pieces, struct piece, first + MIN((guint)(part * parts), parts - 1));
+        double cost_ns = event->type == EVENT_SAMPLE ? slice->costs.sample_ns : slice->costs.event_ns;
+        cost_ns += event->type == EVENT_PROGRESS ? slice->costs.trap_ns[event->detail] : 0;
+        piece->count += event->type == EVENT_PROGRESS && event->object == counter;
+        piece->cost_ns += cost_ns;
+        all_ns += cost_ns;
+        busiest_ns = fmax(busiest_ns, threads_ns[event->thread] += cost_ns);
+    }
+    for (guint i = first; all_ns > 0 && i < pieces->len; i++)
+        g_array_index(pieces, struct piece, i).cost_ns *= fmax(busiest_ns / all_ns, 1.0 / model->cpus);
+}
+
+/* Each piece stands for the time that is nearer to it than to any other, since slices are shorter where the
+ * load is higher. The true rate lies between the one that was seen, if the recorder held nothing up, and the
+ * one without its cost, if all of that did. The replay's `unit_ns` tells where. Returns the doubt. */
+static double add_pieces(const struct recording *model, uint32_t counter, double unit_ns, GArray *list)
+{
+    g_autoptr(GArray) pieces = g_array_new(false, false, sizeof(struct piece));
+    double replayed_ns = 0, seen = 0, unslowed = 0;
+    for (guint i = 0; i < model->slices->len; i++) {
+        const struct slice *slice = slice_at(model, i);
+        if (!slice->probed || slice->use == SLICE_SAMPLED || slice->end_ns == slice->start_ns)
+            continue;
+        cut_slice(model, slice, counter, pieces);
+        replayed_ns += slice->use == SLICE_REPLAYED ? (double)(slice->end_ns - slice->start_ns) : 0;
+    }
+    guint first = list->len;
+    double from_ns = (double)slice_at(model, 0)->start_ns, last_ns = from_ns + span_ns(model);
+    for (guint i = 0; i < pieces->len; i++) {
+        const struct piece *piece = &g_array_index(pieces, struct piece, i);
+        double to_ns = i + 1 < pieces->len ? (piece->end_ns + piece[1].start_ns) / 2 : last_ns;
+        double length_ns = piece->end_ns - piece->start_ns, stands_ns = to_ns - from_ns;
+        double own_ns = fmax(length_ns - piece->cost_ns, ESTIMATE_COST_DOUBT * piece->cost_ns);
+        g_array_append_val(list, ((struct estimate_trial){stands_ns, stands_ns * piece->count / own_ns}));
+        seen += stands_ns * piece->count / length_ns;
+        unslowed += stands_ns * piece->count / own_ns;
+        from_ns = to_ns;
+    }
+    if (seen <= 0) {
+        g_array_set_size(list, first);
+        return 0;
+    }
+    /* A replay of nearly all the time needs no such bounds, and it leaves out the target's pauses. */
+    double count = span_ns(model) / unit_ns;
+    if (replayed_ns < (1 - 1.0 / PIECES) * span_ns(model))
+        count = CLAMP(count, seen, unslowed);
+    for (guint i = first; i < list->len; i++)
+        g_array_index(list, struct estimate_trial, i).count *= count / unslowed;
+    return ESTIMATE_COST_DOUBT * (unslowed / seen - 1);
+}
+
+static GArray *list_pieces(const struct forecaster *forecaster, const struct profile_point *point,
+                           double *doubt)
 {
     GArray *list = g_array_new(false, false, sizeof(struct estimate_trial));
     for (guint i = 0, index; forecaster && i < forecaster->runs->len; i++) {
@@ -46,16 +98,27 @@ GArray *paces_list(const struct forecaster *forecaster, const struct profile_poi
         const struct recorded_point *rule = &g_array_index(model->points, struct recorded_point, index);
         double unit_ns = forecast_facts(run->forecast)->unit_ns[index];
         if (point->whole_work && model->whole)
-            unit_ns =
-                (double)(slice_at(model, model->slices->len - 1)->end_ns - slice_at(model, 0)->start_ns);
+            unit_ns = span_ns(model);
         if (!(unit_ns > 0))
             continue;
         if (rule->latency || rule->uncounted)
             g_array_append_val(list, ((struct estimate_trial){unit_ns, 1}));
         else
-            add_pieces(model, rule->counter, unit_ns, list);
+            *doubt = fmax(*doubt, add_pieces(model, rule->counter, unit_ns, list));
     }
     return list;
+}
+
+GArray *paces_list(const struct forecaster *forecaster, const struct profile_point *point)
+{
+    return list_pieces(forecaster, point, &(double){0});
+}
+
+double paces_doubt(const struct forecaster *forecaster, const struct profile_point *point)
+{
+    double doubt = 0;
+    g_array_unref(list_pieces(forecaster, point, &doubt));
+    return doubt;
 }
 
 double paces_cost_ns(const struct forecaster *forecaster, const struct profile_point *point)

@@ -14,10 +14,13 @@ static __always_inline __s64 meter_start(void)
     return cpu && ++cpu->hook_runs % METER_ONE_IN == 0 ? now() : 0;
 }
 
-/* `entry_ns` is what the run cost before it could start the meter. */
-static __always_inline void meter_stop(__s64 start_ns, __s64 entry_ns)
+/* `entry_ns` is what the run cost before it could start the meter. Returns what it has added. */
+static __always_inline __s64 meter_stop(__s64 start_ns, __s64 entry_ns)
 {
     struct cpu_state *cpu = start_ns ? cpu_here() : NULL;
-    if (cpu)
-        cpu->counts.hooks_ns += (entry_ns + min_s64(now() - start_ns, METER_MOST_NS)) * METER_ONE_IN;
+    if (!cpu)
+        return 0;
+    __s64 cost_ns = (entry_ns + min_s64(now() - start_ns, METER_MOST_NS)) * METER_ONE_IN;
+    cpu->counts.hooks_ns += cost_ns;
+    return cost_ns;
 }

@@ -131,7 +131,10 @@ static __always_inline int syscall_count(bool by_hook)
             point->hooked = true;
         }
     }
-    meter_stop(start_ns, by_hook ? 0 : control.syscall_cost_ns);
+    __s64 cost_ns = meter_stop(start_ns, by_hook ? 0 : control.syscall_cost_ns);
+    struct track_head *head = cost_ns ? track_here() : NULL;
+    if (head)
+        head->syscalls_ns += cost_ns;
     return 0;
 }
 

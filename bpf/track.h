@@ -85,6 +85,6 @@ static __always_inline void record_progress(__u32 counter, enum trap trap, __s64
     struct track_head *head = recorder.recording ? track_here() : NULL;
     if (!head)
         return;
-    head->progress_ns += cost_ns + recorder.event_ns;
+    head->progress_ns += cost_ns ? cost_ns + recorder.event_ns : 0;
     track_note(head, bpf_get_current_task_btf(), EVENT_PROGRESS, counter, trap);
 }

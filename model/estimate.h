@@ -6,6 +6,9 @@
 
 #include <stddef.h>
 
+/* A probe is timed on the worker. In the target, with other caches, it may cost this much more or less. */
+#define ESTIMATE_COST_DOUBT 0.2
+
 /* One trial and its block's pooled baseline. Pairs count as independent, so add up trials of the
  * same kind that share a baseline into one pair. */
 struct estimate_pair {

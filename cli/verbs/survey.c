@@ -76,13 +76,16 @@ static void print_points(const json_t *result)
                *why ? why : "the target is busy, so name a function that it calls with --progress");
         return;
     }
-    printf("%12s  %-10s%s\n", "PER SECOND", "KIND", "POINT");
-    /* Those that were not passed come last. */
-    for (size_t count = json_array_size(points), i = 0; i < 2 * count; i++) {
-        const json_t *point = json_array_get(points, i < count ? i : i - count);
-        if ((json_member_number(point, "rate_per_s") > 0) != (i < count))
-            continue;
-        printf("%12.1f  ", json_member_number(point, "rate_per_s"));
+    printf("%12s  %-22s%-10s%s\n", "PER SECOND", "95% INTERVAL", "KIND", "POINT");
+    for (size_t i = 0; i < json_array_size(points); i++) {
+        const json_t *point = json_array_get(points, i);
+        double rate = json_member_number(point, "rate_per_s"), low = json_member_number(point, "low_per_s");
+        g_autofree char *interval =
+            json_is_number(json_object_get(point, "high_per_s"))
+                ? g_strdup_printf("%.0f to %.0f", low, json_member_number(point, "high_per_s"))
+            : low > 0 ? g_strdup_printf("%.0f or more", low)
+                      : g_strdup(rate > 0 ? "unknown" : "not passed");
+        printf("%12.1f  %-22s", rate, interval);
         print_member(point, "kind", 10);
         print_member(point, "point", 0);
         puts(json_member_true(point, "too_hot") ? "  (too hot: its probe would distort)" : "");
@@ -134,8 +137,8 @@ int points_verb(int argc, char **argv)
 {
     struct survey points = {"points",
                             "List the progress points that a target offers, with their rates.",
-                            "Count this long (2s)",
-                            2 * NS_PER_S,
+                            "Count this long (4s)",
+                            4 * NS_PER_S,
                             .needs_target = true,
                             .print = print_points};
     return survey_verb(&points, argc, argv);

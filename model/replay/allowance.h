@@ -12,7 +12,6 @@
 #define RECORDER_MIN_PERIOD_NS 250000 /* where samples are cheap, more would only add to the profile */
 #define RECORDER_MAX_PERIOD_NS 10000000
 #define RECORDER_MOST_SAMPLES 10000 /* a second, on all CPUs */
-#define RECORDER_HOT_SHARE 0.005    /* a progress point that costs more is only counted now and then */
 #define SLICE_CYCLE_NS 600000000 /* a slice spends what this much time earns, so ten seconds give a dozen */
 #define SLICE_SAVINGS_NS 3000000000 /* no more is saved up, which bounds a burst */
 /* Events a second. They bound the profile's size and the report's time, also on hosts with many CPUs. */

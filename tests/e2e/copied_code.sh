@@ -12,6 +12,9 @@ expect_status 0 causalctl experiment start --pid "$pid" --method forecast --dura
     --progress served --progress usdt:causal:progress --progress syscall:getppid --latency handle,served
 expect_report '[.progress[] | select(.kind == "throughput").baseline_ns] | length == 3 and max < 1.1 * min' profile
 
+step "points"
+causalctl points --pid "$pid" --duration 500ms --format json |
+    expect_json 'any(.points[]; .point == "usdt:causal:progress" and .rate_per_s > 0)'
 ! is_gone "$pid" || fail "the program died"
 finish "$pid"
 

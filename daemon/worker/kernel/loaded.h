@@ -25,6 +25,7 @@ struct loaded {
     uint64_t *tracks_read;    /* by CPU, how many of its events */
     int *clock_fds;           /* by CPU: the samplers' perf events, which their links own, or -1 */
     uint16_t breakpoint_sets; /* how many were opened */
+    int64_t plain_call_ns, traced_call_ns; /* a system call, without and with the tracepoint; or 0 */
     struct syscall_hook syscall_hooks[SYSCALL_POINTS_MAX];
 };
 

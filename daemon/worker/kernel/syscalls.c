@@ -25,29 +25,28 @@ static int load_hook(const struct bpf_program *model, const char *name)
                          bpf_program__insn_cnt(model), &options);
 }
 
-/* The least of several tries, since whatever gets in between only adds. */
-static int64_t time_call(void)
+/* The least of all tries so far, since whatever gets in between only adds, and a CPU's speed changes. */
+static void time_call(int64_t *least_ns)
 {
-    int64_t least_ns = INT64_MAX;
     for (int tries = 0; tries < TIMING_TRIES; tries++) {
         int64_t start_ns = now_ns();
         for (int i = 0; i < TIMED_CALLS; i++)
             getppid();
-        least_ns = MIN(least_ns, now_ns() - start_ns);
+        int64_t each_ns = (now_ns() - start_ns) / TIMED_CALLS;
+        *least_ns = MIN(*least_ns ?: each_ns, each_ns);
     }
-    return least_ns / TIMED_CALLS;
 }
 
 /* Most of its cost is the kernel's way to the program, which that cannot meter from inside. */
-static int attach_tracepoint(struct tracer *tracer, struct error *error)
+static void attach_tracepoint(struct tracer *tracer)
 {
     if (tracer->hooks & HOOKS_SYSCALLS)
-        return 0;
-    int64_t plain_ns = time_call();
-    int result = tracer_attach(tracer, HOOKS_SYSCALLS, error);
-    int64_t added_ns = time_call() - plain_ns;
-    tracer->control->syscall_cost_ns = MAX(added_ns, 0);
-    return result;
+        return;
+    struct loaded *loaded = tracer->loaded;
+    time_call(&loaded->plain_call_ns);
+    tracer_attach(tracer, HOOKS_SYSCALLS, &(struct error){0});
+    time_call(&loaded->traced_call_ns);
+    tracer->control->syscall_cost_ns = MAX(loaded->traced_call_ns - loaded->plain_call_ns, 0);
 }
 
 int syscalls_add(struct tracer *tracer, const char *name, uint32_t counter, struct error *error)
@@ -63,11 +62,10 @@ int syscalls_add(struct tracer *tracer, const char *name, uint32_t counter, stru
     for (uint32_t i = 0; i < index; i++)
         hooked |= bpf->bss->syscall_points[i].numbers[0] == point.numbers[0];
     int program_fd = hooked ? -1 : load_hook(bpf->progs.on_syscall_hook, name);
-    tracer->loaded->syscall_hooks[index] =
-        (struct syscall_hook){program_fd, bpf_raw_tracepoint_open(NULL, program_fd)};
+    tracer->loaded->syscall_hooks[index] = (struct syscall_hook){program_fd, -1};
     bpf->bss->syscall_points[index] = point;
     bpf->bss->syscall_point_count = index + 1;
-    return attach_tracepoint(tracer, error);
+    return 0;
 }
 
 void syscalls_settle(struct tracer *tracer, bool counting)
@@ -83,7 +81,7 @@ void syscalls_settle(struct tracer *tracer, bool counting)
         needed |= bpf->bss->seen_32_bit || !bpf->bss->syscall_points[i].hooked;
     }
     if (needed && counting)
-        attach_tracepoint(tracer, &(struct error){0});
+        attach_tracepoint(tracer);
     else
         tracer_detach(tracer, HOOKS_SYSCALLS);
 }

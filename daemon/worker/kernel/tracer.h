@@ -118,10 +118,14 @@ static inline int tracer_write(struct tracer *tracer, enum tracer_map map, const
     return result;
 }
 
-/* Counts a system call as progress. */
+/* Makes a system call a progress point, from the next syscalls_settle() on. */
 int syscalls_add(struct tracer *tracer, const char *name, uint32_t counter, struct error *error);
 /* Attaches what that needs by now, or nothing, and removes the rest. It may take some milliseconds. */
 void syscalls_settle(struct tracer *tracer, bool counting);
+
+/* The exact CPU time of some processes, and of all that they start. The clock is an array of int. */
+void cpu_clock_add(GArray *clock, pid_t pid);
+int64_t cpu_clock_read(const GArray *clock);
 
 /* A brake for each CPU in `wanted`. They need HOOKS_SAMPLER for as long as they last. */
 struct brakes;

@@ -1,1 +1,1 @@
-causald_module(progress MODULES location)
+causald_module(progress MODULES location estimate)

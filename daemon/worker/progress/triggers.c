@@ -109,12 +109,10 @@ static void add_probe(struct trigger *trigger, const struct module *module, stru
     }
     struct probe probe = {claim, trigger->counter | (proof->emulated ? PROBE_EMULATED : 0),
                           .emulated = proof->emulated};
-    GArray *probes = array_for(triggers->modules, module, sizeof(struct probe));
-    for (guint other = 0; other < probes->len; other++)
-        if (g_array_index(probes, struct probe, other).at.address == claim.address)
-            probe.cookie |= PROBE_SHARES_TRAP;
-    g_array_append_val(probes, probe);
+    g_array_append_val(array_for(triggers->modules, module, sizeof(struct probe)), probe);
     trigger->placed = true;
+    trigger->places++;
+    trigger->guarded |= claim.semaphore != 0;
     trigger->stepped |= !probe.emulated;
     note_site(triggers, module, claim.address, proof);
 }
@@ -174,6 +172,21 @@ static int place(struct triggers *triggers, const struct process *process, const
     return 0;
 }
 
+static GArray *chosen_probes(const struct triggers *triggers, const GArray *probes)
+{
+    GArray *chosen = g_array_new(false, false, sizeof(struct probe));
+    for (guint i = 0; i < probes->len; i++) {
+        struct probe probe = g_array_index(probes, struct probe, i);
+        if (((const struct trigger *)triggers->list->pdata[probe.cookie % COUNTERS_MAX])->left_out)
+            continue;
+        for (guint other = 0; other < chosen->len; other++)
+            if (g_array_index(chosen, struct probe, other).at.address == probe.at.address)
+                probe.cookie |= PROBE_SHARES_TRAP;
+        g_array_append_val(chosen, probe);
+    }
+    return chosen;
+}
+
 static void attach(struct triggers *triggers, struct process *process)
 {
     SPACE_FOR_EACH_MODULE(process->space, mapping) {
@@ -183,7 +196,8 @@ static void attach(struct triggers *triggers, struct process *process)
             continue;
         struct probe_set *set = NULL;
         struct error reason;
-        int result = place(triggers, process, mapping, probes, &set, &reason);
+        g_autoptr(GArray) chosen = chosen_probes(triggers, probes);
+        int result = chosen->len ? place(triggers, process, mapping, chosen, &set, &reason) : 0;
         if (result < 0 && result != -ESRCH)
             error_set(&triggers->refusal, result, "%s; choose another point, such as a syscall: one",
                       reason.text);
@@ -196,7 +210,7 @@ static void weigh(struct triggers *triggers)
     const struct tracer *tracer = triggers->session->tracer;
     struct cpu_counts now = tracer_counts(tracer), lately = counts_since(now, triggers->weighed);
     int64_t passed_ns = now_ns() - triggers->weighed_ns;
-    if (!triggers->hot && tracer->breakpoints &&
+    if (!triggers->hot && !triggers->choosing && tracer->breakpoints &&
         (double)lately.probes_ns >
             TRIGGERS_HOT_SHARE * (double)MAX(MAX(passed_ns, WEIGHED_NS), (int64_t)lately.sampled_ns)) {
         triggers->hot = true;
@@ -220,6 +234,8 @@ void triggers_update(struct triggers *triggers)
     if (triggers->paused || triggers->generation == session->targets.generation)
         return;
     triggers->generation = session->targets.generation;
+    if (!triggers->choosing)
+        syscalls_settle(session->tracer, true);
     for (guint i = 0; i < triggers->list->len; i++) {
         struct trigger *trigger = triggers->list->pdata[i];
         if (!trigger->kind->hook)
@@ -239,10 +255,27 @@ void triggers_pause(struct triggers *triggers, bool paused)
     weigh(triggers);
     triggers->paused = paused;
     triggers->generation = 0;
-    if (paused)
+    if (paused) {
         targets_unprobe(&triggers->session->targets, PROBES_PROGRESS);
+        syscalls_settle(triggers->session->tracer, false);
+    }
     triggers_update(triggers);
-    syscalls_settle(triggers->session->tracer, !paused);
+}
+
+void triggers_choose(struct triggers *triggers, const bool *chosen, bool hot)
+{
+    bool syscalls = false;
+    for (guint i = 0; i < triggers->list->len; i++) {
+        struct trigger *trigger = triggers->list->pdata[i];
+        trigger->left_out = !chosen[i];
+        syscalls |= chosen[i] && trigger->kind->hook;
+    }
+    targets_unprobe(&triggers->session->targets, PROBES_PROGRESS);
+    syscalls_settle(triggers->session->tracer, syscalls);
+    triggers->choosing = true;
+    triggers->hot = hot;
+    triggers->generation = 0;
+    triggers_update(triggers);
 }
 
 int triggers_check(struct triggers *triggers, struct error *error)

@@ -23,6 +23,9 @@ struct trigger {
     uint32_t counter;
     bool placed;  /* a probe has a place to go */
     bool stepped; /* and one is of the dearer kind */
+    bool guarded; /* or has a semaphore */
+    unsigned places;
+    bool left_out; /* by triggers_choose() */
 };
 
 struct triggers {
@@ -31,7 +34,7 @@ struct triggers {
     GHashTable *modules;  /* each one's struct probe array */
     GHashTable *sites;    /* each one's probed addresses, as struct range */
     GHashTable *landings; /* and those where a thread goes on from them */
-    bool paused;
+    bool paused, choosing;
     bool hot; /* breakpoints have cost too much, so cheaper probes take their place where they may */
     int64_t weighed_ns;        /* since when their cost is added up, */
     struct cpu_counts weighed; /* from these */
@@ -52,6 +55,9 @@ void triggers_update(struct triggers *triggers);
 /* Takes all probes and hooks out, or puts them back. The counters keep their counts. Removal goes on in the
  * background, while prober_backlog() says so. */
 void triggers_pause(struct triggers *triggers, bool paused);
+
+/* From now on, only those with `chosen` set for their counter count, and `hot` is the caller's to say. */
+void triggers_choose(struct triggers *triggers, const bool *chosen, bool hot);
 
 /* 0 if every trigger was found and probed, else why not. */
 int triggers_check(struct triggers *triggers, struct error *error);

@@ -6,8 +6,15 @@
 #define LONGEST_STEP_NS (100 * NS_PER_MS)
 #define WRITE_NS (500 * NS_PER_MS)
 #define IN_FLIGHT_NS NS_PER_MS /* a younger event may still be on its way */
-#define COUNTED_NS (20 * NS_PER_MS)
-#define COUNT_EVERY_NS (2500 * NS_PER_MS)
+#define FIRST_WRITE_NS (20 * NS_PER_MS)
+#define POINTS_SHARE 0.01 /* of the busiest CPU, on average, for the probes on progress points */
+/* A hot point is counted in windows that cost about so much, and are about so far apart. */
+#define WINDOW_COST_NS 1500000
+#define WINDOW_EVENTS 4000
+#define WINDOW_LEAST_NS NS_PER_MS
+#define WINDOW_MOST_NS (20 * NS_PER_MS)
+#define WINDOWS_APART_NS (400 * NS_PER_MS)
+#define WINDOWS_THIN_OUT 50 /* in a long recording, they are one part in this many of its age apart */
 #define REMOVAL_STEP_NS (20 * NS_PER_MS)
 #define METERED_RUNS 1000 /* fewer runs of the hooks do not tell their cost */
 #define PERIOD_JITTER 0.1
@@ -33,7 +40,7 @@ int recorder_prepare(struct recorder *recorder, struct error *error)
     struct tracer *tracer = recorder->session->tracer;
     tracer->recorder->between = false;
     int result = tracer->hooks & HOOKS_RECORDER ? 0 : tracks_time(tracer, error);
-    recorder->entry_ns = tracer->recorder->event_ns;
+    recorder->entry_ns = recorder->entry_ns ?: tracer->recorder->event_ns;
     if (result < 0)
         return result;
     triggers_pause(&recorder->progress->triggers, false);
@@ -79,30 +86,68 @@ static void declare(struct recorder *recorder)
                           points));
 }
 
+struct spent {
+    double hooks_ns, points_ns;
+};
+
 /* What the hooks and probes have cost the busiest CPU since the last call. BPF meters its programs where they
  * run, with caches as cold as the target leaves them. The kernel's way to them is timed on the worker. */
-static double take_cost(struct recorder *recorder)
+static struct spent take_cost(struct recorder *recorder)
 {
     const struct tracer *tracer = recorder->session->tracer;
-    double most_ns = 0, most_progress_ns = 0;
+    struct spent most = {0};
+    double most_ns = 0;
     for (int cpu = 0; cpu < tracer->cpu_count; cpu++) {
-        struct track_marks now = {tracer->tracks[cpu].hook_runs, tracer->cpus[cpu].counts.hooks_ns,
-                                  tracer->tracks[cpu].progress_ns, tracer->cpus[cpu].counts.gpu_probes_ns},
+        const struct track_head *track = &tracer->tracks[cpu];
+        struct track_marks now = {track->hook_runs, tracer->cpus[cpu].counts.hooks_ns, track->progress_ns,
+                                  track->syscalls_ns, tracer->cpus[cpu].counts.gpu_probes_ns},
                            *before = &recorder->marks[cpu];
         double runs = (double)(now.hook_runs - before->hook_runs),
-               progress_ns = (double)(now.progress_ns - before->progress_ns);
-        double hooks_ns = (double)(now.hooks_ns - before->hooks_ns) + runs * recorder->entry_ns;
+               syscalls_ns = (double)(now.syscalls_ns - before->syscalls_ns);
+        double points_ns = (double)(now.progress_ns - before->progress_ns) + syscalls_ns;
+        double hooks_ns = (double)(now.hooks_ns - before->hooks_ns) - syscalls_ns + runs * recorder->entry_ns;
         recorder->hook_runs += runs;
         recorder->hooks_ns += hooks_ns;
-        most_ns = MAX(most_ns, progress_ns + hooks_ns + (double)(now.gpu_ns - before->gpu_ns));
-        most_progress_ns = MAX(most_progress_ns, progress_ns);
+        recorder->syscalls_ns += syscalls_ns;
+        hooks_ns += (double)(now.gpu_ns - before->gpu_ns);
+        most = (struct spent){MAX(most.hooks_ns, hooks_ns), MAX(most.points_ns, points_ns)};
+        most_ns = MAX(most_ns, hooks_ns + points_ns);
         *before = now;
     }
     if (recorder->hook_runs >= METERED_RUNS)
-        tracer->recorder->event_ns = (uint32_t)(recorder->hooks_ns / recorder->hook_runs);
-    recorder->progress_ns += most_progress_ns;
+        recorder->event_ns = recorder->hooks_ns / recorder->hook_runs;
     recorder->cost_ns += most_ns;
-    return most_ns;
+    return most;
+}
+
+/* Returns how long a slice could go on at that rate. */
+static int64_t spend(struct recorder *recorder, struct spent spent, double events)
+{
+    int64_t now = now_ns(), hooks_ns = allowance_spend(&recorder->allowance, now, spent.hooks_ns, events),
+            points_ns = allowance_spend(&recorder->points_allowance, now, spent.points_ns, 0);
+    return MIN(hooks_ns, points_ns);
+}
+
+static int64_t wait_for_slice_ns(const struct recorder *recorder)
+{
+    int64_t hooks_ns = allowance_wait_ns(&recorder->allowance),
+            points_ns = allowance_wait_ns(&recorder->points_allowance);
+    return MAX(hooks_ns, points_ns);
+}
+
+/* A slice has one cost for all its events, and counting a system call is far cheaper than a hook. */
+static void price_events(struct recorder *recorder)
+{
+    const GArray *events = recorder->tape.events;
+    double others = 0;
+    for (guint i = 0; i < events->len; i++) {
+        const struct event *event = &g_array_index(events, struct event, i);
+        others += event->type != EVENT_PROGRESS || event->detail != TRAP_NONE;
+    }
+    recorder->session->tracer->recorder->event_ns =
+        (uint32_t)(others < events->len ? (others * recorder->event_ns + recorder->syscalls_ns) / events->len
+                                        : recorder->event_ns);
+    recorder->syscalls_ns = 0;
 }
 
 static uint64_t losses(const struct tracer *tracer)
@@ -121,6 +166,7 @@ void recorder_start(struct recorder *recorder, bool hold)
                                   .locations = recorder->locations,
                                   .started = true,
                                   .entry_ns = recorder->entry_ns,
+                                  .event_ns = recorder->entry_ns,
                                   .marks = g_new0(struct track_marks, session->tracer->cpu_count),
                                   .start_ns = now_ns()};
     tape_init(&recorder->tape, recorder->locations, hold);
@@ -131,6 +177,8 @@ void recorder_start(struct recorder *recorder, bool hold)
     allowance_init(&recorder->allowance,
                    MIN(RECORDER_HOOK_SHARE, session->job->options.max_slowdown_pct / 100 / 3),
                    recorder->start_ns);
+    allowance_init(&recorder->points_allowance,
+                   MIN(POINTS_SHARE, session->job->options.max_slowdown_pct / 100 / 6), recorder->start_ns);
     choose_period(session);
     declare(recorder);
 }
@@ -162,6 +210,7 @@ static void write_until(struct recorder *recorder, enum slice_use use, int64_t e
     bool probed =
         recorder->open && recorder->probed && !outages.ongoing && outages.count == recorder->outages;
     recorder->outages = outages.count;
+    price_events(recorder);
     tape_write(tape, (struct cut){use, probed,
                                   use == SLICE_REPLAYED && probed == recorder->probed && recorder->continues,
                                   end_ns});
@@ -181,20 +230,22 @@ static int slice_opens(struct recorder *recorder, struct error *error)
         return result;
     tracer->recorder->between = false;
     recorder->probed = now_ns() >= recorder->count_again_ns;
+    costs_update_probes(recorder->session->costs);
     triggers_pause(&recorder->progress->triggers, !recorder->probed);
     recorder_probe_gpus(recorder);
     recorder->open = true;
     recorder->continues = false;
     recorder->losses = losses(tracer);
     recorder->outages = prober_outages(recorder->session->prober).count;
-    allowance_spend(&recorder->allowance, now_ns(), take_cost(recorder), 0);
-    recorder->progress_ns = 0;
-    recorder->step_ns = FIRST_STEP_NS;
+    recorder->hot = false;
+    recorder->step_ns = recorder->probed ? recorder->window_ns ?: 2 * WINDOW_LEAST_NS : FIRST_STEP_NS;
     /* The few samples since the last write are moved to the slice's start, where they would seem to cost
      * time. */
     tracer_drain(tracer);
     g_array_set_size(recorder->tape.events, 0);
-    recorder->tape.written_ns = recorder->opened_ns = now_ns();
+    spend(recorder, take_cost(recorder), 0);
+    recorder->syscalls_ns = 0;
+    recorder->tape.written_ns = recorder->opened_ns = recorder->stepped_ns = now_ns();
     __atomic_store_n(&tracer->recorder->recording, true, __ATOMIC_SEQ_CST);
     return 0;
 }
@@ -228,22 +279,35 @@ static bool collect(struct recorder *recorder)
     return false;
 }
 
-static bool too_hot(const struct recorder *recorder)
+/* The next window's length is settled beforehand, and its time by chance, so that neither follows the load.
+ */
+static void plan_window(struct recorder *recorder, double length_ns, double cost_ns, double events)
 {
-    double length_ns = (double)MAX(now_ns() - recorder->opened_ns, COUNTED_NS);
-    return recorder->probed && !recorder->timed_latency &&
-           recorder->progress_ns > RECORDER_HOT_SHARE * length_ns;
+    double fitting_ns = length_ns * MIN(WINDOW_COST_NS / cost_ns, WINDOW_EVENTS / (events + 1));
+    recorder->window_ns = (int64_t)CLAMP(fitting_ns, WINDOW_LEAST_NS, WINDOW_MOST_NS);
+    int64_t age_ns = now_ns() - recorder->start_ns;
+    double apart_ns = (double)MAX(MIN(age_ns / 2, WINDOWS_APART_NS), age_ns / WINDOWS_THIN_OUT);
+    /* What a window overran by is made up for, but never by leaving seconds uncounted. */
+    double earned_ns = MIN(cost_ns, 4 * WINDOW_COST_NS) / recorder->points_allowance.share;
+    double chance = g_random_double_range(0.5, 1.5);
+    recorder->count_again_ns = now_ns() + (int64_t)(MAX(apart_ns, earned_ns) * chance);
 }
 
-static void slice_closes(struct recorder *recorder, bool whole)
+/* Hooks that were detached take the kernel tens of milliseconds to attach, so they stay if a slice `follows`.
+ */
+static void slice_closes(struct recorder *recorder, bool whole, bool follows)
 {
     int64_t end_ns = now_ns();
     __atomic_store_n(&recorder->session->tracer->recorder->recording, false, __ATOMIC_SEQ_CST);
-    bool hot = too_hot(recorder);
-    unhook(recorder);
+    bool hot = recorder->hot;
+    if (follows)
+        triggers_pause(&recorder->progress->triggers, true);
+    else
+        unhook(recorder);
     whole = collect(recorder) && whole;
-    if (hot)
-        recorder->count_again_ns = end_ns + COUNT_EVERY_NS;
+    /* Slices at a fixed interval could keep step with the load. */
+    recorder->rest_until_ns =
+        end_ns + (int64_t)((double)wait_for_slice_ns(recorder) * g_random_double_range(1, 1.4));
     write_until(recorder, !whole ? SLICE_SAMPLED : hot ? SLICE_COUNTED : SLICE_REPLAYED, end_ns);
     recorder->open = false;
 }
@@ -252,7 +316,7 @@ static void slice_closes(struct recorder *recorder, bool whole)
 static bool write_is_due(const struct recorder *recorder)
 {
     int64_t written_ns = recorder->tape.written_ns;
-    return now_ns() - written_ns >= CLAMP(written_ns - recorder->start_ns, COUNTED_NS, WRITE_NS);
+    return now_ns() - written_ns >= CLAMP(written_ns - recorder->start_ns, FIRST_WRITE_NS, WRITE_NS);
 }
 
 static void slice_goes_on(struct recorder *recorder, int64_t until_ns)
@@ -270,19 +334,34 @@ static void slice_goes_on(struct recorder *recorder, int64_t until_ns)
         whole = false;
     }
     double events = recorder->tape.events->len - before;
-    int64_t lasts_ns = allowance_spend(&recorder->allowance, now, take_cost(recorder), events);
-    bool counted = too_hot(recorder) && now - recorder->opened_ns >= COUNTED_NS;
-    if (!whole || counted || (lasts_ns < FIRST_STEP_NS && !too_hot(recorder)) ||
-        (!recorder->probed && now >= recorder->count_again_ns + COUNT_EVERY_NS)) {
-        slice_closes(recorder, whole);
+    struct spent spent = take_cost(recorder);
+    /* Outside a window, a burst of a few passes does not make a point hot. */
+    bool window = recorder->window_ns && recorder->stepped_ns == recorder->opened_ns;
+    double length_ns = (double)(now - recorder->stepped_ns);
+    recorder->stepped_ns = now;
+    recorder->hot = recorder->probed && !recorder->timed_latency &&
+                    spent.points_ns > TRIGGERS_HOT_SHARE * MAX(length_ns, window ? 0 : WINDOW_MOST_NS);
+    if (recorder->hot)
+        plan_window(recorder, length_ns, spent.points_ns, events);
+    int64_t lasts_ns = recorder->hot ? 0 : spend(recorder, spent, events);
+    /* A slice that will soon end anyway is not cut for a window. */
+    bool window_due = !recorder->probed && now >= recorder->count_again_ns && lasts_ns > WINDOWS_APART_NS / 2;
+    if (!whole || lasts_ns < FIRST_STEP_NS || window_due) {
+        slice_closes(recorder, whole,
+                     whole && (window_due || (recorder->hot && !wait_for_slice_ns(recorder))));
         return;
     }
     /* Even if all of them came from one CPU, its track is read before it is half full. */
     double track_ns = (double)(now - before_ns) * (1U << tracer->recorder->track_bits) / 2 / (events + 1);
     recorder->step_ns = MIN(MIN(3 * recorder->step_ns, LONGEST_STEP_NS),
                             MIN(MAX(lasts_ns, FIRST_STEP_NS), (int64_t)track_ns + 1));
+    /* A point that has been hot may be so again at any moment. */
+    if (recorder->window_ns)
+        recorder->step_ns =
+            MIN(recorder->step_ns,
+                recorder->probed ? WINDOW_MOST_NS / 2 : MAX(recorder->count_again_ns - now, FIRST_STEP_NS));
     /* Writing in a short slice would disturb it. */
-    if (write_is_due(recorder) && !too_hot(recorder) && lasts_ns > WRITE_NS)
+    if (write_is_due(recorder) && lasts_ns > WRITE_NS)
         write_until(recorder, SLICE_REPLAYED, now - IN_FLIGHT_NS);
 }
 
@@ -292,8 +371,13 @@ int recorder_step(struct recorder *recorder, int64_t until_ns, struct error *err
         slice_goes_on(recorder, until_ns);
         return 0;
     }
-    allowance_spend(&recorder->allowance, now_ns(), take_cost(recorder), 0);
-    int64_t wait_ns = allowance_wait_ns(&recorder->allowance);
+    spend(recorder, take_cost(recorder), 0);
+    int64_t now = now_ns(), wait_ns = wait_for_slice_ns(recorder),
+            window_in_ns = MAX(recorder->count_again_ns - now, 0);
+    wait_ns = MAX(wait_ns, recorder->rest_until_ns - now);
+    /* Windows keep their own times, and no slice opens just before one. */
+    if (recorder->hot || (!recorder->probed && recorder->window_ns))
+        wait_ns = window_in_ns < WINDOW_MOST_NS ? window_in_ns : MIN(wait_ns, window_in_ns);
     if (!wait_ns && prober_can_resume(recorder->session->prober))
         return slice_opens(recorder, error);
     wait_ns = wait_ns ?: FIRST_STEP_NS;
@@ -308,7 +392,7 @@ void recorder_rest(struct recorder *recorder, int64_t until_ns)
 {
     struct session *session = recorder->session;
     if (recorder->open)
-        slice_closes(recorder, true);
+        slice_closes(recorder, true, false);
     write_until(recorder, SLICE_SAMPLED, now_ns());
     session->tracer->control->resting = true;
     tracer_set_period(session->tracer, NS_PER_S);
@@ -327,7 +411,7 @@ void recorder_stop(struct recorder *recorder, bool keep)
     if (!session)
         return;
     if (recorder->started && recorder->open)
-        slice_closes(recorder, true);
+        slice_closes(recorder, true, false);
     else if (session->tracer->hooks & HOOKS_RECORDER)
         unhook(recorder);
     if (!recorder->started)

@@ -10,7 +10,7 @@
 
 /* What each CPU's track had counted when it was last read. */
 struct track_marks {
-    uint64_t hook_runs, hooks_ns, progress_ns, gpu_ns;
+    uint64_t hook_runs, hooks_ns, progress_ns, syscalls_ns, gpu_ns;
 };
 
 struct recorder {
@@ -21,17 +21,20 @@ struct recorder {
     bool started;
     bool gpus_rest; /* the probes on GPU runtimes are out */
     struct tape tape;
-    struct allowance allowance;
+    struct allowance allowance, points_allowance;
     struct track_marks *marks;
     double entry_ns;            /* what a hook costs the worker itself */
     double hooks_ns, hook_runs; /* on all CPUs */
+    double event_ns;            /* their mean */
     int64_t start_ns;
     bool timed_latency; /* some latency needs every event */
 
-    bool open, probed, continues; /* the slice */
-    int64_t opened_ns, step_ns;
-    double progress_ns;     /* what progress events have cost the busiest CPU in it */
-    int64_t count_again_ns; /* while the points are too hot to probe: when to count them next */
+    bool open, probed, continues;           /* the slice */
+    int64_t opened_ns, stepped_ns, step_ns; /* the second: when its last step ended */
+    double syscalls_ns; /* what counting system calls has cost since the last write, on all CPUs */
+    bool hot;           /* the points cost too much in its last step for it to be replayed */
+    int64_t window_ns;  /* how long they are then counted at a time; 0 until they have been hot */
+    int64_t count_again_ns, rest_until_ns;
     uint64_t losses, outages;
     bool lossy; /* some slice was not whole */
 

@@ -198,7 +198,6 @@ int syscalls_add(struct tracer *tracer G_GNUC_UNUSED, const char *name G_GNUC_UN
                  struct error *error G_GNUC_UNUSED)
 {
     kernel.syscall_counters = g_slist_prepend(kernel.syscall_counters, GUINT_TO_POINTER(counter));
-    kernel.counting_syscalls = true;
     return 0;
 }
 

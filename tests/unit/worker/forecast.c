@@ -82,11 +82,38 @@ Test(forecast, takes_no_turn_and_holds_nothing)
 
 Test(forecast, only_counts_a_hot_point_now_and_then)
 {
-    fake.probe_cost_ns = 100 * NS_PER_US;
+    fake.probe_cost_ns = 200 * NS_PER_US;
     fake_run("{" FORECAST ", " LONG "}");
-    cr_expect_lt(fake.probed_ms, 20000 / 50, "%d", (int)fake.probed_ms);
-    cr_expect_gt(sliced_ms("counted", 0, 10000), 0);
-    cr_expect_gt(sliced_ms("counted", 10000, INFINITY), 0);
+    cr_expect_lt(fake.probed_ms / 5, 20000 / 100, "%d", (int)fake.probed_ms);
+    for (int from_ms = 0; from_ms < 20000; from_ms += 1000)
+        cr_expect_gt(sliced_ms("counted", from_ms, from_ms + 1000), 0, "none from %d ms", from_ms);
+    cr_expect_gt(sliced_ms("replayed", 0, INFINITY), 17000);
+    expect_gain("hot", 30);
+}
+
+static void change_pace(void)
+{
+    fake.tick_ms = fake.ms / 2500 % 2 ? 4 : 1;
+}
+
+/* The point is hot in one phase alone, so most of the time in which it is probed lies in the other. The
+ * fake's probes take no time, so the rate may be overstated by as much as they are said to cost. */
+Test(forecast, a_hot_point_has_the_rate_of_all_its_phases)
+{
+    fake.probe_cost_ns = 60 * NS_PER_US;
+    fake.every_ms = change_pace;
+    fake_run("{" FORECAST ", " LONG "}");
+    auto_json report = fake_report();
+    cr_expect_float_eq(NS_PER_S / number_at(report, "progress.0.baseline_ns"), 625, 100, "%g",
+                       NS_PER_S / number_at(report, "progress.0.baseline_ns"));
+}
+
+Test(forecast, a_hot_point_takes_a_cheaper_probe_if_the_program_cannot_copy_its_code)
+{
+    fake.breakpoint_cost_ns = 200 * NS_PER_US;
+    fake_run("{'method': 'forecast', 'progress': ['tick']}");
+    cr_expect_gt(fake.traps_placed[PROGRAM_PROGRESS], 0);
+    cr_expect_lt(sliced_ms("counted", 0, INFINITY), 50);
     expect_gain("hot", 30);
 }
 
