@@ -49,8 +49,8 @@ struct census {
 };
 
 #define CANDIDATES_FOR_EACH(census, item)                                                                    \
-    for (struct candidate *item = (census)->candidates; (item) < (census)->candidates + (census)->count;     \
-         /* NOLINT: a declarator */ (item)++)
+    for (struct candidate *item = (census)->candidates; /* NOLINT: a declarator */                           \
+         (item) < (census)->candidates + (census)->count; (item)++)
 
 static void on_record(void *samples, const struct record *record)
 {
