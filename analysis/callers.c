@@ -4,8 +4,9 @@
 
 #include <math.h>
 
-#define SMALL_SHARE 0.01 /* the gain of code with less simply adds to another's, which spares a replay each  \
-                          */
+#define SMALL_SHARE                                                                                          \
+    0.01 /* the gain of code with less simply adds to another's, which spares a replay each                  \
+          */
 #define WARNED_SHARE 0.05
 
 /* Where the sampler stopped before it marked its cuts. */
@@ -32,6 +33,25 @@ static bool looks_cut(const GPtrArray *frames, GHashTable *called)
                          : frames->len - native >= UNMARKED_MANAGED_FRAMES;
 }
 
+/* Of the frames before the mark. What starts a thread never returns, so without a table no way leads past it.
+ */
+static bool reaches_start(const struct profile_frame *const *frames, size_t depth)
+{
+    for (size_t i = 0; i < depth; i++)
+        if (g_str_equal(frames[i]->outer ?: frames[i]->function, "main") && frames[i]->address)
+            return true;
+    size_t inside = 0;
+    while (inside < depth && strstr(frames[depth - 1 - inside]->module ?: "", "/ld-musl-"))
+        inside++;
+    return inside && inside < depth;
+}
+
+static bool is_marked_cut(const struct profile_frame *const *frames, size_t depth)
+{
+    return depth && g_str_equal(frames[depth - 1]->function, PROFILE_CUT) &&
+           !reaches_start(frames, depth - 1);
+}
+
 static void add_cut(GArray *cut, const struct replayable *run)
 {
     const GPtrArray *paths = run->run->recording->paths;
@@ -45,8 +65,8 @@ static void add_cut(GArray *cut, const struct replayable *run)
     }
     for (guint i = 0; i < paths->len; i++) {
         const GPtrArray *frames = ((const struct profile_path *)paths->pdata[i])->frames;
-        if (frames->len &&
-            (marked ? g_str_equal(outermost(frames)->function, PROFILE_CUT) : looks_cut(frames, called)))
+        if (marked ? is_marked_cut((const void *)frames->pdata, frames->len)
+                   : frames->len && looks_cut(frames, called))
             g_array_append_val(cut, (uint32_t){run->first_path + i});
     }
 }
@@ -227,7 +247,7 @@ struct trial_doubt callers_trial_doubt(struct profile *profile)
         const struct profile_stack *stack = profile->stacks.rows->pdata[i];
         samples += stack->count;
         cpu_ns += stack->cpu_ns;
-        if (!stack->depth || !g_str_equal(stack->frames[stack->depth - 1]->function, PROFILE_CUT))
+        if (!is_marked_cut(stack->frames, stack->depth))
             continue;
         cut += stack->count;
         ownerless += has_owner(stack->frames, stack->depth) ? 0 : stack->count;

@@ -42,6 +42,7 @@ struct task_struct___processor {
 #define REGS_SP(saved) ((saved)->sp)
 #define REGS_FP(saved) ((saved)->regs[29])
 #define REGS_LINK(saved) ((saved)->regs[30])
+#define REGS_G(saved) ((saved)->regs[28])
 #define REGS_ARG1(saved) ((saved)->regs[0])
 #define REGS_ARG2(saved) ((saved)->regs[1])
 #define REGS_ARG3(saved) ((saved)->regs[2])

@@ -69,7 +69,8 @@ static __always_inline __u32 sleeper_report(struct track_head *head, struct task
     __u64 sp = REGS_SP(user_regs(task));
     __u32 key = sleep_key(place, sp, REGS_LINK(user_regs(task)));
     __s64 *walked_ns = &place_walked_ns[key / 2 % PLACE_SLOTS];
-    if (now_ns - head->walked_ns < SLEEP_WALK_GAP_NS && now_ns - *walked_ns < PLACE_WALK_GAP_NS)
+    if ((now_ns - head->walked_ns < SLEEP_WALK_GAP_NS || walk_is_dear(now_ns)) &&
+        now_ns - *walked_ns < PLACE_WALK_GAP_NS)
         return key;
     __s64 earliest_ns = now_ns - (__s64)SLEEP_WALK_BURST * SLEEP_WALK_GAP_NS;
     __s64 paid_ns = (head->walked_ns > earliest_ns ? head->walked_ns : earliest_ns) + SLEEP_WALK_GAP_NS;
@@ -240,8 +241,9 @@ int record_sample(struct bpf_perf_event_data *context)
         cpu->counts.samples++;
         cpu->counts.sampled_ns += control.period_ns;
         const struct walk *walk = walk_here();
-        if (walk && walk->walker)
-            head->managed_ns += min_s64(now() - now_ns, MANAGED_WALK_MOST_NS);
+        if (walk && (walk->walker || walk->deep_ns))
+            head->managed_ns +=
+                min_s64(now() - now_ns, MANAGED_WALK_MOST_NS + (walk->deep_ns ? WALK_MOST_NS : 0));
     } else if (recorder.recording) {
         track_write(head, (struct event){now_ns, task_tid(task), 0, 0, EVENT_SAMPLE, 0, 0});
     }

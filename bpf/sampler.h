@@ -78,8 +78,6 @@ int on_sample(struct bpf_perf_event_data *context)
         walk_stack(walk, regs, space, trial);
         sample_emit(walk, task, address_in_kernel(SAMPLE_IP(context)));
         cpu->counts.samples++;
-        cpu->counts.cut_stacks +=
-            walk->native_steps == SAMPLE_MAX_FRAMES && trial.table != TABLE_NONE && !walk->attributed;
         cpu->counts.sampled_ns += control.period_ns;
     }
     cpu->counts.hits += walk->hit;
@@ -108,6 +106,7 @@ int on_survey_sample(struct bpf_perf_event_data *context)
         walk->brief = true;
         walk_stack(walk, user_regs(task), id, (union trial_word){0});
     } else {
+        walk->sample.cut = false;
         walk->sample.depth = task->flags & PF_KTHREAD ? 0 : 1;
         walk->sample.frames[0] = REGS_IP(user_regs(task));
     }

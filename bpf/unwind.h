@@ -1,6 +1,7 @@
 /* Walks a user stack with the tables made from .eh_frame, and finds whether it is in the location. */
 #pragma once
 
+#include "bpf/goroutine.h"
 #include "bpf/languages/languages.h"
 #include "model/spin.h"
 
@@ -79,23 +80,98 @@ __noinline int walk_is_in_leaf(void)
            code_address(user_word(walk->fp + sizeof(__u64))) != link;
 }
 
-static __always_inline bool walk_to_caller(struct walk *walk, int rule)
+static __always_inline bool walk_leave(struct walk *walk, struct frame_layout layout)
 {
-    struct frame frame = {walk->ip, walk->sp, walk->fp, walk->sp_is_bound};
-    struct frame_layout layout =
-        !RETURN_ADDRESS_SIZE && rule == UNWIND_NONE && walk_is_in_leaf()
-            ? (struct frame_layout){.known = true, .cfa_is_bound = true, .cfa = walk->sp}
-            : frame_layout(frame, rule, &walk->row);
     if (!layout.known)
         return false;
     if (layout.fp_offset)
-        walk->fp = user_word(layout.cfa + layout.fp_offset);
+        walk->fp = layout.fp_offset == UNWIND_FP_LOST ? 0 : walk_word(walk, layout.cfa + layout.fp_offset);
     walk->sp = layout.cfa;
     walk->sp_is_bound = layout.cfa_is_bound;
     walk->return_word = layout.return_offset ? layout.cfa + layout.return_offset : 0;
-    walk->ip = code_address(layout.return_offset ? user_word(walk->return_word) : walk->link);
+    walk->ip = code_address(layout.return_offset ? walk_word(walk, walk->return_word) : walk->link);
     walk->link = 0;
     return walk->ip-- != 0;
+}
+
+static __always_inline struct frame walk_frame(const struct walk *walk)
+{
+    return (struct frame){walk->ip, walk->sp, walk->fp, walk->sp_is_bound};
+}
+
+/* By the rules of compiled code. */
+__noinline int walk_leave_plain(int rule)
+{
+    struct walk *walk = walk_here();
+    if (!walk)
+        return false;
+    return walk_leave(walk, !RETURN_ADDRESS_SIZE && rule == UNWIND_NONE && walk_is_in_leaf()
+                                ? (struct frame_layout){.known = true, .cfa_is_bound = true, .cfa = walk->sp}
+                                : frame_layout(walk_frame(walk), rule, &walk->row));
+}
+
+#ifdef CAUSALD_ARM64
+#define walk_leave_odd() false
+#else
+/* By those of assembly. A register is taken to be as the innermost frame has it, and tables that were written
+ * by hand have mistakes, so the result counts only if it follows a call. */
+__noinline int walk_leave_odd(void)
+{
+    struct walk *walk = walk_here();
+    if (!walk)
+        return false;
+    if (walk->row.rule == UNWIND_SIGNAL) {
+        walk->ip = user_word(walk->sp + SIGNAL_SAVED_IP);
+        walk->fp = user_word(walk->sp + SIGNAL_SAVED_FP);
+        walk->sp = user_word(walk->sp + SIGNAL_SAVED_SP);
+        return true;
+    }
+    struct frame_layout layout = frame_layout_odd(walk_frame(walk), &walk->row);
+    __u64 address = user_word(layout.cfa - RETURN_ADDRESS_SIZE);
+    if (walk_find_mapping(address) && follows_call(address))
+        return walk_leave(walk, layout);
+    walk->mapping.end = 0;
+    return walk->row.inferred && walk_leave_plain(UNWIND_NONE);
+}
+#endif
+
+static __always_inline bool row_is_plain(const struct unwind_row *row)
+{
+    return row->rule == UNWIND_SP || row->rule == UNWIND_FP;
+}
+
+/* Leaves a frame that repeats, and a few more, without a search or a call of the kernel. */
+__noinline int walk_pass_repeats(void)
+{
+    struct walk *walk = walk_here();
+    const struct walk_seen *seen = walk_seen_here();
+    for (int i = 0; walk && seen && i < WALK_RUN_FRAMES && row_is_plain(&walk->row); i++) {
+        int rule = walk->row.rule == UNWIND_SP ? UNWIND_SP : UNWIND_FP;
+        if (!walk_leave(walk, frame_layout(walk_frame(walk), rule, &walk->row)))
+            return false;
+        typeof(&seen->slots[0]) slot = &seen->slots[walk_first_slot(walk->ip) % WALK_SEEN_SLOTS];
+        if (slot->key != walk->ip)
+            break;
+        *walk_rule(walk) = slot->row;
+    }
+    return true;
+}
+
+/* False at the last frame. */
+static __always_inline bool walk_to_caller(struct walk *walk, int rule)
+{
+    walk->idles |= rule == UNWIND_SP && walk->row.idles;
+    if (rule == UNWIND_GO) {
+        enum goroutine_fate fate = goroutine_resume();
+        if (fate != GOROUTINE_CURRENT) {
+            walk->sample.cut = fate != GOROUTINE_NONE;
+            return fate == GOROUTINE_RESUMED;
+        }
+        rule = UNWIND_SP;
+    }
+    if (rule == UNWIND_END)
+        walk->sample.cut = false;
+    return rule > UNWIND_GO ? walk_leave_odd() : walk_leave_plain(rule);
 }
 
 static long walk_step(__u64 depth, void *unused __attribute__((unused)))
@@ -104,12 +180,17 @@ static long walk_step(__u64 depth, void *unused __attribute__((unused)))
     if (!walk)
         return 1;
     walk->steps = depth;
+    bool deep = walk->native_steps >= WALK_EXACT_FRAMES, repeats = deep && walk_repeats(walk->ip, false);
+    if (walk_must_stop(walk, depth))
+        return 1;
+    if (repeats && row_is_plain(&walk->row))
+        return !walk_pass_repeats();
     walk->in_code =
         (walk->ip >= walk->mapping.start && walk->ip < walk->mapping.end) || walk_find_mapping(walk->ip);
     int step = language_step(walk);
     if (step != STEP_NATIVE)
         return step != STEP_TAKEN;
-    if (!walk_add_address(walk, walk->ip) || !walk->in_code)
+    if ((!repeats && !walk_add_address(walk, walk->ip)) || !walk->in_code)
         return 1;
     __u32 module = walk->mapping.module, address = walk->ip - walk->mapping.bias;
     if (module == MODULE_PROBES) {
@@ -119,14 +200,18 @@ static long walk_step(__u64 depth, void *unused __attribute__((unused)))
     if (module)
         walk_attribute(walk, address);
     int rule = module ? walk_find_row(TABLE_UNWIND, module, address) : UNWIND_NONE;
+    if (deep && rule > UNWIND_NONE)
+        walk_repeats(walk->ip, true);
     if (!walk_to_caller(walk, rule))
         return 1;
-    if (depth < WALK_CALLERS && depth == walk->sure_callers && rule != UNWIND_NONE) {
+    if (depth < WALK_CALLERS && depth == walk->sure_callers && rule != UNWIND_NONE && rule != UNWIND_GO &&
+        rule != UNWIND_SIGNAL && rule != UNWIND_RECORD) {
         walk->caller_words[depth % WALK_CALLERS] = walk->return_word;
         walk->callers[depth % WALK_CALLERS] = walk->ip + 1;
         walk->sure_callers++;
     }
-    return ++walk->native_steps >= SAMPLE_MAX_FRAMES;
+    walk->native_steps++;
+    return 0;
 }
 
 static __always_inline void walk_stack(struct walk *walk, const struct pt_regs *regs, __u32 space,
@@ -140,11 +225,19 @@ static __always_inline void walk_stack(struct walk *walk, const struct pt_regs *
     walk->space = space;
     walk->trial = trial;
     walk->mapping.end = 0;
-    walk->attributed = walk->in_own_code = false;
+    walk->attributed = walk->in_own_code = walk->idles = false;
     walk->sure_callers = walk->native_steps = walk->sample.depth = 0;
+    walk->deep_ns = walk->overrun = false;
+    walk->sample.cut = true;
     const struct space_entry *entry = bpf_map_lookup_elem(&spaces, &walk->space);
     walk->walker = entry ? entry->runtime.walker : WALKER_NONE;
     language_begin(walk);
-    bpf_loop(walk->brief ? WALK_BRIEF_FRAMES : SAMPLE_MAX_WORDS, walk_step, NULL, 0);
+    bpf_loop(walk->brief ? WALK_BRIEF_FRAMES : WALK_MOST_STEPS, walk_step, NULL, 0);
     language_end(walk);
+    walk->sample.cut &= !walk->brief;
+    if (walk->deep_ns && walk->paid_ns <= walk->deep_ns) {
+        __s64 earliest_ns = walk->deep_ns - WALK_BURST_NS;
+        walk->paid_ns = (walk->paid_ns > earliest_ns ? walk->paid_ns : earliest_ns) +
+                        WALK_TIME_FACTOR * min_s64(now() - walk->deep_ns, 2 * WALK_MOST_NS);
+    }
 }

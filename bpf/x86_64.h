@@ -9,7 +9,7 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pt_regs {
-    unsigned long bp, ax, bx, cx, dx, si, di, r8, r9, r13, orig_ax, ip, cs, sp;
+    unsigned long bp, ax, bx, cx, dx, si, di, r8, r9, r13, r14, orig_ax, ip, cs, sp;
 };
 
 struct thread_info {
@@ -33,7 +33,8 @@ struct task_struct___processor {
 #define REGS_IP(regs) ((regs)->ip)
 #define REGS_SP(regs) ((regs)->sp)
 #define REGS_FP(regs) ((regs)->bp)
-#define REGS_LINK(regs) 0 /* the register that a call leaves its return address in */
+#define REGS_LINK(regs) 0          /* the register that a call leaves its return address in */
+#define REGS_G(regs) ((regs)->r14) /* where Go keeps its goroutine */
 #define REGS_ARG1(regs) ((regs)->di)
 #define REGS_ARG2(regs) ((regs)->si)
 #define REGS_ARG3(regs) ((regs)->dx)
@@ -113,4 +114,43 @@ static __always_inline struct frame_layout frame_layout(struct frame frame, int 
         fp_offset = -16;
     }
     return (struct frame_layout){cfa > frame.sp, false, cfa, fp_offset, -RETURN_ADDRESS_SIZE};
+}
+
+/* From the stack pointer that a signal's handler returns with. */
+#define SIGNAL_SAVED_FP 120
+#define SIGNAL_SAVED_SP 160
+#define SIGNAL_SAVED_IP 168
+
+/* By DWARF's number. Only these two are followed up the stack. */
+static __always_inline __u64 frame_register(struct frame frame, __u32 number)
+{
+    const __u64 words = 0x0123678904ed5bca; /* a digit for each: its place in pt_regs */
+    __u64 value = 0;
+    bpf_probe_read_kernel(&value, sizeof(value),
+                          (const __u64 *)user_regs(bpf_get_current_task_btf()) + (words >> 4 * number & 15));
+    return number == X86_SP ? frame.sp : number == X86_FP ? frame.fp : value;
+}
+
+static __always_inline struct frame_layout frame_layout_odd(struct frame frame, const struct unwind_row *row)
+{
+    if (row->rule == UNWIND_RECORD)
+        return (struct frame_layout){true, false, frame.fp + 16, -16, -RETURN_ADDRESS_SIZE};
+    __u64 cfa = frame_register(frame, row->base);
+    if (row->rule == UNWIND_SAVED) {
+        cfa += row->index == X86_SP ? 0 : frame_register(frame, row->index) * sizeof(__u64);
+        cfa = user_word(cfa + row->saved_at) + row->beyond;
+    } else {
+        cfa += row->cfa_offset;
+    }
+    __s64 fp_offset = row->fp_offset == UNWIND_FP_AT_FP ? (__s64)(frame.fp - cfa) : row->fp_offset;
+    return (struct frame_layout){cfa > frame.sp, false, cfa, fp_offset, -RETURN_ADDRESS_SIZE};
+}
+
+/* A direct call takes five bytes, and one through a register or memory two, three, four, six or seven. */
+static __always_inline bool follows_call(__u64 address)
+{
+    __u64 before = user_word(address - sizeof(before)), found = (__u8)(before >> 24) == 0xe8;
+    for (int length = 2; length <= 7; length++) /* without a branch, which the verifier would follow */
+        found |= ((((before >> (64 - 8 * length)) & 0x38ff) ^ 0x10ff) - 1) >> 63;
+    return found;
 }

@@ -8,7 +8,7 @@
 
 #include <asm/unistd.h>
 
-#define PYTHON_MOST_FRAMES 128
+#define PYTHON_MOST_FRAMES 512
 #define PYTHON_MOST_MARKS 8
 #define PYTHON_NATIVE_STEPS 8
 #define PYTHON_PLACE_FRAMES 10
@@ -111,10 +111,11 @@ __noinline __u32 python_hash_text(__u64 object)
     return python_hash_bytes(text.length, object, text.length * PYTHON_TEXT_WIDTH(text.state));
 }
 
-static long python_read_frame(__u64 index __attribute__((unused)), void *unused __attribute__((unused)))
+static long python_read_frame(__u64 index, void *unused __attribute__((unused)))
 {
     struct python_walk *python = python_here();
-    if (!python || !python->frame)
+    struct walk *walk = walk_here();
+    if (!python || !walk || !python->frame || walk_must_stop(walk, index))
         return 1;
     const struct python_layout *layout = &python->layout;
     __u64 frame = python->frame;
@@ -129,6 +130,8 @@ static long python_read_frame(__u64 index __attribute__((unused)), void *unused 
     __u64 code = PYTHON_FIELD(python, __u64, frame_code) & ~7ULL; /* 3.14 has flags there */
     __u32 position = PYTHON_FIELD(python, __u32, frame_position);
     position = layout->code_instructions ? position - code - layout->code_instructions : 2 * position;
+    if (python->count >= WALK_EXACT_WORDS / 2 && walk_repeats(~code ^ (__u64)position << 44, false))
+        return 0;
     if (bpf_probe_read_user(python->bytes, PYTHON_CODE_BYTES, (const void *)code))
         return 1;
     __u64 lines = PYTHON_FIELD(python, __u64, code_lines), size = user_word(lines + PYTHON_BYTES_LENGTH);
@@ -171,7 +174,7 @@ __noinline int python_begin(void)
         python_keep(python, PYTHON_AWAITING_GIL, 0);
     else if (python_collects(thread, &facts->layout))
         python_keep(python, PYTHON_COLLECTING, 0);
-    bpf_loop(walk->brief ? WALK_BRIEF_FRAMES : 2 * PYTHON_MOST_FRAMES, python_read_frame, NULL, 0);
+    bpf_loop(walk->brief ? WALK_BRIEF_FRAMES : WALK_MOST_STEPS, python_read_frame, NULL, 0);
     return true;
 }
 
@@ -205,10 +208,12 @@ __noinline int python_step(void)
 __noinline int python_end(void)
 {
     struct python_walk *python = python_here();
-    if (!python)
+    struct walk *walk = walk_here();
+    if (!python || !walk || !python->count)
         return 0;
     python->add_until = python->count;
     bpf_loop(PYTHON_MOST_FRAMES, python_add_frame, NULL, 0);
+    walk->sample.cut = python->frame || walk->overrun || (python->embedded && walk->sample.cut);
     return 0;
 }
 

@@ -66,14 +66,16 @@ __noinline int v8_step(void)
     bool generated = !walk->in_code || !walk->mapping.module;
     if (!generated &&
         (walk->mapping.module != facts->module ||
-         walk_find_row(TABLE_UNWIND, facts->module, walk->ip - walk->mapping.bias) > UNWIND_NONE))
+         (walk_find_row(TABLE_UNWIND, facts->module, walk->ip - walk->mapping.bias) > UNWIND_NONE &&
+          !walk->row.inferred)))
         return STEP_NATIVE;
     if (!walk->steps && !generated)
         walk_add_address(walk, walk->ip);
     struct v8_slots slots;
     __u64 first_slot = walk->fp - __builtin_offsetof(struct v8_slots, caller_fp);
     if (walk->fp < walk->sp || bpf_probe_read_user(&slots, sizeof(slots), (const void *)first_slot)) {
-        if (!walk->sample.depth)
+        /* Perhaps it is no built-in: the worker gives a table only to a module that it has seen. */
+        if (!walk->sample.depth || (!generated && walk->steps))
             walk_add_address(walk, walk->ip);
         return STEP_END;
     }

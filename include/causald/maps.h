@@ -45,7 +45,6 @@ struct global_delay {
 /* Counts that only grow. */
 struct cpu_counts {
     __u64 samples, hits;
-    __u64 cut_stacks; /* samples that were too deep to tell whether they hit */
     __u64 sampled_ns; /* the CPU time that the samples stand for */
     __u64 probes_ns;  /* what progress probes cost */
     __u64 hooks_ns;   /* see bpf/meter.h */

@@ -11,7 +11,7 @@ struct track_head {
     __u64 hook_runs;   /* for anyone on the host */
     __u64 progress_ns; /* what progress events cost */
     __u64 syscalls_ns; /* of the hooks' cost, that of counting system calls */
-    __u64 managed_ns;  /* what samples of managed code cost beyond an ordinary one */
+    __u64 managed_ns;  /* what samples of managed code or deep stacks cost beyond an ordinary one */
     __s64 walked_ns;   /* when the stack of a sleeper was last walked */
 } __attribute__((aligned(64)));
 

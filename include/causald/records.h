@@ -20,8 +20,7 @@ struct record {
     __u32 other; /* fork: the parent; call: the thread that last woke it */
 };
 
-#define SAMPLE_MAX_FRAMES 64 /* native ones */
-#define SAMPLE_MAX_WORDS 384 /* with the managed ones of causald/languages.h */
+#define SAMPLE_MAX_WORDS 1024 /* a managed frame of causald/languages.h takes two */
 #define COMM_SIZE 16
 
 /* Cut off after `depth` words, or after the struct sleep_cause that follows those of a sleep. */
@@ -32,6 +31,7 @@ struct sample_record {
     __u32 place;   /* unless 0, this is no sample: the thread fell asleep there */
     __u32 depth;
     bool in_kernel, in_probe;
+    bool cut;                       /* there are more callers, which could not be found */
     __u64 frames[SAMPLE_MAX_WORDS]; /* innermost first; callers' addresses lie within their call */
     struct sleep_cause room;
 };

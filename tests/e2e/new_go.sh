@@ -29,3 +29,8 @@ for name in external stripped pie internal; do
     expect_match '^map\[[0-9]+:true\]$' $name.sums
 done
 expect_report 'all(.warnings[]; .code != "probe-refused")' profile
+
+step "samples on the system stack belong to the goroutine"
+CGO_ENABLED=1 CC=gcc GOTOOLCHAIN=local GOCACHE=$BUILD_DIR/go-cache "$toolchain/bin/go" build -o system_stack \
+    -buildmode=pie -ldflags='-s -w' "$SOURCE_DIR/tests/workloads/system_stack.go"
+expect_go_callers ./system_stack

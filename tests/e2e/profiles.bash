@@ -20,3 +20,32 @@ shares() {
 expect_gain() {
     expect_report "first(.results[] | select(.progress | test(\"$2\"))).points[0] | $(between "$3" "$4")" "$1"
 }
+
+# stacks PROFILE: [{count, names: the functions, innermost first}]
+stacks() {
+    jq -s 'INDEX(.[] | select(.type == "frame"); .id) as $frames
+        | [.[] | select(.type == "stack") | {count, names: [$frames[.frames[] | tostring].function]}]' "$1"
+}
+
+has_samples() { stacks "$1" | jq -e "map(.count) | add >= $2"; }
+
+# expect_within INNER OUTER PERCENT: of the stacks in `out` that have the first, so many have the second too.
+expect_within() {
+    expect_json "map(select(any(.names[]; test(\"$1\"))))
+        | (map(select(any(.names[]; test(\"$2\"))).count) | add) >= $3 / 100 * (map(.count) | add)" out
+}
+
+# expect_go_callers PROGRAM, which is built from system_stack.go.
+expect_go_callers() {
+    background "$1"
+    lengthen_until 'has_samples profile 300' \
+        causalctl experiment start --pid "$pid" --method forecast --wait --duration LENGTHs -o profile
+    kill "$pid"
+    stacks profile >out
+    expect_within '^runtime.(callers|Callers)' main.viaCallers 90
+    expect_within '^time.now' '^main[.]' 90
+    expect_within asmcgocall main.viaC 80
+    expect_within gosched_m main.viaYield 50
+    expect_within gcDrain 'gcBgMarkWorker$|main[.]' 90
+    expect_report 'any(.results[]; .location == "runtime.gcBgMarkWorker")' profile
+}

@@ -6,6 +6,7 @@
 #include "daemon/symbols/reader/names.h"
 #include "daemon/symbols/reader/prove.h"
 #include "daemon/symbols/reader/spins.h"
+#include "daemon/symbols/reader/unwind.h"
 #include "daemon/symbols/reader/usdt.h"
 
 #include <inttypes.h>

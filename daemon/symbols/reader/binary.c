@@ -44,22 +44,3 @@ void binary_read_frames(const struct binary *binary, GArray *functions, GArray *
                                        true, is_arm64},
                  functions, rows);
 }
-
-GArray *binary_unwind_rows(const struct binary *binary)
-{
-    GArray *rows = array_new(struct unwind_row);
-    g_autoptr(GArray) described = array_new(struct range);
-    binary_read_frames(binary, described, rows);
-    if (binary->has_go_table)
-        golang_add_unwind_rows(&binary->go, rows);
-    addresses_sort(described);
-    array_foreach(struct range, stubs, binary->stubs) {
-        if (ranges_find(described, stubs->low) || stubs->high > UINT32_MAX)
-            continue;
-        /* lld describes no PLT, nor does any linker on arm64. */
-        unwind_rows_add(rows, stubs->low, binary->processor->at_entry);
-        unwind_rows_add(rows, stubs->high, (struct unwind_row){.rule = UNWIND_NONE});
-    }
-    unwind_rows_finish(rows);
-    return rows;
-}

@@ -38,7 +38,6 @@ int binary_open_for(const struct processor *processor, const char *path, int fd,
 /* The file's bytes from `address` to the end of its segment. */
 struct cursor binary_bytes(const struct binary *binary, uint64_t address);
 void binary_read_frames(const struct binary *binary, GArray *functions, GArray *rows);
-GArray *binary_unwind_rows(const struct binary *binary);
 
 /* Hex, or NULL. Free it. */
 char *elf_build_id(Elf *elf);

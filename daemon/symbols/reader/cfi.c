@@ -16,6 +16,7 @@ static const struct registers x86_registers = {6, 7, 16}, arm64_registers = {29,
 /* Stand-ins for the CFA's register where an expression gives it. */
 enum {
     REGISTER_PLT = 1000,
+    REGISTER_SAVED, /* the state's `saved` has the rule */
     REGISTER_UNKNOWN,
 };
 
@@ -23,18 +24,20 @@ enum {
 #define SAVED_NOWHERE 0
 #define SAVED_UNDEFINED INT64_MAX
 #define SAVED_UNKNOWN INT64_MIN
+#define SAVED_AT_FP (INT64_MIN + 1)
 #define REMEMBERED_MAX 16
 
 struct state {
     uint64_t cfa_register;
     int64_t cfa_offset, fp, return_address;
+    struct unwind_row saved;
 };
 
 struct cie {
     const struct registers *registers;
     uint64_t code_factor, data_factor;
     uint8_t encoding;
-    bool augmented;
+    bool augmented, is_signal;
     struct state initial;
 };
 
@@ -69,9 +72,8 @@ void unwind_rows_finish(GArray *rows)
     guint kept = 0;
     for (guint i = 0; i < rows->len; i++) {
         bool replaced = i + 1 < rows->len && all[i + 1].address == all[i].address;
-        bool same = all[i].rule == last.rule && all[i].cfa_offset == last.cfa_offset &&
-                    all[i].fp_offset == last.fp_offset;
-        if (!replaced && !same)
+        last.address = all[i].address;
+        if (!replaced && memcmp(&last, &all[i], sizeof(last)) != 0)
             last = all[kept++] = all[i];
     }
     g_array_set_size(rows, kept);
@@ -87,31 +89,43 @@ struct unwind_row unwind_row_arm64(enum unwind_rule rule, int64_t frame_size, in
         .rule = rule, .frame_size = frame_size, .return_offset = return_offset, .fp_offset = fp_offset};
 }
 
-static struct unwind_row row_of(const struct registers *registers, const struct state *state)
+static struct unwind_row x86_row_of(const struct state *state, enum unwind_rule rule, int64_t fp)
 {
-    enum unwind_rule rule = state->cfa_register == registers->sp   ? UNWIND_SP
-                            : state->cfa_register == registers->fp ? UNWIND_FP
-                                                                   : UNWIND_NONE;
-    int64_t fp = state->fp == SAVED_UNDEFINED ? SAVED_NOWHERE : state->fp;
-    if (state->return_address == SAVED_UNDEFINED)
-        return (struct unwind_row){.rule = UNWIND_END};
-    if (registers == &arm64_registers && rule != UNWIND_NONE)
-        return unwind_row_arm64(rule, state->cfa_offset, fp, state->return_address);
-    if (registers == &arm64_registers || state->return_address != -8 || fp != (int16_t)fp ||
-        state->cfa_offset != (int32_t)state->cfa_offset)
+    struct unwind_row row = {.rule = rule, .cfa_offset = state->cfa_offset};
+    if (state->return_address != -8 || state->cfa_offset != row.cfa_offset ||
+        (state->cfa_register >= X86_REGISTERS && state->cfa_register != REGISTER_SAVED &&
+         state->cfa_register != REGISTER_PLT))
         return (struct unwind_row){.rule = UNWIND_NONE};
     if (state->cfa_register == REGISTER_PLT)
         return (struct unwind_row){.rule = UNWIND_PLT};
-    if (rule == UNWIND_NONE)
-        return (struct unwind_row){.rule = UNWIND_NONE};
-    return (struct unwind_row){.rule = rule, .cfa_offset = state->cfa_offset, .fp_offset = fp};
+    if (state->cfa_register == REGISTER_SAVED)
+        row = state->saved;
+    else if (rule == UNWIND_NONE || fp == SAVED_AT_FP)
+        row = (struct unwind_row){
+            .rule = UNWIND_REGISTER, .cfa_offset = row.cfa_offset, .base = state->cfa_register};
+    row.fp_offset = fp == SAVED_AT_FP ? UNWIND_FP_AT_FP : fp == (int16_t)fp ? fp : UNWIND_FP_LOST;
+    return row;
+}
+
+static struct unwind_row row_of(const struct cie *cie, const struct state *state)
+{
+    enum unwind_rule rule = state->cfa_register == cie->registers->sp   ? UNWIND_SP
+                            : state->cfa_register == cie->registers->fp ? UNWIND_FP
+                                                                        : UNWIND_NONE;
+    int64_t fp = state->fp == SAVED_UNDEFINED ? SAVED_NOWHERE : state->fp;
+    if (state->return_address == SAVED_UNDEFINED)
+        return (struct unwind_row){.rule = UNWIND_END};
+    if (cie->registers == &x86_registers)
+        return cie->is_signal ? (struct unwind_row){.rule = UNWIND_SIGNAL} : x86_row_of(state, rule, fp);
+    return rule == UNWIND_NONE ? (struct unwind_row){.rule = UNWIND_NONE}
+                               : unwind_row_arm64(rule, state->cfa_offset, fp, state->return_address);
 }
 
 static void advance(struct machine *machine, uint64_t bytes)
 {
     bytes = MIN(bytes, machine->code.high - machine->code.low);
     if (bytes)
-        unwind_rows_add(machine->rows, machine->code.low, row_of(machine->cie->registers, &machine->state));
+        unwind_rows_add(machine->rows, machine->code.low, row_of(machine->cie, &machine->state));
     machine->code.low += bytes;
 }
 
@@ -129,17 +143,45 @@ static void restore(struct machine *machine, uint64_t number)
     save(machine, number, number == machine->cie->registers->fp ? initial->fp : initial->return_address);
 }
 
-/* The only expression understood is the linkers' own for the PLT. Where it pushes at another byte than the
+/* Steps over these bytes if they come next. */
+static bool takes(struct cursor *cursor, const uint8_t *bytes, size_t size)
+{
+    struct cursor rest = *cursor, head = cursor_take(&rest, size);
+    bool found = !head.bad && memcmp(head.data + head.at, bytes, size) == 0;
+    *cursor = found ? rest : *cursor;
+    return found;
+}
+#define TAKES(cursor, ...)                                                                                   \
+    takes(cursor, (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
+
+/* Code that aligns its stack pointer keeps the old one in its frame. */
+static bool read_saved(struct cursor expression, struct unwind_row *row)
+{
+    uint64_t base = cursor_number(&expression, 1) - DW_OP_breg0, index = 0;
+    int64_t at = cursor_leb(&expression, true);
+    while (index < X86_REGISTERS &&
+           !TAKES(&expression, DW_OP_breg0 + index, 0, DW_OP_lit8, DW_OP_mul, DW_OP_plus))
+        index++;
+    bool loads = TAKES(&expression, DW_OP_deref);
+    int64_t beyond = TAKES(&expression, DW_OP_plus_uconst) ? cursor_leb(&expression, false) : 0;
+    *row = (struct unwind_row){.rule = UNWIND_SAVED,
+                               .saved_at = at,
+                               .beyond = beyond,
+                               .base = base,
+                               .index = index < X86_REGISTERS ? index : X86_SP};
+    return loads && !expression.bad && !cursor_more(&expression) && row->base == base &&
+           row->saved_at == at && row->beyond == beyond;
+}
+
+/* The other that is understood is the linkers' own for the PLT. Where it pushes at another byte than the
  * 11th, as it does for indirect branch tracking, the push is too rare to matter. */
 static void define_by_expression(struct state *state, struct cursor expression)
 {
-    static const uint8_t plt[] = {DW_OP_breg7, 8, DW_OP_breg16, 0, DW_OP_lit15, DW_OP_and};
-    struct cursor head = cursor_take(&expression, sizeof(plt));
     state->cfa_offset = 8;
-    if (head.bad || memcmp(head.data + head.at, plt, sizeof(plt)) != 0)
-        state->cfa_register = REGISTER_UNKNOWN;
+    if (TAKES(&expression, DW_OP_breg7, 8, DW_OP_breg16, 0, DW_OP_lit15, DW_OP_and))
+        state->cfa_register = TAKES(&expression, DW_OP_lit11) ? REGISTER_PLT : x86_registers.sp;
     else
-        state->cfa_register = cursor_number(&expression, 1) == DW_OP_lit11 ? REGISTER_PLT : x86_registers.sp;
+        state->cfa_register = read_saved(expression, &state->saved) ? REGISTER_SAVED : REGISTER_UNKNOWN;
 }
 
 static int64_t read_offset(const struct machine *machine, struct cursor *program, bool is_signed)
@@ -170,10 +212,13 @@ static bool step_with_register(struct machine *machine, uint8_t operation, struc
         save(machine, number, SAVED_UNKNOWN);
         return true;
     case DW_CFA_expression:
-    case DW_CFA_val_expression:
-        cursor_take(program, cursor_leb(program, false));
-        save(machine, number, SAVED_UNKNOWN);
+    case DW_CFA_val_expression: {
+        struct cursor expression = cursor_take(program, cursor_leb(program, false));
+        bool at_fp =
+            operation == DW_CFA_expression && TAKES(&expression, DW_OP_breg6, 0) && !cursor_more(&expression);
+        save(machine, number, at_fp ? SAVED_AT_FP : SAVED_UNKNOWN);
         return true;
+    }
     case DW_CFA_def_cfa:
     case DW_CFA_def_cfa_sf:
         machine->state.cfa_offset = operation == DW_CFA_def_cfa ? (int64_t)cursor_leb(program, false)
@@ -296,7 +341,8 @@ static bool read_cie(const struct cfi_section *section, uint64_t offset, struct 
     const char *augmentation = cursor_string(&body);
     cursor_take(&body, version >= 4 ? 2 : 0); /* sizes of an address and a segment */
     *cie = (struct cie){.registers = section->is_arm64 ? &arm64_registers : &x86_registers,
-                        .augmented = *augmentation == 'z'};
+                        .augmented = *augmentation == 'z',
+                        .is_signal = strchr(augmentation, 'S')};
     cie->code_factor = cursor_leb(&body, false);
     cie->data_factor = cursor_leb(&body, true);
     uint64_t return_register = cursor_leb(&body, false);

@@ -80,6 +80,28 @@ static bool find_base(const struct binary *binary, uint64_t table, struct golang
     return false;
 }
 
+/* The linker decides where the thread's storage has g, and only the code shows it: a load through %fs, with
+ * the offset in itself or in the move before it. A shared library has neither. */
+static int16_t find_g_words(const struct binary *binary, const struct golang *go)
+{
+    for (uint64_t i = 0; i < go->count && !go->is_arm64; i++) {
+        struct golang_function function = golang_function(go, i);
+        if (strcmp(function.name, "runtime.systemstack") != 0)
+            continue;
+        struct cursor code = binary_bytes(binary, function.code.low);
+        for (size_t at = 0; at < function.code.high - function.code.low && at + 10 <= code.size; at++) {
+            const uint8_t *bytes = code.data + at;
+            bool is_load = bytes[0] == 0x64 && bytes[2] == 0x8b && bytes[4] == 0x25;
+            bool is_move = bytes[1] == 0xc7 && bytes[7] == 0x64 && bytes[9] == 0x8b;
+            struct cursor number = cursor_at(code, at + (is_load ? 5 : 3));
+            int32_t words = (int32_t)cursor_number(&number, 4) / (int32_t)WORD;
+            if ((is_load || is_move) && words == (int16_t)words)
+                return (int16_t)words;
+        }
+    }
+    return 0;
+}
+
 /* An external linker merges the table of a position-independent program into .data.rel.ro. */
 bool go_table_find(const struct binary *binary, struct golang *go)
 {
@@ -92,8 +114,10 @@ bool go_table_find(const struct binary *binary, struct golang *go)
             if (memcmp(all.data + at + 1, head, sizeof(head)) == 0 &&
                 golang_init(go, (struct cursor){.data = all.data + at, .size = all.size - at}, 0) &&
                 go->count && find_base(binary, elf64_getshdr(section)->sh_addr + at, go) &&
-                go->text <= UINT32_MAX && ranges_find(binary->code, go->text))
+                go->text <= UINT32_MAX && ranges_find(binary->code, go->text)) {
+                go->g_words = find_g_words(binary, go);
                 return true;
+            }
     }
     return false;
 }

@@ -37,6 +37,7 @@ bool golang_init(struct golang *go, struct cursor table, uint64_t text)
     go->files = subtable(table, &header);
     go->values = subtable(table, &header);
     go->functions = subtable(table, &header);
+    go->g_words = 0;
     go->flags_offset = magic == MAGIC_1_18 ? 37 : 41;
     return !header.bad && (magic == MAGIC_1_18 || magic == MAGIC_1_20) &&
            go->count < go->functions.size / 8 && go->text <= UINT32_MAX;
@@ -111,18 +112,46 @@ static struct unwind_row row_of(const struct golang *go, int32_t frame_size)
     return unwind_row_arm64(UNWIND_SP, frame_size, frame_size ? bottom - 8 : 0, bottom);
 }
 
+/* These leave the goroutine's place in its g, and go on on the system stack. */
+static bool switches_stacks(const char *name)
+{
+    static const char *const names[] = {"runtime.systemstack", "runtime.morestack",   "runtime.mcall",
+                                        "runtime.asmcgocall",  "runtime.cgocallback", NULL};
+    return g_strv_contains(names, name);
+}
+
+static struct unwind_row function_row(const struct golang *go, const struct golang_function *function,
+                                      int32_t frame_size)
+{
+    struct unwind_row row = row_of(go, frame_size);
+    if (function->flags & FLAG_TOP_FRAME)
+        return (struct unwind_row){.rule = UNWIND_END};
+    static const char *const idle[] = {"runtime.stealWork", "runtime.netpoll", "runtime.mPark",
+                                       "runtime.notesleep", "runtime.stopm",   NULL};
+    row.idles = g_strv_contains(idle, function->name);
+    if (!(function->flags & FLAG_WRITES_SP))
+        return row;
+    /* The others call the vDSO or the C library there, and keep their frame pointer. */
+    if (!switches_stacks(function->name))
+        return !frame_size ? row : (struct unwind_row){.rule = go->is_arm64 ? UNWIND_NONE : UNWIND_RECORD};
+    row.rule = UNWIND_GO;
+    if (!go->is_arm64)
+        row.g_words = go->g_words;
+    return row;
+}
+
 void golang_add_unwind_rows(const struct golang *go, GArray *rows)
 {
     for (uint64_t i = 0; i < go->count; i++) {
         struct golang_function function = golang_function(go, i);
-        if (function.code.high > UINT32_MAX || (function.flags & FLAG_WRITES_SP))
+        if (function.code.high > UINT32_MAX)
             continue;
+        /* A call back from C seems to come from just before this one, until Go 1.20. */
+        if (!go->is_arm64 && strcmp(function.name, "runtime.systemstack_switch") == 0)
+            unwind_rows_add(rows, function.code.low - 1, row_of(go, 0));
         struct values frame = values_of(go, &function, function.sp_values);
-        while (values_next(&frame)) {
-            struct unwind_row row = row_of(go, frame.value);
-            unwind_rows_add(rows, frame.code.low,
-                            function.flags & FLAG_TOP_FRAME ? (struct unwind_row){.rule = UNWIND_END} : row);
-        }
+        while (values_next(&frame))
+            unwind_rows_add(rows, frame.code.low, function_row(go, &function, frame.value));
         unwind_rows_add(rows, frame.code.high, (struct unwind_row){.rule = UNWIND_NONE});
     }
 }

@@ -8,7 +8,8 @@ struct golang {
     uint64_t count, text;
     struct cursor names, unit_files, files, values, functions;
     size_t flags_offset;
-    bool is_arm64; /* else x86-64 */
+    int16_t g_words; /* as in struct unwind_row */
+    bool is_arm64;   /* else x86-64 */
 };
 
 struct golang_function {

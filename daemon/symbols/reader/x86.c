@@ -1,28 +1,10 @@
 /* Reads x86-64 instructions. */
-#include "daemon/symbols/reader/binary.h"
-
-#include <capstone/capstone.h>
+#include "daemon/symbols/reader/x86.h"
 
 #define GO_STACK_CHECK_MAX_INSTRUCTIONS 7
 #define GO_STACK_GUARD_OFFSET 16
 
-struct decoder {
-    csh handle;
-    cs_insn *instruction;
-    const cs_x86 *x86;
-    const uint8_t *bytes;
-    size_t left;
-    uint64_t next;
-};
-
-static void decoder_clear(struct decoder *decoder)
-{
-    cs_free(decoder->instruction, 1);
-    cs_close(&decoder->handle);
-}
-#define auto_decoder __attribute__((cleanup(decoder_clear))) struct decoder
-
-static struct decoder decoder_for(const struct binary *binary, struct range code)
+struct decoder decoder_for(const struct binary *binary, struct range code)
 {
     struct cursor bytes = binary_bytes(binary, code.low);
     struct decoder decoder = {
@@ -57,8 +39,7 @@ static size_t vector_length(const uint8_t *bytes, size_t size)
     return cursor.bad || map < 1 || map > 3 ? 0 : cursor.at;
 }
 
-/* False at the end, or with `left` above 0 at an unknown instruction. */
-static bool decode(struct decoder *decoder)
+bool decoder_next(struct decoder *decoder)
 {
     size_t length = vector_length(decoder->bytes, decoder->left);
     if (!length)
@@ -117,7 +98,7 @@ static bool is_jump(const struct decoder *decoder)
     return is(decoder, X86_GRP_JUMP) || (is(decoder, X86_GRP_BRANCH_RELATIVE) && !is(decoder, X86_GRP_CALL));
 }
 
-static enum flow flow_of(const struct decoder *decoder)
+enum flow decoder_flow(const struct decoder *decoder)
 {
     const cs_x86_op *target = &decoder->x86->operands[0];
     unsigned id = decoder->instruction->id;
@@ -137,13 +118,13 @@ static GArray *decode_all(const struct binary *binary, struct range code)
     GArray *instructions = array_new(struct instruction);
     auto_decoder decoder = decoder_for(binary, code);
     const cs_x86_op *target = &decoder.x86->operands[0];
-    for (x86_reg sum = X86_REG_INVALID; decode(&decoder);) {
+    for (x86_reg sum = X86_REG_INVALID; decoder_next(&decoder);) {
         struct instruction instruction = {
             .code = {decoder.instruction->address, decoder.next},
             .target = (is_jump(&decoder) || is(&decoder, X86_GRP_CALL)) && target->type == X86_OP_IMM
                           ? target->imm
                           : 0,
-            .flow = flow_of(&decoder),
+            .flow = decoder_flow(&decoder),
             .is_nop = decoder.instruction->id == X86_INS_NOP,
             .is_pause = decoder.instruction->id == X86_INS_PAUSE,
             .is_conditional = is_jump(&decoder) && decoder.instruction->id != X86_INS_JMP,
@@ -169,7 +150,7 @@ static uint64_t after_go_stack_check(const struct binary *binary, struct range c
 {
     auto_decoder decoder = decoder_for(binary, code);
     bool compared = false;
-    for (int i = 0; i < GO_STACK_CHECK_MAX_INSTRUCTIONS && decode(&decoder); i++) {
+    for (int i = 0; i < GO_STACK_CHECK_MAX_INSTRUCTIONS && decoder_next(&decoder); i++) {
         if (compared && decoder.instruction->id == X86_INS_JBE)
             return decoder.next;
         const cs_x86_op *left = &decoder.x86->operands[0], *right = &decoder.x86->operands[1];
@@ -185,7 +166,7 @@ static GArray *code_addresses_taken(const struct binary *binary, struct range co
     GArray *addresses = array_new(uint64_t);
     auto_decoder decoder = decoder_for(binary, code);
     const cs_x86_op *source = &decoder.x86->operands[1];
-    while (decode(&decoder)) {
+    while (decoder_next(&decoder)) {
         uint64_t address = 0;
         if (decoder.instruction->id == X86_INS_LEA && source->mem.base == X86_REG_RIP)
             address = decoder.next + source->mem.disp;

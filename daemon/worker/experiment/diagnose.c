@@ -7,7 +7,6 @@
 #define OUTSIDE_SHARE 0.1
 #define HOT_PROBE_SHARE 0.05
 #define CONVOY_SHARE 0.02
-#define CUT_SHARE 0.05
 #define MISPLACED_SHARE 0.05
 #define SHORT_SEGMENT_NS (150 * NS_PER_US) /* a few wake-ups of an idle virtual CPU */
 #define SHORT_THREAD_NS (50 * NS_PER_MS)   /* the scheduler takes some milliseconds to move a thread */
@@ -147,12 +146,6 @@ void diagnose(const struct findings *findings, const struct progress *progress, 
     if (findings->trials && symbols_failure(session->symbols))
         writer_warn(writer, "symbols-failed", "some code is left out or nameless: %s",
                     symbols_failure(session->symbols));
-    if (session->job->options.only[0] && (double)counts.cut_stacks > CUT_SHARE * (double)counts.samples)
-        writer_warn(
-            writer, "deep-stacks",
-            "%.0f%% of the stacks are over %d frames deep, and a function further up misses that time; "
-            "name one nearer to the work",
-            100 * (double)counts.cut_stacks / (double)counts.samples, SAMPLE_MAX_FRAMES);
     if (counts.lost_records)
         writer_warn(writer, "lost-records",
                     "the ring buffer overflowed, so sample shares and waits are incomplete; the trials that "

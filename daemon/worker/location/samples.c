@@ -60,13 +60,15 @@ GBytes *samples_add(struct samples *samples, const struct sample_record *record)
     if (!record->in_probe)
         add_frames(samples, process, record, frames);
     struct stack *stack =
-        g_alloca0(sizeof(*stack) + MIN(frames->len + 1, STACK_MAX_FRAMES) * sizeof(struct site *));
+        g_alloca0(sizeof(*stack) + MIN(frames->len + 2, STACK_MAX_FRAMES) * sizeof(struct site *));
     g_strlcpy(stack->thread, record->comm, sizeof(stack->thread));
     managed_settle(&samples->sites, process, stack->thread, frames);
     if (samples->session->use != TRACER_SURVEY)
         releases_note(&samples->releases, process, frames);
-    for (; stack->depth < MIN(frames->len, STACK_MAX_FRAMES); stack->depth++)
+    for (; stack->depth < MIN(frames->len, STACK_MAX_FRAMES - 1); stack->depth++)
         stack->frames[stack->depth] = frames->pdata[stack->depth];
+    if (frames->len && (record->cut || stack->depth < frames->len))
+        stack->frames[stack->depth++] = &samples->sites.cut;
     size_t size = sizeof(*stack) + stack->depth * sizeof(struct site *);
     if (!record->place)
         tally_add(samples->fresh, stack, size, 1);

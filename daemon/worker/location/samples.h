@@ -4,7 +4,7 @@
 #include "daemon/worker/location/releases.h"
 #include "daemon/worker/location/tally.h"
 
-#define STACK_MAX_FRAMES 256
+#define STACK_MAX_FRAMES 2048
 
 struct stack {
     char thread[COMM_SIZE];

@@ -2,6 +2,7 @@
 
 #include "daemon/symbols/reader/filter.h"
 #include "daemon/worker/kernel/tables.h"
+#include "profile/profile.h"
 
 #include <fnmatch.h>
 
@@ -44,7 +45,8 @@ void sites_init(struct sites *sites, struct session *session)
                             .modules = g_hash_table_new_full(NULL, NULL, NULL, module_state_free),
                             .managed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                             .languages = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                            .texts = g_string_chunk_new(1 << 16)};
+                            .texts = g_string_chunk_new(1 << 16),
+                            .cut.place.function = PROFILE_CUT};
 }
 
 void sites_clear(struct sites *sites)

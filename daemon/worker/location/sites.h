@@ -35,6 +35,7 @@ struct sites {
     GHashTable *modules;             /* what is known of each */
     GHashTable *managed, *languages; /* struct site by its place; struct module by struct language */
     GStringChunk *texts;
+    struct site cut;    /* stands for the callers that could not be found */
     uint64_t described; /* grows with each site in scope */
 };
 

@@ -1,4 +1,5 @@
 /* arm64's unwind rows, against libdw's reading of the same tables. */
+#include "daemon/symbols/reader/unwind.h"
 #include "tests/unit/arm64/sample.h"
 
 #include <dwarf.h>

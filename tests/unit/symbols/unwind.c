@@ -1,8 +1,10 @@
 /* Unwind rows, against libdw's reading of the same tables. */
+#include "daemon/symbols/reader/infer.h"
 #include "tests/unit/symbols/subject.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <fcntl.h>
 
 /* UNWIND_NONE for whatever is not a register plus an offset. */
 static struct unwind_row row_by_libdw(Dwarf_CFI *cfi, uint64_t address)
@@ -19,6 +21,8 @@ static struct unwind_row row_by_libdw(Dwarf_CFI *cfi, uint64_t address)
             (struct unwind_row){.rule = cfa->number == 7 ? UNWIND_SP : UNWIND_FP, .cfa_offset = cfa->number2};
     if (dwarf_frame_register(frame, 6, room, &saved, &count) == 0 && count == 2)
         row.fp_offset = saved[1].number;
+    else if (count > 0)
+        row.fp_offset = UNWIND_FP_LOST;
     free(frame);
     return row;
 }
@@ -55,6 +59,7 @@ static void compare(const char *name, bool is_go)
                 continue;
             usable++;
             expected.address = all[i].address;
+            expected.idles = all[i].idles;
             if (memcmp(&expected, &all[i], sizeof(expected)) != 0)
                 cr_assert_fail("%s at %lx: %d, not %d", name, address, all[i].cfa_offset,
                                expected.cfa_offset);
@@ -95,4 +100,44 @@ Test(unwind, the_outermost_frame_and_the_plt_are_marked)
     cr_assert_eq(symbols_describe(subject.symbols, subject.module, addresses, 2, false, places), 0);
     cr_expect_str_eq(places[0].function, "_start");
     cr_expect(addresses[1] && !places[1].in_scope);
+}
+
+static struct unwind_row row_at(GArray *rows, guint *next, uint32_t address)
+{
+    while (*next < rows->len && g_array_index(rows, struct unwind_row, *next).address <= address)
+        ++*next;
+    return *next ? g_array_index(rows, struct unwind_row, *next - 1) : (struct unwind_row){0};
+}
+
+/* Where a call never returns, the code after it can mislead. The sampler's check of the result is for that.
+ */
+Test(unwind, rows_from_instructions_agree_with_the_compilers)
+{
+    elf_version(EV_CURRENT);
+    struct binary *libc;
+    cr_assert_eq(binary_open(libc_path(), open(libc_path(), O_RDONLY | O_CLOEXEC), &libc, &(struct error){0}),
+                 0);
+    g_autoptr(GArray) written = array_new(struct unwind_row), inferred = array_new(struct unwind_row);
+    g_autoptr(GArray) functions = array_new(struct range);
+    binary_read_frames(libc, functions, written);
+    array_foreach(struct range, function, functions)
+        if (function->high - function->low < 2000)
+            infer_rows(libc, *function, inferred);
+    unwind_rows_finish(written);
+    unwind_rows_finish(inferred);
+    guint next = 0, right = 0, wrong = 0, wrong_fp = 0;
+    array_foreach(struct unwind_row, row, inferred) {
+        struct unwind_row truth = row_at(written, &next, row->address);
+        if (truth.rule != UNWIND_SP || truth.address != row->address || row->rule != UNWIND_REGISTER ||
+            row->base != X86_SP)
+            continue;
+        right += row->cfa_offset == truth.cfa_offset;
+        wrong += row->cfa_offset != truth.cfa_offset;
+        wrong_fp +=
+            row->cfa_offset == truth.cfa_offset && row->fp_offset && row->fp_offset != truth.fp_offset;
+    }
+    cr_expect_gt(right, 10000);
+    cr_expect_lt(wrong + wrong_fp, right / 100, "%u right, %u wrong, %u with a wrong frame pointer", right,
+                 wrong, wrong_fp);
+    cr_log_warn("%u %u %u", right, wrong, wrong_fp);
 }

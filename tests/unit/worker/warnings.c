@@ -160,7 +160,6 @@ RECURRING(new_threads, NULL, fake.each_ms.new_threads = fake.ms % (raised ? 30 :
 RECURRING(brief, NULL, live_briefly(raised ? 2000 : 800, true))
 RECURRING(brief_helpers, NULL, live_briefly(2000, raised))
 RECURRING(brief_between_slices, "{" FORECAST "}", fake.probe_cost_ns = raised ? 1000 : 120000, live_briefly(2000, true))
-RECURRING(deep, NULL, fake.each_ms.cut_stacks = fake.ms % (raised ? 10 : 100) == 0)
 RECURRING(overflow, NULL, fake.lost_types = (raised && in_one_trial()) << RECORD_SAMPLE)
 RECURRING(track_overflow, "{" FORECAST "}", fake.track_overflows = raised && fake.ms / 10 == 100)
 RECURRING(turn, NULL, fake.turn_taken = fake.ms < (raised ? 1200 : 800))
@@ -201,7 +200,6 @@ static const struct {
     {"calls-unprobed", refused_calls},
     {"calls-too-hot", hot_calls},
     {"spinning-unprobed", hot_spin_locks},
-    {"deep-stacks", deep},
     {"lost-records", overflow},
     {"no-debug-info", no_symbols},
     {"symbols-failed", dead_reader},
