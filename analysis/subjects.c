@@ -1,5 +1,6 @@
 #include "analysis/subjects.h"
 
+#include "base/naming.h"
 #include "base/spec.h"
 #include "base/spelling.h"
 
@@ -118,16 +119,38 @@ static bool is_tail(const char *path, const char *tail)
     return !before || path[before - 1] == '/' || tail[0] == '/';
 }
 
-static bool frame_matches(const struct profile_frame *frame, const struct spec *spec)
+/* The recorded functions that a name stands for. One that a report shows stands for just that. */
+static int find_functions(const struct profile *profile, const char *name, GHashTable *functions,
+                          struct error *error)
+{
+    auto_naming naming = {.wanted = name};
+    for (guint i = 0; i < 2 * profile->frames.rows->len; i++) {
+        const struct profile_frame *frame = profile->frames.rows->pdata[i / 2];
+        const char *function = i % 2 ? frame->outer : frame->function;
+        if (function && naming_fits(&naming, function)) {
+            naming_offer(&naming, function, frame->in_scope);
+            g_hash_table_add(functions, (char *)function);
+        }
+    }
+    bool is_shown = g_hash_table_contains(functions, name);
+    GHashTableIter next;
+    g_hash_table_iter_init(&next, functions);
+    for (void *function; g_hash_table_iter_next(&next, &function, NULL);)
+        if (is_shown ? !g_str_equal(function, name) : !naming_means(&naming, function))
+            g_hash_table_iter_remove(&next);
+    return naming_check(&naming, error);
+}
+
+static bool frame_matches(const struct profile_frame *frame, const struct spec *spec, GHashTable *functions)
 {
     if (spec->kind == SPEC_LINE)
         return frame->line == spec->line && is_tail(frame->file, spec->name);
-    return g_str_equal(frame->function, spec->name) ||
-           (spec->kind != SPEC_FUNCTION && g_strcmp0(frame->outer, spec->name) == 0);
+    return g_hash_table_contains(functions, frame->function) ||
+           (spec->kind != SPEC_FUNCTION && frame->outer && g_hash_table_contains(functions, frame->outer));
 }
 
 /* A function or a line has the time of the innermost frame in scope, as in the report. */
-static bool frames_match(const struct profile_path *path, const struct spec *spec)
+static bool frames_match(const struct profile_path *path, const struct spec *spec, GHashTable *functions)
 {
     bool at_any_depth = spec->kind == SPEC_TREE || spec->kind == SPEC_WAIT;
     if ((spec->kind == SPEC_WAIT ? path->sleeps : path->samples) == 0)
@@ -135,8 +158,8 @@ static bool frames_match(const struct profile_path *path, const struct spec *spe
     for (guint i = 0; i < path->frames->len; i++) {
         const struct profile_frame *frame = path->frames->pdata[i];
         if (!at_any_depth && frame->in_scope)
-            return frame_matches(frame, spec);
-        if (at_any_depth && frame_matches(frame, spec))
+            return frame_matches(frame, spec, functions);
+        if (at_any_depth && frame_matches(frame, spec, functions))
             return true;
     }
     return false;
@@ -146,6 +169,27 @@ static gboolean is_named(const void *data, const void *text)
 {
     const struct profile_location *location = data;
     return g_str_equal(location->name, text) || g_str_equal(location->label, text);
+}
+
+/* The location that --only made of the same short name, which has its callees too; or NULL. */
+static const char *named_by_only(const struct profile *profile, const struct spec *spec, const char *kind)
+{
+    const struct profile_run *run = profile->runs->pdata[0];
+    auto_naming naming = {.wanted = spec->name};
+    const char *found = NULL;
+    if (spec->kind == SPEC_LINE ||
+        !json_array_size(json_object_get(json_object_get(run->header, "options"), "only")))
+        return NULL;
+    for (guint i = 0; i < profile->locations.rows->len; i++) {
+        const struct profile_location *location = profile->locations.rows->pdata[i];
+        if (!location->function || !g_str_equal(location->kind, kind) ||
+            !naming_fits(&naming, location->function))
+            continue;
+        if (found)
+            return NULL;
+        found = location->name;
+    }
+    return found;
 }
 
 struct near {
@@ -203,10 +247,16 @@ int subjects_find(const struct forecaster *forecaster, const char *text, struct 
 
     GPtrArray *locations = forecaster->profile->locations.rows;
     guint first;
+    if (spec.kind != SPEC_GPU && !g_ptr_array_find_with_equal_func(locations, text, is_named, NULL))
+        text = named_by_only(forecaster->profile, &spec, kinds[spec.kind]) ?: text;
     bool declared = g_ptr_array_find_with_equal_func(locations, text, is_named, &first);
     if (!declared && spec.kind == SPEC_GPU)
         return error_set(error, -ENOENT,
                          "the recording has no '%s'; its report names the kernels that it has", text);
+    g_autoptr(GHashTable) functions = g_hash_table_new(g_str_hash, g_str_equal);
+    if (!declared && spec.kind != SPEC_LINE &&
+        find_functions(forecaster->profile, spec.name, functions, error) < 0)
+        return -ENOTUNIQ;
     struct subject *found =
         declared ? subject_new(locations->pdata[first]) : picked_new(kinds[spec.kind], text);
     found->declared = declared;
@@ -214,7 +264,7 @@ int subjects_find(const struct forecaster *forecaster, const char *text, struct 
         const struct profile_path *path = path_at(forecaster, i);
         if (declared ? path->sleep.location == found->location ||
                            g_ptr_array_find_with_equal_func(path->locations, text, is_named, NULL)
-                     : frames_match(path, &spec))
+                     : frames_match(path, &spec, functions))
             subject_add_path(found, forecaster, i);
     }
     if (!declared && !found->paths->len) {

@@ -92,10 +92,10 @@ static GVariant *text_to_variant(const char *text)
 }
 
 int symbols_find_function(struct symbols *symbols, const struct module *module, const char *name,
-                          bool detailed, struct symbols_match *match)
+                          bool detailed, struct symbols_match *match, struct error *error)
 {
     return ask_match(symbols, module, ASK_FIND_FUNCTION,
-                     g_variant_new("(@sb)", text_to_variant(name), detailed), match, NULL);
+                     g_variant_new("(@sb)", text_to_variant(name), detailed), match, error);
 }
 
 void symbols_guess_function(struct symbols *symbols, const struct module *module, const char *name,

@@ -112,7 +112,7 @@ static inline void symbols_match_clear(struct symbols_match *match)
 
 /* -ENOENT if absent. With `detailed` false, only symbol tables are searched. */
 int symbols_find_function(struct symbols *symbols, const struct module *module, const char *name,
-                          bool detailed, struct symbols_match *match);
+                          bool detailed, struct symbols_match *match, struct error *error);
 /* Offers the module's functions as guesses for a name that it does not have. */
 void symbols_guess_function(struct symbols *symbols, const struct module *module, const char *name,
                             bool detailed, struct guesses *guesses);

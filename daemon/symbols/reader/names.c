@@ -43,20 +43,6 @@ const char *names_of_file(const char *folder, const char *path)
     return names_intern(g_path_is_absolute(joined) ? clean : clean + 1);
 }
 
-static bool is_qualified(const char *name, const char *wanted)
-{
-    return text_ends_in(name, wanted, ':') || text_ends_in(name, wanted, '.') ||
-           text_ends_in(name, wanted, '/');
-}
-
-enum fit names_fit(const char *name, const char *wanted)
-{
-    if (strcmp(name, wanted) == 0)
-        return FIT_EXACT;
-    g_autofree char *plain = spelling_without_arguments(name);
-    return is_qualified(name, wanted) || is_qualified(plain, wanted) ? FIT_LOOSE : FIT_NONE;
-}
-
 static bool is_word(char c)
 {
     return g_ascii_isalnum(c) || c == '_';

@@ -11,13 +11,6 @@ const char *names_of_symbol(const char *symbol);
 /* `path`, from `folder` if it is relative, without "." and "..". `folder` may be NULL. */
 const char *names_of_file(const char *folder, const char *path);
 
-enum fit {
-    FIT_NONE,
-    FIT_LOOSE, /* but for template arguments, or for leading namespaces or packages */
-    FIT_EXACT,
-};
-enum fit names_fit(const char *name, const char *wanted);
-
 /* An identifier that the mangled and the unqualified form of all names that fit contain; perhaps "". */
 char *names_keyword(const char *wanted);
 bool names_has_keyword(const char *name, const char *keyword);

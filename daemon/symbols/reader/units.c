@@ -83,7 +83,9 @@ static void *stop_at_keyword(Dwarf_Die *die, void *parent, void *keyword)
 {
     (void)parent;
     const char *name = dies_string(die, DW_AT_name);
-    return name && names_has_keyword(name, keyword) ? NULL : keyword;
+    /* Rust calls the body of an async function {async_fn#0}. */
+    bool is_body = name && *name == '{' && strstr(dies_string(die, DW_AT_linkage_name) ?: "", keyword);
+    return is_body || (name && names_has_keyword(name, keyword)) ? NULL : keyword;
 }
 
 bool unit_may_have_function(const struct binary *binary, struct unit *unit, const char *keyword)

@@ -3,6 +3,7 @@
 void lookup_init(struct lookup *lookup, const char *text, struct spec spec)
 {
     *lookup = (struct lookup){.spec = spec, .text = g_strdup(text), .last_pass = PASS_LIBRARY_DETAILS};
+    lookup->naming.wanted = spec.name;
     for (int pass = 0; pass < LOOKUP_PASSES; pass++)
         lookup->asked[pass] = g_hash_table_new(NULL, NULL);
     lookup->guessed = g_hash_table_new(NULL, NULL);
@@ -10,6 +11,7 @@ void lookup_init(struct lookup *lookup, const char *text, struct spec spec)
 
 void lookup_clear(struct lookup *lookup)
 {
+    naming_clear(&lookup->naming);
     spec_clear(&lookup->spec);
     g_free(lookup->text);
     g_hash_table_unref(lookup->guessed);
@@ -41,40 +43,78 @@ static int find(struct lookup *lookup, struct symbols *symbols, const struct map
     bool detailed = pass != PASS_LIBRARIES || mapping->in_scope;
     if (spec->kind == SPEC_USDT)
         return find_usdt(spec, symbols, mapping->module, match);
-    if (spec->kind == SPEC_FUNCTION)
-        return symbols_find_function(symbols, mapping->module, spec->name, detailed, match);
+    struct error reason = {{0}};
+    if (spec->kind == SPEC_FUNCTION) {
+        int result = symbols_find_function(symbols, mapping->module, spec->name, detailed, match, &reason);
+        if (result == -ENOTUNIQ && !lookup->found) {
+            lookup->hint = reason;
+            lookup->ambiguous = true;
+        }
+        return result;
+    }
     if (!detailed)
         return -ENOENT;
-    struct error reason = {{0}};
     int result = symbols_find_line(symbols, mapping->module, spec->name, spec->line, match, &reason);
     if (result == -ERANGE || result == -ENOTUNIQ || (result < 0 && !lookup->hint.text[0]))
         lookup->hint = reason;
     return result;
 }
 
+struct hit {
+    const struct mapping *mapping;
+    struct symbols_match match;
+};
+
+static GArray *ask_modules(struct lookup *lookup, struct session *session, bool candidates_only,
+                           enum lookup_pass pass)
+{
+    GArray *hits = g_array_new(false, false, sizeof(struct hit));
+    TARGETS_FOR_EACH(&session->targets, process) {
+        bool wanted = process->role == ROLE_TARGET ||
+                      (!candidates_only && (process->role == ROLE_WITH || session->job->options.end_to_end));
+        if (!process->space || !wanted)
+            continue;
+        SPACE_FOR_EACH_MODULE(process->space, mapping) {
+            struct hit hit = {.mapping = mapping};
+            if (mapping->executable == (pass == PASS_EXECUTABLES) &&
+                g_hash_table_add(lookup->asked[pass], (gpointer)mapping->module) &&
+                find(lookup, session->symbols, mapping, pass, &hit.match) == 0)
+                g_array_append_val(hits, hit);
+        }
+    }
+    return hits;
+}
+
+/* Beside managed code, a short name is not one of the runtime's own functions. */
+static bool may_be_meant(const struct lookup *lookup, const struct hit *hit, bool candidates_only)
+{
+    return lookup->spec.kind != SPEC_FUNCTION || !candidates_only || !hit->mapping->runtime ||
+           hit->mapping->in_scope || g_str_equal(hit->match.place.function, lookup->spec.name);
+}
+
 void lookup_update(struct lookup *lookup, struct session *session, bool candidates_only,
                    lookup_found_fn *found, void *owner)
 {
-    for (enum lookup_pass pass = 0; pass <= lookup->last_pass; pass++) {
-        TARGETS_FOR_EACH(&session->targets, process) {
-            bool wanted =
-                process->role == ROLE_TARGET ||
-                (!candidates_only && (process->role == ROLE_WITH || session->job->options.end_to_end));
-            if (!process->space || !wanted)
+    for (enum lookup_pass pass = 0; pass <= lookup->last_pass && !lookup->ambiguous; pass++) {
+        g_autoptr(GArray) all = ask_modules(lookup, session, candidates_only, pass);
+        struct hit *hits = (void *)all->data;
+        for (guint i = 0; i < all->len && lookup->spec.kind == SPEC_FUNCTION && !lookup->found; i++)
+            if (may_be_meant(lookup, &hits[i], candidates_only))
+                naming_offer(&lookup->naming, hits[i].match.place.function, hits[i].mapping->in_scope);
+        lookup->ambiguous |= naming_check(&lookup->naming, &lookup->hint) < 0;
+        for (guint i = 0; i < all->len; i++) {
+            const char *name = hits[i].match.place.function;
+            if (lookup->ambiguous || !may_be_meant(lookup, &hits[i], candidates_only) ||
+                (lookup->naming.rank && !naming_means(&lookup->naming, name))) {
+                symbols_match_clear(&hits[i].match);
                 continue;
-            SPACE_FOR_EACH_MODULE(process->space, mapping) {
-                struct symbols_match match = {0};
-                if (mapping->executable != (pass == PASS_EXECUTABLES) ||
-                    !g_hash_table_add(lookup->asked[pass], (gpointer)mapping->module) ||
-                    find(lookup, session->symbols, mapping, pass, &match) < 0)
-                    continue;
-                /* The same probe may stand in a program and in its libraries. */
-                lookup->last_pass = lookup->spec.kind == SPEC_USDT ? PASS_LIBRARIES : pass;
-                lookup->found = true;
-                if (pass == PASS_LIBRARIES)
-                    g_hash_table_add(lookup->asked[PASS_LIBRARY_DETAILS], (gpointer)mapping->module);
-                found(owner, mapping, &match);
             }
+            /* The same probe may stand in a program and in its libraries. */
+            lookup->last_pass = lookup->spec.kind == SPEC_USDT ? PASS_LIBRARIES : pass;
+            lookup->found = true;
+            if (pass == PASS_LIBRARIES)
+                g_hash_table_add(lookup->asked[PASS_LIBRARY_DETAILS], (gpointer)hits[i].mapping->module);
+            found(owner, hits[i].mapping, &hits[i].match);
         }
     }
 }
@@ -131,6 +171,8 @@ int lookup_failure(struct lookup *lookup, struct session *session, struct error 
     if (symbols_failure(session->symbols))
         return error_set(error, -EIO, "cannot look up '%s': %s", lookup->text,
                          symbols_failure(session->symbols));
+    if (lookup->ambiguous)
+        return error_set(error, -ENOTUNIQ, "%s", lookup->hint.text);
     const struct language *language = session->targets.runtimes.named;
     if (language && lookup->spec.kind != SPEC_USDT)
         return error_set(

@@ -1,6 +1,7 @@
 /* Finds a function or line that the user named, among the modules that the target maps. */
 #pragma once
 
+#include "base/naming.h"
 #include "base/spec.h"
 #include "daemon/worker/target/session.h"
 
@@ -18,7 +19,8 @@ struct lookup {
     char *text;
     GHashTable *asked[LOOKUP_PASSES]; /* sets of modules */
     enum lookup_pass last_pass;       /* the one that found it; until then, the last */
-    bool found;
+    struct naming naming;             /* which function it is, of those that the modules have */
+    bool found, ambiguous;
     struct error hint; /* the most telling reason for not finding it */
     struct guesses guesses;
     GHashTable *guessed; /* the modules that those are from */

@@ -42,7 +42,7 @@ Test(languages, cplusplus_names_may_be_typed_short)
         cr_expect_eq(hits_of(&subject, "shop::tally"), 10);
         cr_expect_eq(hits_of(&subject, "_ZN4shop4fillERSt6vectorIlSaIlEE"), 10);
         struct symbols_match match;
-        cr_expect_eq(symbols_find_function(subject.symbols, subject.module, "art::add", true, &match),
+        cr_expect_eq(symbols_find_function(subject.symbols, subject.module, "art::add", true, &match, NULL),
                      -ENOENT);
     }
 }
@@ -58,6 +58,7 @@ Test(languages, the_standard_library_counts_for_its_caller)
     expect_owners("go-stripped", NULL, "descend", "main.descend");
     expect_owners("go-stripped", NULL, "runtime.mallocgc", "-");
     expect_owners("go-pie", NULL, "runtime.mallocgc", "-");
+    expect_owners("go-stripped", NULL, "gcBgMarkWorker", "runtime.gcBgMarkWorker");
 }
 
 #define LIST(text) ((char *[]){text, NULL})
@@ -82,6 +83,32 @@ Test(languages, rust_is_probed_by_function_and_line)
     cr_expect_eq(hits_of(&subject, "tally"), 10);
     auto_match line = subject_line(&subject, "sample.rs", "push");
     cr_expect_eq(subject_count_hits(&subject, line.entries), 10);
+}
+
+Test(languages, an_async_function_goes_before_a_method_of_the_standard_library)
+{
+    expect_owners("rust", NULL, "store::{{closure}}", "sample::cache::store::{{closure}}");
+    auto_subject subject = subject_open("rust", NULL);
+    auto_match body = subject_function(&subject, "store::{{closure}}");
+    for (const char **name = (const char *[]){"store", "cache::store", "sample::cache::store", NULL}; *name;
+         name++) {
+        auto_match match = subject_function(&subject, *name);
+        cr_expect(g_str_has_prefix(match.place.function, "sample::cache::store"), "%s", match.place.function);
+        cr_expect(ranges_find(match.ranges, body.place.extent.low));
+        cr_expect_eq(subject_count_hits(&subject, match.entries), 10);
+    }
+}
+
+Test(languages, a_short_name_of_several_functions_is_refused)
+{
+    auto_subject subject = subject_open("rust", NULL);
+    struct symbols_match match;
+    struct error error;
+    cr_assert_eq(symbols_find_function(subject.symbols, subject.module, "tally_up", true, &match, &error),
+                 -ENOTUNIQ);
+    cr_expect(strstr(error.text, "'sample::cache::tally_up'") &&
+              strstr(error.text, "'sample::till::tally_up'"));
+    cr_expect_eq(hits_of(&subject, "till::tally_up"), 10);
 }
 
 Test(languages, go_is_not_counted_twice_when_its_stack_grows)

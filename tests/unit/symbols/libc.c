@@ -59,7 +59,7 @@ Test(libc, an_indirect_function_is_what_its_resolver_picks)
         char *chosen = dlsym(dlopen("libc.so.6", RTLD_LAZY), *name);
         cr_assert(dladdr(chosen, &info));
         auto_match match = {0};
-        cr_assert_eq(symbols_find_function(libc.symbols, libc.module, *name, false, &match), 0);
+        cr_assert_eq(symbols_find_function(libc.symbols, libc.module, *name, false, &match, NULL), 0);
         cr_expect(ranges_find(match.ranges, chosen - (char *)info.dli_fbase), "%s", *name);
         cr_expect_gt(match.entries->len, 1);
     }

@@ -46,7 +46,7 @@ const char *libc_path(void)
 struct symbols_match subject_function(const struct subject *subject, const char *name)
 {
     struct symbols_match match;
-    int r = symbols_find_function(subject->symbols, subject->module, name, true, &match);
+    int r = symbols_find_function(subject->symbols, subject->module, name, true, &match, NULL);
     cr_assert_eq(r, 0, "%s in %s: %d", name, subject->name, r);
     return match;
 }

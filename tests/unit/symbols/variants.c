@@ -126,7 +126,7 @@ Test(variants, symbols_may_be_in_gnu_debugdata_alone)
 {
     auto_subject subject = subject_open("minidebug", NULL);
     auto_match quick = {0};
-    cr_expect_eq(symbols_find_function(subject.symbols, subject.module, "local", false, &quick), 0);
+    cr_expect_eq(symbols_find_function(subject.symbols, subject.module, "local", false, &quick, NULL), 0);
     struct module_debug debug = subject_debug(&subject);
     cr_expect(debug.has_symbols && !debug.has_lines);
     expect_hits(&subject, subject_function(&subject, "local"), ROUNDS);

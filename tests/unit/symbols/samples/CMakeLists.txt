@@ -58,7 +58,7 @@ sample(minidebug COMMAND objcopy --only-keep-debug gcc minidebug.symbols COMMAND
 
 sample(g++ COMMAND g++ ${flags} ${here}/sample.cc -o g++)
 sample(clang++ COMMAND clang++ ${flags} ${here}/sample.cc -o clang++)
-sample(rust COMMAND rustc -O -g ${here}/sample.rs -o rust)
+sample(rust COMMAND rustc --edition 2021 -O -g ${here}/sample.rs -o rust)
 set(go ${CMAKE_COMMAND} -E env GOCACHE=${PROJECT_BINARY_DIR}/go-cache CGO_ENABLED=0 go build)
 sample(go COMMAND ${go} -o go ${here}/sample.go)
 sample(go-stripped COMMAND ${go} "-ldflags=-s -w" -o go-stripped ${here}/sample.go)
