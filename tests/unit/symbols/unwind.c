@@ -52,6 +52,9 @@ static void compare(const char *name, bool is_go)
         for (int end = 0; end < 2; end++) {
             uint64_t address = end ? all[i + 1].address - 1 : all[i].address;
             struct unwind_row expected = row_by_libdw(cfi, address);
+            if (is_go && expected.rule == UNWIND_NONE &&
+                all[i].rule == UNWIND_SP) /* see systemstack_switch */
+                expected = row_by_libdw(cfi, address + 1);
             missed += all[i].rule == UNWIND_NONE && expected.rule != UNWIND_NONE;
             if (all[i].rule != UNWIND_SP && all[i].rule != UNWIND_FP)
                 continue;
@@ -102,6 +105,8 @@ Test(unwind, the_outermost_frame_and_the_plt_are_marked)
     cr_expect(addresses[1] && !places[1].in_scope);
 }
 
+static struct binary *libc; /* never freed */
+
 static struct unwind_row row_at(GArray *rows, guint *next, uint32_t address)
 {
     while (*next < rows->len && g_array_index(rows, struct unwind_row, *next).address <= address)
@@ -114,7 +119,6 @@ static struct unwind_row row_at(GArray *rows, guint *next, uint32_t address)
 Test(unwind, rows_from_instructions_agree_with_the_compilers)
 {
     elf_version(EV_CURRENT);
-    struct binary *libc;
     cr_assert_eq(binary_open(libc_path(), open(libc_path(), O_RDONLY | O_CLOEXEC), &libc, &(struct error){0}),
                  0);
     g_autoptr(GArray) written = array_new(struct unwind_row), inferred = array_new(struct unwind_row);
@@ -139,5 +143,4 @@ Test(unwind, rows_from_instructions_agree_with_the_compilers)
     cr_expect_gt(right, 10000);
     cr_expect_lt(wrong + wrong_fp, right / 100, "%u right, %u wrong, %u with a wrong frame pointer", right,
                  wrong, wrong_fp);
-    cr_log_warn("%u %u %u", right, wrong, wrong_fp);
 }
