@@ -19,12 +19,14 @@ struct side {
     GHashTable *samples; /* a location's key -> its samples */
     double samples_per_unit, cost_ns;
     struct latencies latencies;
-    double doubt; /* see paces_doubt() */
+    double doubt;      /* see paces_doubt() */
+    GHashTable *pairs; /* from labels_pair() */
 };
 
 /* The same in two builds, wherever they were made. */
-static char *key_of(const struct profile_location *location)
+static char *key_of(const struct side *side, const struct profile_location *location)
 {
+    location = g_hash_table_lookup(side->pairs, location) ?: location;
     const char *slash = location->file ? strrchr(location->file, '/') : NULL;
     return g_strjoin("\n", labels_plain(location->name), slash ? slash + 1 : location->file, NULL);
 }
@@ -40,7 +42,8 @@ static double sample_period_ns(const struct profile *profile)
     return cpu_ns > 0 ? cpu_ns / count : NAN;
 }
 
-static struct side side_open(const struct analysis *analysis, const struct profile_point *point)
+static struct side side_open(const struct analysis *analysis, const struct profile_point *point,
+                             GHashTable *pairs)
 {
     const struct profile *profile = analysis->profile;
     struct side side = {analysis,
@@ -49,7 +52,8 @@ static struct side side_open(const struct analysis *analysis, const struct profi
                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                         NAN,
                         baselines_cost_ns(analysis->baselines, point->index),
-                        .latencies = latencies_find(analysis->forecaster, point)};
+                        .latencies = latencies_find(analysis->forecaster, point),
+                        .pairs = pairs};
     double samples = 0, count = 0;
     for (size_t i = 0; i < profile->trials->len; i++) {
         const struct measurement *trial = &g_array_index(profile->trials, struct measurement, i);
@@ -64,7 +68,7 @@ static struct side side_open(const struct analysis *analysis, const struct profi
         side.samples_per_unit = samples / count;
     for (size_t i = 0; i < profile->locations.rows->len; i++) {
         struct profile_location *location = profile->locations.rows->pdata[i];
-        g_hash_table_insert(side.samples, key_of(location), &location->samples);
+        g_hash_table_insert(side.samples, key_of(&side, location), &location->samples);
     }
     return side;
 }
@@ -149,7 +153,7 @@ static GArray *list_changes(const struct side *before, const struct side *after)
             const struct result *result = results->pdata[i];
             if (result->point != sides[which]->point)
                 continue;
-            g_autofree char *key = key_of(result->location);
+            g_autofree char *key = key_of(sides[which], result->location);
             if (!g_hash_table_contains(rows, key)) {
                 struct change change = {.location = result->location,
                                         .share_before = share_of(before, key),
@@ -301,13 +305,14 @@ static bool points_match(const GPtrArray *before, size_t i, const GPtrArray *aft
 GPtrArray *comparisons_new(const struct analysis *before, const struct analysis *after, const char *changed)
 {
     GPtrArray *comparisons = g_ptr_array_new_with_free_func(comparison_free);
+    g_autoptr(GHashTable) pairs = labels_pair(before->profile, after->profile);
     const GPtrArray *old_points = before->profile->points.rows, *new_points = after->profile->points.rows;
     for (size_t i = 0; i < old_points->len; i++)
         for (size_t j = 0; j < new_points->len; j++) {
             if (!points_match(old_points, i, new_points, j))
                 continue;
-            struct side old_side = side_open(before, old_points->pdata[i]);
-            struct side new_side = side_open(after, new_points->pdata[j]);
+            struct side old_side = side_open(before, old_points->pdata[i], pairs);
+            struct side new_side = side_open(after, new_points->pdata[j], pairs);
             /* Like is set against like where both have it, since trials run with probes in place. */
             if (!old_side.baselines->len || !new_side.baselines->len) {
                 side_use_recordings(&old_side);

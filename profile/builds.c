@@ -14,10 +14,11 @@ void profile_add_part(struct profile *profile, struct profile_run *run, struct p
     known->is_program |= part.is_program;
     if (known->id == part.id || known->replaced)
         return;
-    profile_warn(profile, "mixed-builds",
-                 "%s holds the program both before and after %s was replaced, so the gains are averages over "
-                 "both. Profile it again.",
-                 run->source, known->name);
+    if (!profile_has_warning(profile, "mixed-builds"))
+        profile_warn(
+            profile, "mixed-builds",
+            "In %s, %s was replaced as it ran, so the gains are averages over both builds. Profile it again.",
+            run->source, known->name);
     g_autofree char *both = g_strdup_printf("%.5s+%.6s", known->id, part.id);
     known->id = profile_string(profile, both);
     known->replaced = true;

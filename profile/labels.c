@@ -125,3 +125,46 @@ void labels_choose(struct profile *profile)
         tell_apart(profile, open);
     }
 }
+
+static int by_position(gconstpointer a, gconstpointer b)
+{
+    const struct profile_location *const *left = a, *const *right = b;
+    return strverscmp((*left)->full_name, (*right)->full_name);
+}
+
+/* Lists of locations, by short name and file. */
+static GHashTable *group_namesakes(const struct profile *profile)
+{
+    GHashTable *groups =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < profile->locations.rows->len; i++) {
+        struct profile_location *location = profile->locations.rows->pdata[i];
+        if (!location->short_name)
+            continue;
+        g_autofree char *key = g_strjoin("\n", location->short_name, tail_of(location->file ?: "", 0), NULL);
+        if (!g_hash_table_contains(groups, key))
+            g_hash_table_insert(groups, g_strdup(key), g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(groups, key), location);
+    }
+    HASH_FOR_EACH(groups, key, group)
+        g_ptr_array_sort(group, by_position);
+    return groups;
+}
+
+GHashTable *labels_pair(const struct profile *before, const struct profile *after)
+{
+    GHashTable *pairs = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) earlier = group_namesakes(before), later = group_namesakes(after);
+    HASH_FOR_EACH(later, key, value) {
+        const GPtrArray *new = value, *old = g_hash_table_lookup(earlier, key);
+        for (guint i = 0; old && i < new->len; i++) {
+            const struct profile_location *location = new->pdata[i];
+            void **same = old->len == new->len &&strchr(location->full_name, ':')
+                              ? &old->pdata[i]
+                              : bsearch(&new->pdata[i], old->pdata, old->len, sizeof(void *), by_position);
+            if (same)
+                g_hash_table_insert(pairs, new->pdata[i], *same);
+        }
+    }
+    return pairs;
+}

@@ -14,5 +14,9 @@ bool labels_is_nameless(const char *function);
 const char *labels_function(struct profile *profile, const char *name, const char *file,
                             const char *full_name);
 
+/* From each function of `after` that has a full name to the same function in `before`, if that is known. A
+ * release moves lines, and so changes the full names that have them. */
+GHashTable *labels_pair(const struct profile *before, const struct profile *after);
+
 /* After each file, since it may bring a namesake. */
 void labels_choose(struct profile *profile);

@@ -127,6 +127,7 @@ static void read_location(struct native *native, struct fields *fields)
         return;
     const char *function = labels_function(native->profile, like.function, like.file, like.full_name);
     like.name = g_strcmp0(like.name, like.function) == 0 ? function : like.name;
+    like.short_name = like.full_name ? like.function : NULL;
     like.function = function;
     struct profile_location *location = profile_location(native->profile, &like);
     g_hash_table_insert(native->ids[LOCATIONS], id, location);

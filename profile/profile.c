@@ -98,6 +98,7 @@ struct profile_location *profile_location(struct profile *profile, const struct 
             .file = file,
             .module = profile_string(profile, like->module),
             .line = like->line,
+            .short_name = profile_string(profile, like->short_name),
             .full_name = profile_string(profile, like->full_name),
             .debug_package = profile_string(profile, like->debug_package),
         };

@@ -88,9 +88,9 @@ struct profile_location {
     const char *function, *file, *module; /* may be NULL */
     int64_t line;                         /* 0 if unknown */
     double samples;
-    bool uncounted;            /* the profile has no samples at all */
-    const char *full_name;     /* see labels_function() */
-    const char *debug_package; /* what would name a nameless function, or NULL */
+    bool uncounted;                     /* the profile has no samples at all */
+    const char *short_name, *full_name; /* see labels_function(); both NULL without the second */
+    const char *debug_package;          /* what would name a nameless function, or NULL */
 };
 
 struct profile_frame {

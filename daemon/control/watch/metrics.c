@@ -46,7 +46,7 @@ static const struct {
     [SLOWDOWN] = {"round_slowdown_ratio",
                   "What the last round's samples, hooks and probes cost while it ran."},
     [WARNING] = {"round_warning_info", "A warning in the last round's report, by its code."},
-    [BUILD] = {"target_build_info", "The build id of the binary that the last round sampled most."},
+    [BUILD] = {"target_build_info", "The build that the last round was of."},
     [LAST_ROUND] = {"last_round_timestamp_seconds", "When the last finished round began."},
     [FAILURES] = {"target_failures", "How many rounds have failed since the last that finished."},
     [TARGETS] = {"watch_targets", "How many of the watch's targets are running."},

@@ -82,6 +82,8 @@ static int find_version(const struct remote *remote, const struct python_version
     if (!number && !remote_address(remote, "Py_NewRef"))
         return error_set(error, -ENOTSUP, "it is older than 3.10");
     unsigned minor = number ? remote_number(remote, number + 2, 1) : 10;
+    if (!minor)
+        return -ENOENT; /* it has ended */
     *version = python_version(minor);
     return *version ? 0 : error_set(error, -ENOTSUP, "it is version 3.%u", minor);
 }

@@ -160,6 +160,9 @@ Test(python, a_threads_state_is_found_with_either_library)
     cr_assert_eq(language_python.reader->attach(&remote, &shared, &error), 0);
     cr_expect(facts->thread_offset == 101 * 8 && !facts->table_offset);
 
+    version = 0;
+    cr_expect_eq(language_python.reader->attach(&remote, &shared, &error), -ENOENT, "it has ended");
+
     version = 0x030f00f0;
     cr_expect_eq(language_python.reader->attach(&remote, &shared, &error), -ENOTSUP);
     cr_expect_str_eq(error.text, "it is version 3.15");

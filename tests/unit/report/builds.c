@@ -1,4 +1,5 @@
 /* Which runs are of one build, and functions that share a name. */
+#include "profile/labels.h"
 #include "tests/unit/report/support.h"
 
 #define HEADER "{\"type\":\"header\",\"format\":\"causald-profile\",\"version\":1}\n"
@@ -66,4 +67,17 @@ Test(builds, functions_of_one_name_get_their_full_names_in_whichever_order_runs_
                          names[i]);
         cr_expect_str_eq(((const struct profile_frame *)profile->frames.rows->pdata[i])->function, names[i]);
     }
+}
+
+Test(builds, functions_of_one_name_are_known_again_in_the_next_release)
+{
+    auto_profile before = profile_of(FUNCTION(1, "run", "run (a:9)") FUNCTION(2, "run", "run (a:8)"),
+                                     FUNCTION(1, "sum", "sum(int)") FUNCTION(2, "sum", "sum(long)"));
+    auto_profile after = profile_of(FUNCTION(1, "run", "run (a:10)") FUNCTION(2, "run", "run (a:9)"),
+                                    FUNCTION(1, "sum", "sum(long)"));
+    g_autoptr(GHashTable) pairs = labels_pair(before, after);
+    static const unsigned earlier[] = {0, 1, 3};
+    for (size_t i = 0; i < G_N_ELEMENTS(earlier); i++)
+        cr_expect_eq(g_hash_table_lookup(pairs, after->locations.rows->pdata[i]),
+                     before->locations.rows->pdata[earlier[i]], "row %zu", i);
 }
