@@ -1,1 +1,1 @@
-causald_module(analysis MODULES forecast trials profile)
+causald_module(analysis MODULES graph trials profile)

@@ -1,7 +1,7 @@
 /* The stacks are sorted by their names from the outside in, so that each node is a range of them. */
 #include "analysis/calltree.h"
 
-#include "model/graph/waits.h"
+#include "model/graph/graph.h"
 
 #include <math.h>
 
@@ -58,8 +58,8 @@ static void add_path(GArray *branches, const struct forecaster *forecaster, cons
                            ((struct branch){names_of(frames, path->frames->len),
                                             100 * path->samples / forecaster->samples, 0, index, false}));
     bool kernel = wait_call_at(run->run->recording->model, path->id) == WAIT_KERNEL && path->locations->len;
-    double waited = 100 * forecast_waits(run->forecast)[path->id].waited_ns / forecaster->replayed_ns;
-    if (!(waited > 0 && (kernel || forecaster->panel.shortenable[index])))
+    double waited = 100 * run->graph->script.stacks.rows[path->id].waited_ns / forecaster->replayed_ns;
+    if (!(waited > 0 && (kernel || forecaster->waited[index].ns > 0)))
         return;
     const struct profile_location *location = kernel ? path->locations->pdata[0] : path->sleep.location;
     struct branch branch = {names_of(frames, path->frames->len), 0, waited, index, !kernel};
@@ -192,7 +192,7 @@ static void ask_nodes(const struct grower *grower, const struct forecaster *fore
     for (guint i = order->len; i-- > 0;)
         if (is_its_child(ranges, order->len, i))
             nodes[i].answers =
-                g_memdup2(nodes[i + 1].answers, forecaster->panel.point_count * sizeof(struct answer));
+                g_memdup2(nodes[i + 1].answers, forecaster->pooled.point_count * sizeof(struct answer));
 }
 
 GArray *calltree_new(const struct profile *profile, const struct forecaster *forecaster)

@@ -134,8 +134,8 @@ int digest_make(struct profile *profile, json_t **digest, struct error *error)
     const struct replayable *run = &g_array_index(forecaster->runs, struct replayable, 0);
     const struct forecast_facts *facts = forecast_facts(run->forecast);
     *digest = json_pack("{ss so so so so sI so}", "build", main_build(run->run), "fidelity",
-                        share(100 * facts->fidelity), "cpus", share(100 * facts->busy_cpus), "slowdown",
-                        share(json_member_number(run->run->cost, "slowdown_pct")), "own",
+                        share(100 * facts->fidelity), "cpus", share(100 * replayable_facts(run)->busy_cpus),
+                        "slowdown", share(json_member_number(run->run->cost, "slowdown_pct")), "own",
                         share(json_member_number(run->run->cost, "own_pct")), "elapsed_ns",
                         (json_int_t)json_member_integer(run->run->cost, "elapsed_ns"), "points",
                         points_json(forecaster));

@@ -7,7 +7,6 @@
 
 #include <math.h>
 
-#define MISPLACED_POOR 0.2
 #define FEW_SAMPLES 200 /* then a location with 2% of the time has four */
 #define SHORT_RECORDING_NS 2e8
 #define MOST_SUBJECTS 1000  /* the others have under 0.1% of the samples each */
@@ -61,32 +60,24 @@ int subject_most_sampled_first(const void *left, const void *right)
 
 static void replayable_clear(void *run)
 {
-    spins_free(((struct replayable *)run)->spins);
     forecast_free(((struct replayable *)run)->forecast);
+    graph_free(((struct replayable *)run)->graph);
 }
 
 static void add_run(struct forecaster *forecaster, const struct profile_run *run)
 {
-    struct replayable replayable = {run, forecast_new(run->recording->model), forecaster->paths->len, NULL};
+    struct graph *graph = graph_new(run->recording->model);
+    struct replayable replayable = {run, graph, forecast_new(&graph->script), forecaster->paths->len};
     const struct forecast_facts *facts = forecast_facts(replayable.forecast);
-    if (!isfinite(facts->fidelity) || facts->replayed_ns <= 0) {
+    if (!isfinite(facts->fidelity) || graph->script.facts.replayed_ns <= 0) {
         replayable_clear(&replayable);
         return;
     }
-    replayable.spins = spins_new(replayable.forecast);
     g_array_append_val(forecaster->runs, replayable);
     g_ptr_array_extend(forecaster->paths, run->recording->paths, NULL, NULL);
     forecaster->samples += run->recording->samples;
     forecaster->steps += facts->steps;
-    forecaster->replayed_ns += facts->replayed_ns;
-}
-
-/* Threads that wait in turn at a barrier look like those at a lock, but only each other's code can help them.
- */
-static bool can_be_shorter(const struct wait_facts *facts, enum wait_call call)
-{
-    bool for_threads = 2 * facts->ended_ns[ENDED_BY_THREAD] > facts->waited_ns;
-    return !facts->idle && (!for_threads || call == WAIT_LOCK || call == WAIT_FILE || call == WAIT_FAULT);
+    forecaster->replayed_ns += graph->script.facts.replayed_ns;
 }
 
 static void find_waited(struct forecaster *forecaster)
@@ -98,34 +89,30 @@ static void find_waited(struct forecaster *forecaster)
         const GPtrArray *paths = run->run->recording->paths;
         for (guint j = 0; j < paths->len; j++) {
             const struct profile_path *path = paths->pdata[j];
-            const struct wait_facts *facts = &forecast_waits(run->forecast)[path->id];
-            if (path->sleep.location && can_be_shorter(facts, path->sleep.call))
+            const struct stack_facts *facts = &run->graph->script.stacks.rows[path->id];
+            if (path->sleep.location)
                 forecaster->waited[run->first_path + j] =
                     (struct waited){facts->waits / seconds, facts->waited_ns / seconds,
-                                    2 * facts->ended_ns[ENDED_BY_PEER] > facts->waited_ns};
+                                    2 * facts->for_peers_ns > facts->waited_ns};
         }
     }
 }
 
-static void form_panel(struct forecaster *forecaster)
+static void pool_runs(struct forecaster *forecaster)
 {
-    struct panel *panel = &forecaster->panel;
-    *panel = (struct panel){.members = g_new0(struct panel_member, forecaster->runs->len),
-                            .shortenable = g_new(bool, forecaster->paths->len),
-                            .member_count = forecaster->runs->len,
-                            .path_count = forecaster->paths->len,
-                            .point_count = forecaster->profile->points.rows->len};
-    for (guint i = 0; i < panel->path_count; i++)
-        panel->shortenable[i] = forecaster->waited[i].ns > 0;
-    for (guint i = 0; i < panel->member_count; i++) {
+    struct runs *runs = &forecaster->pooled;
+    *runs = (struct runs){.members = g_new0(struct runs_member, forecaster->runs->len),
+                          .member_count = forecaster->runs->len,
+                          .path_count = forecaster->paths->len,
+                          .point_count = forecaster->profile->points.rows->len};
+    for (guint i = 0; i < runs->member_count; i++) {
         const struct replayable *run = &g_array_index(forecaster->runs, struct replayable, i);
         const GPtrArray *points = run->run->recording->points;
-        panel->members[i] = (struct panel_member){
-            run->run->recording->model, run->forecast, run->spins, run->first_path, {0}};
+        runs->members[i] = (struct runs_member){run->forecast, run->first_path, {0}};
         for (guint j = 0; j < points->len; j++)
-            panel->members[i].points[j] = ((const struct profile_point *)points->pdata[j])->index;
+            runs->members[i].points[j] = ((const struct profile_point *)points->pdata[j])->index;
     }
-    panel_convene(panel);
+    runs_prepare(runs);
 }
 
 static bool names_locations(const struct profile_run *run)
@@ -190,7 +177,7 @@ struct forecaster *forecaster_new(struct profile *profile)
             add_run(forecaster, profile->runs->pdata[i]);
     find_waited(forecaster);
     forecaster->cut = callers_find_cut(forecaster);
-    form_panel(forecaster);
+    pool_runs(forecaster);
     find_subjects(forecaster);
     if (!forecaster->runs->len)
         g_clear_pointer(&forecaster, forecaster_free);
@@ -206,8 +193,7 @@ void forecaster_free(struct forecaster *forecaster)
     g_ptr_array_unref(forecaster->subjects);
     g_free(forecaster->waited);
     g_array_unref(forecaster->cut);
-    g_free(forecaster->panel.members);
-    g_free(forecaster->panel.shortenable);
+    g_free(forecaster->pooled.members);
     g_free(forecaster);
 }
 
@@ -216,9 +202,9 @@ void forecaster_cleanup(struct forecaster **forecaster)
     forecaster_free(*forecaster);
 }
 
-bool fidelity_is_poor(const struct forecast_facts *facts)
+static bool fidelity_is_poor(const struct forecast_facts *facts)
 {
-    return fabs(1 - facts->fidelity) > FIDELITY_POOR || facts->misplaced > MISPLACED_POOR;
+    return fabs(1 - facts->fidelity) > FIDELITY_POOR;
 }
 
 /* A run that lacks a location never sampled it, and so gains nothing by it, unless it was not looking. */
@@ -230,26 +216,26 @@ bool subject_is_known(const struct subject *subject, const struct profile_run *r
            (!names_locations(run) && g_str_equal(json_member_text(options, "mode"), subject->location->kind));
 }
 
-enum panel_effect subject_effect(const struct subject *subject)
+enum runs_effect subject_effect(const struct subject *subject)
 {
-    return subject_is_quota(subject) ? PANEL_QUOTA : subject_is_wait(subject) ? PANEL_WAITS : PANEL_CODE;
+    return subject_is_quota(subject) ? RUNS_QUOTA : subject_is_wait(subject) ? RUNS_WAITS : RUNS_CODE;
 }
 
 static void answer(const struct forecaster *forecaster, struct inquiry *inquiry)
 {
-    g_autofree struct panel_change *changes = g_new(struct panel_change, inquiry->count);
+    g_autofree struct runs_change *changes = g_new(struct runs_change, inquiry->count);
     g_autofree bool *excused = g_new0(bool, forecaster->runs->len);
     for (size_t i = 0; i < inquiry->count; i++) {
         const struct subject *subject = inquiry->changes[i].subject;
-        changes[i] = (struct panel_change){subject_effect(subject), (const void *)subject->paths->data,
-                                           subject->paths->len, inquiry->changes[i].speedup};
+        changes[i] = (struct runs_change){subject_effect(subject), (const void *)subject->paths->data,
+                                          subject->paths->len, inquiry->changes[i].speedup};
         for (guint j = 0; j < forecaster->runs->len; j++)
             excused[j] |=
                 !subject_is_known(subject, g_array_index(forecaster->runs, struct replayable, j).run);
     }
-    struct panel_question question = {changes, inquiry->count, inquiry->cpus, inquiry->unthrottled, excused};
-    inquiry->answers = g_new(struct answer, forecaster->panel.point_count);
-    inquiry->cpu_saved = panel_ask(&forecaster->panel, &question, inquiry->answers);
+    struct runs_question question = {changes, inquiry->count, inquiry->cpus, inquiry->unthrottled, excused};
+    inquiry->answers = g_new(struct answer, forecaster->pooled.point_count);
+    inquiry->cpu_saved = runs_ask(&forecaster->pooled, &question, inquiry->answers);
 }
 
 struct batch {
@@ -305,9 +291,9 @@ bool forecaster_is_poor(const struct forecaster *forecaster)
 {
     double balance_ns = 0;
     for (guint i = 0; i < forecaster->runs->len; i++) {
-        const struct forecast_facts *facts =
-            forecast_facts(g_array_index(forecaster->runs, struct replayable, i).forecast);
-        balance_ns += fidelity_is_poor(facts) ? facts->replayed_ns : -facts->replayed_ns;
+        const struct replayable *run = forecaster_run(forecaster, i);
+        balance_ns +=
+            (fidelity_is_poor(forecast_facts(run->forecast)) ? 1 : -1) * replayable_facts(run)->replayed_ns;
     }
     return balance_ns >= 0;
 }
@@ -328,27 +314,21 @@ void forecaster_warn(const struct forecaster *forecaster)
     for (guint i = 0; i < forecaster->runs->len; i++) {
         const struct replayable *run = &g_array_index(forecaster->runs, struct replayable, i);
         const struct forecast_facts *facts = forecast_facts(run->forecast);
-        replayed_ns += facts->replayed_ns;
+        replayed_ns += replayable_facts(run)->replayed_ns;
         whole &= run->run->recording->model->whole;
-        if (fabs(1 - facts->fidelity) > FIDELITY_POOR)
+        if (fidelity_is_poor(facts))
             profile_warn(
                 profile, "poor-fidelity",
                 "Replayed with nothing changed, %s takes %.2f times as long as it did, so its forecasts "
                 "are rough. Check them by a real change, or for native code with --method trials.",
                 run->run->source, facts->fidelity);
-        else if (fidelity_is_poor(facts))
-            profile_warn(profile, "poor-fidelity",
-                         "In %s, threads queued while a CPU was idle for %.0f%% of their time. A real change "
-                         "moves them, so its forecasts are rough. Check them by a real change, or for native "
-                         "code with --method trials.",
-                         run->run->source, 100 * facts->misplaced);
-        struct spin_facts spinning = spins_facts(run->spins);
-        if (spinning.doubt > SPIN_DOUBT_WARNED)
+        const struct spinning *spinning = &run->graph->script.spinning;
+        if (spins_doubt(spinning) > SPIN_DOUBT_WARNED)
             profile_warn(profile, "spinning",
                          "In %s, threads waited by spinning for %.0f%% of their CPU time, and the samples do "
                          "not show what for. The intervals are wider for it. Let them sleep instead, as with "
                          "OMP_WAIT_POLICY=passive, and record again.",
-                         run->run->source, 100 * spinning.share);
+                         run->run->source, 100 * spinning->share);
     }
     callers_warn(forecaster);
     if (forecaster->samples < FEW_SAMPLES)

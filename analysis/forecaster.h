@@ -1,19 +1,24 @@
 /* Puts questions to all the recordings of a profile, and pools their answers. */
 #pragma once
 
-#include "model/replay/panel.h"
+#include "model/graph/graph.h"
+#include "model/replay/runs.h"
 #include "profile/profile.h"
 
-#define FORECAST_SPEEDUP 50     /* at which forecasts are compared */
-#define FORECAST_LEAST_GAIN 0.1 /* a forecast is sure if its interval lies above this */
+#define FORECAST_SPEEDUP 50 /* at which forecasts are compared */
 
 /* One run's recording, ready to be replayed. */
 struct replayable {
     const struct profile_run *run;
+    struct graph *graph;
     struct forecast *forecast;
     uint32_t first_path; /* in the forecaster's list */
-    struct spins *spins;
 };
+
+static inline const struct script_facts *replayable_facts(const struct replayable *run)
+{
+    return &run->graph->script.facts;
+}
 
 /* The waits at one path that could be made shorter, for each second that was replayed. */
 struct waited {
@@ -44,7 +49,7 @@ struct forecaster {
     GPtrArray *subjects;   /* one for each location that can be forecast, the most sampled first */
     struct waited *waited; /* by path */
     GArray *cut;           /* uint32_t: the paths whose outer callers are unknown */
-    struct panel panel;    /* the same runs, as the model asks them */
+    struct runs pooled;    /* the same runs, as the model asks them */
     double samples, replayed_ns;
     size_t steps; /* of one replay of everything */
 };
@@ -59,7 +64,7 @@ struct subject *subject_new(const struct profile_location *location);
 void subject_add_path(struct subject *subject, const struct forecaster *forecaster, uint32_t path);
 bool subject_is_wait(const struct subject *subject);
 bool subject_is_quota(const struct subject *subject); /* which is a wait too */
-enum panel_effect subject_effect(const struct subject *subject);
+enum runs_effect subject_effect(const struct subject *subject);
 bool subject_is_known(const struct subject *subject, const struct profile_run *run);
 void subject_free(void *subject);
 int subject_most_sampled_first(const void *left, const void *right);
@@ -81,7 +86,6 @@ struct answer **forecaster_ask_each(const struct forecaster *forecaster, const G
                                     double speedup);
 
 /* Whether a replay with nothing changed is too far from its recording to be believed. */
-bool fidelity_is_poor(const struct forecast_facts *facts);
 bool forecaster_is_poor(const struct forecaster *forecaster); /* for most of the recorded time */
 
 /* NAN if the run was not replayed, or there is no forecaster. */

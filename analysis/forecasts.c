@@ -2,7 +2,6 @@
 
 #include "analysis/confirm.h"
 #include "analysis/judge.h"
-#include "analysis/peers.h"
 #include "analysis/subjects.h"
 
 #include <math.h>
@@ -244,5 +243,4 @@ void forecasts_add(struct analysis *analysis)
         named &= json_array_size(option_of(forecaster, i, "only")) > 0;
     if (!named)
         add_trees(analysis, wanted);
-    peers_warn(forecaster);
 }

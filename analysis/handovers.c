@@ -2,8 +2,6 @@
  * when that waiter fell asleep, when the lock was last released, and when its own wait for it ended. */
 #include "analysis/handovers.h"
 
-#define DOINGS 32 /* that are remembered of a thread */
-
 GHashTable *sums_new(void)
 {
     return g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -41,40 +39,14 @@ GArray *sums_shares(GHashTable *sums)
     return shares;
 }
 
-/* A sample, which has no length, or a sleep. */
-struct doing {
-    int64_t start_ns, end_ns;
-    uint32_t path;
-};
-
-struct actor {
-    int64_t since_ns; /* when it fell asleep */
-    uint32_t asleep_at;
-    size_t count;
-    struct doing doings[DOINGS];
-};
-
 struct scan {
-    const struct profile_recording *recording;
+    const struct replayable *run;
+    const struct graph_slice *slice;
     const uint32_t *lock_of;
     struct handover *handovers;
-    GHashTable *actors, *released_ns; /* by thread, and by lock */
-    double sample_ns;                 /* the running that one sample stands for */
+    GHashTable *released_ns; /* by lock */
+    double sample_ns;        /* the running that one sample stands for */
 };
-
-static struct actor *actor_of(const struct scan *scan, uint32_t thread)
-{
-    struct actor *actor = g_hash_table_lookup(scan->actors, GUINT_TO_POINTER(thread));
-    if (!actor)
-        g_hash_table_insert(scan->actors, GUINT_TO_POINTER(thread), actor = g_new0(struct actor, 1));
-    return actor;
-}
-
-static bool is_candidate(const struct scan *scan, uint32_t thread)
-{
-    return g_array_index(scan->recording->model->threads, struct recorded_thread, thread).role ==
-           THREAD_CANDIDATE;
-}
 
 static void add(GHashTable **sums, const void *key, double amount)
 {
@@ -82,77 +54,49 @@ static void add(GHashTable **sums, const void *key, double amount)
     sums_add(*sums, key, amount);
 }
 
-static void blame_holder(struct scan *scan, const struct actor *waiter, const struct event *release)
+static void blame_holder(const struct scan *scan, const struct step_facts *wait, int64_t asleep_ns)
 {
-    uint32_t lock = scan->lock_of[waiter->asleep_at - 1];
-    const struct actor *holder = actor_of(scan, release->thread);
-    int64_t released_ns =
-        (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(scan->released_ns, GUINT_TO_POINTER(lock)));
-    int64_t since_ns = MAX(waiter->since_ns, released_ns);
-    for (size_t back = 1; back <= MIN(holder->count, DOINGS); back++) {
-        const struct doing *doing = &holder->doings[(holder->count - back) % DOINGS];
-        if (doing->end_ns <= since_ns || scan->lock_of[doing->path - 1] == lock)
+    const struct graph_slice *slice = scan->slice;
+    const struct sample *samples = scan->run->graph->samples.rows;
+    const GPtrArray *paths = scan->run->run->recording->paths;
+    void *lock = GUINT_TO_POINTER(scan->lock_of[wait->stack - 1]);
+    GHashTable **holders = &scan->handovers[wait->stack - 1].holders;
+    int64_t since_ns =
+        MAX(asleep_ns, (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(scan->released_ns, lock)));
+    for (uint32_t i = wait->waker; i != NO_STEP && slice->facts.rows[i].at_ns > since_ns;
+         i = slice->facts.rows[i].before) {
+        const struct step_facts *facts = &slice->facts.rows[i];
+        if (facts->stack && GUINT_TO_POINTER(scan->lock_of[facts->stack - 1]) == lock)
             break;
-        add(&scan->handovers[waiter->asleep_at - 1].holders, scan->recording->paths->pdata[doing->path - 1],
-            doing->start_ns == doing->end_ns ? scan->sample_ns
-                                             : (double)(doing->end_ns - MAX(doing->start_ns, since_ns)));
+        if (facts->stack)
+            add(holders, paths->pdata[facts->stack - 1],
+                MIN(slice->script.steps.rows[i].slept_ns, (double)(facts->at_ns - since_ns)));
+        for (uint32_t j = facts->last_sample;
+             j != NO_SAMPLE && samples[j].time_ns - slice->start_ns > since_ns; j = samples[j].before)
+            add(holders, paths->pdata[samples[j].stack - 1], scan->sample_ns);
     }
-    g_hash_table_insert(scan->released_ns, GUINT_TO_POINTER(lock), GSIZE_TO_POINTER(release->time_ns));
+    g_hash_table_insert(scan->released_ns, lock,
+                        GSIZE_TO_POINTER(MAX(since_ns, slice->facts.rows[wait->waker].at_ns)));
 }
 
-static void sleep_ends(struct actor *actor, int64_t time_ns)
-{
-    if (actor->asleep_at && time_ns > actor->since_ns)
-        actor->doings[actor->count++ % DOINGS] = (struct doing){actor->since_ns, time_ns, actor->asleep_at};
-    actor->asleep_at = 0;
-}
-
-static void on_wake(struct scan *scan, const struct event *event)
-{
-    struct actor *woken = actor_of(scan, event->object);
-    if (!woken->asleep_at)
-        return;
-    const char *name = scan->recording->thread_names->pdata[event->thread - 1];
-    if (name && !is_candidate(scan, event->thread))
-        add(&scan->handovers[woken->asleep_at - 1].wakers, name, (double)(event->time_ns - woken->since_ns));
-    if (scan->lock_of[woken->asleep_at - 1])
-        blame_holder(scan, woken, event);
-    sleep_ends(woken, event->time_ns);
-}
-
-static void follow(struct scan *scan, const struct event *event)
-{
-    if (event->type == EVENT_WAKE) {
-        on_wake(scan, event);
-        return;
-    }
-    if (!is_candidate(scan, event->thread))
-        return;
-    struct actor *actor = actor_of(scan, event->thread);
-    if (event->type == EVENT_ALARM || event->type == EVENT_RUN) {
-        sleep_ends(actor, event->time_ns);
-    } else if (event->type == EVENT_STOP && event->detail == STOP_DEAD) {
-        g_hash_table_remove(scan->actors, GUINT_TO_POINTER(event->thread));
-    } else if (event->type == EVENT_STOP) {
-        actor->since_ns = event->time_ns;
-        actor->asleep_at = event->object;
-    } else if (event->type == EVENT_SAMPLE && event->object) {
-        actor->doings[actor->count++ % DOINGS] =
-            (struct doing){event->time_ns, event->time_ns, event->object};
-    }
-}
-
-void handovers_find(const struct profile_recording *recording, const uint32_t *lock_of, double sample_ns,
+void handovers_find(const struct replayable *run, const uint32_t *lock_of, double sample_ns,
                     struct handover *handovers)
 {
-    const GArray *slices = recording->model->slices;
-    for (guint i = 0; i < slices->len; i++) {
-        const struct slice *slice = &g_array_index(slices, struct slice, i);
-        g_autoptr(GHashTable) actors = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    table_foreach(slice, &run->graph->slices) {
         g_autoptr(GHashTable) released_ns = g_hash_table_new(NULL, NULL);
-        struct scan scan = {recording, lock_of, handovers, actors, released_ns, sample_ns};
-        for (guint j = 0; slice->use == SLICE_REPLAYED && j < slice->events->len; j++)
-            follow(&scan, &g_array_index(slice->events, struct event, j));
+        struct scan scan = {run, slice, lock_of, handovers, released_ns, sample_ns};
+        const struct step *steps = slice->script.steps.rows;
+        table_foreach(facts, &slice->facts) {
+            if (!facts->stack || facts->waker == NO_STEP)
+                continue;
+            float slept_ns = steps[facts - slice->facts.rows].slept_ns;
+            uint32_t waker = slice->lanes.rows[steps[facts->waker].lane].thread;
+            if (facts->end == ENDED_BY_PEER && run->run->recording->thread_names->pdata[waker - 1])
+                add(&handovers[facts->stack - 1].wakers, run->run->recording->thread_names->pdata[waker - 1],
+                    slept_ns);
+            if (lock_of[facts->stack - 1])
+                blame_holder(&scan, facts, facts->at_ns - (int64_t)slept_ns);
+        }
     }
 }
 

@@ -1,7 +1,7 @@
-/* Reads from a recording's events who ended each wait, and what a lock's holder did while others waited. */
+/* Who ended each wait, and what a lock's holder did while others waited. */
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/forecaster.h"
 
 /* A table of doubles by pointer. */
 GHashTable *sums_new(void);
@@ -23,6 +23,6 @@ struct handover {
 
 /* Fills one for each of the recording's paths. `lock_of` has a number for each path: the same for those of
  * one lock, and 0 for those of none. A sample stands for `sample_ns` of running. */
-void handovers_find(const struct profile_recording *recording, const uint32_t *lock_of, double sample_ns,
+void handovers_find(const struct replayable *run, const uint32_t *lock_of, double sample_ns,
                     struct handover *handovers);
 void handover_clear(struct handover *handover);

@@ -58,7 +58,7 @@ static double peak_share(const struct forecaster *forecaster, const struct subje
                 break;
             share += subject_is_wait(subject)
                          ? forecaster->waited[path].ns / NS_PER_S * forecaster->replayed_ns /
-                               forecast_facts(run->forecast)->replayed_ns
+                               replayable_facts(run)->replayed_ns
                          : ((const struct profile_path *)forecaster->paths->pdata[path])->samples /
                                fmax(recording->samples, 1);
         }
@@ -105,12 +105,12 @@ static struct estimate ask_host(const struct forecaster *forecaster, const struc
         guint run = g_array_index(host->runs, guint, i);
         excused[run] = !subject_is_known(subject, forecaster_run(forecaster, run)->run);
     }
-    struct panel_change change = {subject_effect(subject), (const void *)subject->paths->data,
-                                  subject->paths->len, result->common_speedup};
-    g_autofree struct answer *answers = g_new(struct answer, forecaster->panel.point_count);
+    struct runs_change change = {subject_effect(subject), (const void *)subject->paths->data,
+                                 subject->paths->len, result->common_speedup};
+    g_autofree struct answer *answers = g_new(struct answer, forecaster->pooled.point_count);
     struct estimate cpu_saved =
-        panel_ask(&forecaster->panel,
-                  &(struct panel_question){.changes = &change, .count = 1, .excused = excused}, answers);
+        runs_ask(&forecaster->pooled,
+                 &(struct runs_question){.changes = &change, .count = 1, .excused = excused}, answers);
     return result->open_load ? cpu_saved : answers[result->point->index].gain;
 }
 

@@ -1,6 +1,5 @@
 #include "analysis/latencies.h"
 
-#include "model/replay/outcome.h"
 #include "model/replay/tunables.h"
 
 #include <math.h>
@@ -19,23 +18,20 @@ static double add_requests(const struct replayable *run, const struct profile_po
     guint index;
     if (!g_ptr_array_find(run->run->recording->points, point, &index))
         return 0;
-    uint32_t end =
-        g_array_index(run->run->recording->model->points, struct recorded_point, index).counter + 1;
-    const struct stage *stage = forecast_stage(run->forecast);
     double probed_ns = 0;
-    for (guint i = 0; i < stage->scenes->len; i++) {
-        const struct scene *scene = &g_array_index(stage->scenes, struct scene, i);
-        probed_ns += scene->slice.probed * (double)(scene->slice.end_ns - scene->slice.start_ns);
-        for (guint j = 0; j < scene->requests->len; j++) {
-            const struct request *request = &g_array_index(scene->requests, struct request, j);
-            double begin_ns = stage->baselines[i][request->begin_cell];
-            struct served served = {(double)scene->slice.start_ns + begin_ns,
-                                    fmax(stage->baselines[i][request->end_cell] - begin_ns, 0), 0};
-            if (request->counter == end)
+    table_foreach(slice, &run->graph->slices) {
+        const double *cells = forecast_cells(run->forecast, slice - run->graph->slices.rows);
+        const struct step *steps = slice->script.steps.rows;
+        probed_ns += slice->probed * (double)slice->length_ns;
+        table_foreach(request, &slice->script.requests) {
+            double begin_ns = cells[steps[request->begin].cell];
+            struct served served = {(double)slice->start_ns + begin_ns,
+                                    fmax(cells[steps[request->end].cell] - begin_ns, 0), 0};
+            if (request->point == index)
                 g_array_append_val(all, served);
         }
     }
-    return forecast_facts(run->forecast)->busy_cpus * probed_ns;
+    return replayable_facts(run)->busy_cpus * probed_ns;
 }
 
 /* Into so many spans of the same length. */

@@ -1,8 +1,5 @@
 #include "analysis/limiting.h"
 
-#include "model/graph/waits.h"
-#include "model/replay/outcome.h"
-
 #include <math.h>
 
 #define MOST_VISITS 3e7 /* of spans. Where paths overlap beyond that, only some are followed. */
@@ -74,57 +71,53 @@ static int64_t last_ran_ns(const struct timeline *timeline, uint32_t lane)
     return span->start_ns;
 }
 
-/* The thread of a team that has most of this is where its work gets done. */
-static double doing_of(const struct walker *walker, uint32_t lane, const struct recorded_point *point)
+/* The thread of a team that has most of this is where its work gets done. A job is done by its last one. */
+static double doing_of(const struct walker *walker, uint32_t lane, guint point)
 {
-    const struct cast *cast = walker->limiting->cast;
-    const struct scene *scene = walker->timeline->scene;
-    const struct strand_facts *strand = &scene->strands[lane];
-    if (!point->uncounted)
-        return scene->slice.probed
-                   ? strand->progress[point->counter]
-                   : strand->cpu_ns * cast->progress[strand->kind * RECORDING_MAX_COUNTERS + point->counter];
-    if (!strand->candidate || strand->background)
-        return 0;
-    return cast->recording->whole ? (double)last_ran_ns(walker->timeline, lane) : strand->cpu_ns;
+    const struct graph *graph = walker->limiting->graph;
+    const struct graph_slice *slice = walker->timeline->slice;
+    if (graph->recording->whole &&
+        g_array_index(graph->recording->points, struct recorded_point, point).uncounted)
+        return slice->lanes.rows[lane].candidate &&
+                       graph_executor(graph, slice, lane)->part != PART_BACKGROUND
+                   ? (double)last_ran_ns(walker->timeline, lane)
+                   : 0;
+    return graph_progress(graph, slice, lane, point);
 }
 
 static void walk_teams(struct walker *walker, guint point, double budget)
 {
-    const struct scene *scene = walker->timeline->scene;
-    const GArray *points = walker->limiting->cast->recording->points;
-    g_autofree double *most = g_new0(double, scene->script.team_count);
-    g_autofree uint32_t *doers = g_new0(uint32_t, scene->script.team_count);
+    const struct script_slice *slice = &walker->timeline->slice->script;
+    uint32_t points = walker->limiting->graph->script.points.count;
+    g_autofree double *most = g_new0(double, slice->teams.count);
+    g_autofree uint32_t *doers = g_new0(uint32_t, slice->teams.count);
     double progress = 0;
-    for (uint32_t lane = 0; lane < scene->script.strand_count; lane++) {
-        uint32_t team = scene->script.strands[lane].team;
-        double doing = doing_of(walker, lane, &g_array_index(points, struct recorded_point, point));
+    for (uint32_t lane = 0; lane < slice->lanes.count; lane++) {
+        uint32_t team = slice->lanes.rows[lane].team;
+        double doing = doing_of(walker, lane, point);
         doers[team] = doing > most[team] ? lane : doers[team];
         most[team] = fmax(most[team], doing);
     }
-    for (uint32_t team = 0; team < scene->script.team_count; team++)
-        progress += scene->weights[team * points->len + point];
-    for (uint32_t team = 0; team < scene->script.team_count && walker->visits < budget; team++) {
-        double weight = scene->weights[team * points->len + point];
+    for (uint32_t team = 0; team < slice->teams.count; team++)
+        progress += slice->weights.rows[team * points + point];
+    for (uint32_t team = 0; team < slice->teams.count && walker->visits < budget; team++) {
+        double weight = slice->weights.rows[team * points + point];
         if (weight > 0 && most[team] > 0)
             walk_back(walker, doers[team], last_ran_ns(walker->timeline, doers[team]), 0, weight / progress);
     }
 }
 
-static void walk_requests(struct walker *walker, uint32_t counter, double budget)
+static void walk_requests(struct walker *walker, guint point, double budget)
 {
-    const struct scene *scene = walker->timeline->scene;
-    g_autofree uint32_t *step_of = g_new0(uint32_t, scene->script.cell_count);
-    for (uint32_t i = 0; i < scene->script.step_count; i++)
-        if (scene->script.steps[i].cell != NO_CELL)
-            step_of[scene->script.steps[i].cell] = i;
+    const struct graph_slice *slice = walker->timeline->slice;
     double before = walker->visits;
-    for (guint i = 0; i < scene->requests->len; i++) {
-        const struct request *request = &g_array_index(scene->requests, struct request, i);
-        const struct step_facts *end = &scene->facts[step_of[request->end_cell]];
-        bool affordable = walker->visits - before <= (budget - before) * (i + 1) / scene->requests->len;
-        if (request->counter == counter && affordable)
-            walk_back(walker, end->strand, end->at_ns, scene->facts[step_of[request->begin_cell]].at_ns, 1);
+    for (uint32_t i = 0; i < slice->script.requests.count; i++) {
+        const struct request *request = &slice->script.requests.rows[i];
+        bool affordable =
+            walker->visits - before <= (budget - before) * (i + 1) / slice->script.requests.count;
+        if (request->point == point && affordable)
+            walk_back(walker, slice->script.steps.rows[request->end].lane,
+                      slice->facts.rows[request->end].at_ns, slice->facts.rows[request->begin].at_ns, 1);
     }
 }
 
@@ -138,34 +131,32 @@ static void add_up(struct limiting *limiting, const struct timeline *timeline)
                 usage->all_ns += span_length_ns(span);
                 usage->limiting_ns += span->followed ? span_length_ns(span) : span->limiting_ns;
             } else if (span->state == SPAN_READY && span->cause != NO_LANE) {
-                limiting->queued +=
-                    span_length_ns(span) / forecast_facts(limiting->run->forecast)->replayed_ns;
+                limiting->queued += span_length_ns(span) / replayable_facts(limiting->run)->replayed_ns;
             }
         }
     }
 }
 
 /* Returns whether there is any path. */
-static bool walk_scenes(struct limiting *limiting, guint point)
+static bool walk_slices(struct limiting *limiting, guint point)
 {
-    const GArray *scenes = forecast_stage(limiting->run->forecast)->scenes;
-    const struct recording *recording = limiting->cast->recording;
+    const graph_slices *slices = &limiting->graph->slices;
+    const struct recording *recording = limiting->graph->recording;
     const struct recorded_point *rule = &g_array_index(recording->points, struct recorded_point, point);
     g_autofree struct credit *credits = g_new0(struct credit, recording->stacks->len);
     struct walker walker = {.limiting = limiting, .credits = credits};
-    for (guint i = 0; i < scenes->len; i++) {
-        struct timeline timeline =
-            timeline_new(&g_array_index(scenes, struct scene, i), recording->threads->len);
-        double budget = MOST_VISITS * (i + 1) / scenes->len;
+    for (guint i = 0; i < slices->count; i++) {
+        struct timeline timeline = timeline_new(limiting->graph, &slices->rows[i]);
+        double budget = MOST_VISITS * (i + 1) / slices->count;
         walker.timeline = &timeline;
         if (rule->latency)
-            walk_requests(&walker, rule->counter + 1, budget);
+            walk_requests(&walker, point, budget);
         else
             walk_teams(&walker, point, budget);
         add_up(limiting, &timeline);
         g_array_append_val(limiting->timelines, timeline);
     }
-    for (guint i = 0; i < limiting->cast->shares.sorts->len; i++)
+    for (guint i = 0; i < limiting->graph->script.sorts.count; i++)
         limiting->sorts[i].path_share /= walker.length_ns;
     for (guint i = 0; i < recording->stacks->len; i++)
         limiting->sleeps[i].path_share /= walker.length_ns;
@@ -181,7 +172,7 @@ static void find_owners(struct limiting *limiting)
         if (g_str_equal(subject->location->kind, "tree"))
             continue;
         auto_presence presence = limiting_presence(limiting, subject);
-        for (guint j = 0; j < limiting->cast->shares.sorts->len; j++)
+        for (guint j = 0; j < limiting->graph->script.sorts.count; j++)
             limiting->owners[j] = presence.sorts[j] > 0.5 ? subject : limiting->owners[j];
         limiting->leader = presence.usage.path_share > most ? subject : limiting->leader;
         most = fmax(most, presence.usage.path_share);
@@ -195,25 +186,24 @@ struct limiting *limiting_new(const struct forecaster *forecaster, const struct 
     for (guint i = 0, index; i < forecaster->runs->len; i++) {
         const struct replayable *run = &g_array_index(forecaster->runs, struct replayable, i);
         if (g_ptr_array_find(run->run->recording->points, point, &index) &&
-            (!longest ||
-             forecast_facts(run->forecast)->replayed_ns > forecast_facts(longest->forecast)->replayed_ns)) {
+            (!longest || replayable_facts(run)->replayed_ns > replayable_facts(longest)->replayed_ns)) {
             longest = run;
             own_point = index;
         }
     }
     if (!longest)
         return NULL;
-    const struct cast *cast = &forecast_stage(longest->forecast)->cast;
+    const struct graph *graph = longest->graph;
     struct limiting *limiting = g_new(struct limiting, 1);
     *limiting = (struct limiting){.forecaster = forecaster,
                                   .run = longest,
-                                  .cast = cast,
+                                  .graph = graph,
                                   .timelines = g_array_new(false, false, sizeof(struct timeline)),
-                                  .sorts = g_new0(struct usage, cast->shares.sorts->len + 1),
-                                  .sleeps = g_new0(struct usage, cast->recording->stacks->len),
-                                  .owners = g_new0(const struct subject *, cast->shares.sorts->len + 1)};
+                                  .sorts = g_new0(struct usage, graph->script.sorts.count + 1),
+                                  .sleeps = g_new0(struct usage, graph->recording->stacks->len),
+                                  .owners = g_new0(const struct subject *, graph->script.sorts.count + 1)};
     g_array_set_clear_func(limiting->timelines, timeline_clear);
-    if (walk_scenes(limiting, own_point))
+    if (walk_slices(limiting, own_point))
         find_owners(limiting);
     else
         g_clear_pointer(&limiting, limiting_free);
@@ -245,9 +235,9 @@ static void usage_add(struct usage *sum, const struct usage *usage, double part)
 
 struct presence limiting_presence(const struct limiting *limiting, const struct subject *subject)
 {
-    const struct shares *shares = &limiting->cast->shares;
-    guint stacks = limiting->cast->recording->stacks->len;
-    struct presence presence = {.sorts = g_new(float, shares->sorts->len + 1),
+    const struct script *script = &limiting->graph->script;
+    guint stacks = limiting->graph->recording->stacks->len;
+    struct presence presence = {.sorts = g_new(float, script->sorts.count + 1),
                                 .sleeps = g_new0(float, stacks)};
     g_autofree struct faster_stack *code = g_new(struct faster_stack, subject->paths->len);
     size_t count = 0;
@@ -256,17 +246,17 @@ struct presence limiting_presence(const struct limiting *limiting, const struct 
                  stack = path - limiting->run->first_path + 1;
         if (path < limiting->run->first_path || stack >= stacks)
             continue;
-        if (!subject_is_wait(subject) && wait_call_at(limiting->cast->recording, stack) != WAIT_KERNEL) {
+        if (!subject_is_wait(subject) && wait_call_at(limiting->graph->recording, stack) != WAIT_KERNEL) {
             code[count++] = (struct faster_stack){stack, 1};
-        } else if (!subject_is_wait(subject) || limiting->forecaster->panel.shortenable[path]) {
+        } else if (!subject_is_wait(subject) || limiting->forecaster->waited[path].ns > 0) {
             presence.sleeps[stack] = 1;
             usage_add(&presence.usage, &limiting->sleeps[stack], 1);
         }
     }
-    shares_saved(shares, code, count, presence.sorts);
-    for (guint i = 0; i < shares->sorts->len; i++) {
+    shares_saved(script, code, count, presence.sorts);
+    for (guint i = 0; i < script->sorts.count; i++) {
         /* A replay's steps lack the cost of waking, but spans have it. */
-        const struct sort *sort = &g_array_index(shares->sorts, struct sort, i);
+        const struct sort *sort = &script->sorts.rows[i];
         presence.sorts[i] *= sort->sampled_ns > 0 ? (float)(sort->run_ns / sort->sampled_ns) : 0;
         usage_add(&presence.usage, &limiting->sorts[i], presence.sorts[i]);
     }

@@ -15,8 +15,8 @@ struct usage {
 struct limiting {
     const struct forecaster *forecaster;
     const struct replayable *run; /* the longest that has the point */
-    const struct cast *cast;
-    GArray *timelines;             /* by scene */
+    const struct graph *graph;
+    GArray *timelines;             /* by slice */
     struct usage *sorts, *sleeps;  /* the second by stack */
     const struct subject **owners; /* by sort: the location that has most of its time, or NULL */
     const struct subject *leader;  /* the location with most of the path, or NULL */

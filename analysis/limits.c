@@ -8,7 +8,7 @@ static void find_quota(struct limits *limits, const struct forecaster *forecaste
 {
     const struct profile_recording *named = NULL;
     for (guint i = 0; i < forecaster->runs->len; i++) {
-        const struct forecast_facts *facts = forecast_facts(forecaster_run(forecaster, i)->forecast);
+        const struct script_facts *facts = replayable_facts(forecaster_run(forecaster, i));
         limits->throttled += 100 * facts->throttled * facts->replayed_ns / forecaster->replayed_ns;
         named = facts->throttled > 0 ? forecaster_run(forecaster, i)->run->recording : named;
     }
@@ -49,8 +49,9 @@ static double mean_of(const struct forecaster *forecaster, const struct profile_
         if (!g_ptr_array_find(forecaster_run(forecaster, i)->run->recording->points, point, &index) ||
             !isfinite(fact(facts, index)))
             continue;
-        sum += fact(facts, index) * facts->replayed_ns;
-        weight += facts->replayed_ns;
+        double replayed_ns = replayable_facts(forecaster_run(forecaster, i))->replayed_ns;
+        sum += fact(facts, index) * replayed_ns;
+        weight += replayed_ns;
     }
     return weight > 0 ? sum / weight : NAN;
 }

@@ -21,46 +21,51 @@ static double span_ns(const struct recording *model)
 }
 
 /* A short slice stays one piece, since its parts would only repeat each other. */
-static void cut_slice(const struct recording *model, const struct slice *slice, uint32_t counter,
+static void cut_slice(const struct recording *model, const struct graph_slice *slice, uint32_t counter,
                       GArray *pieces)
 {
-    double length_ns = (double)(slice->end_ns - slice->start_ns), all_ns = 0, busiest_ns = 0;
+    double length_ns = (double)slice->length_ns, all_ns = 0, busiest_ns = 0;
     guint first = pieces->len, parts = (guint)CLAMP(round(PIECES * length_ns / span_ns(model)), 1, PIECES);
     for (guint i = 0; i < parts; i++)
         g_array_append_val(pieces,
                            ((struct piece){.start_ns = (double)slice->start_ns + length_ns * i / parts,
                                            .end_ns = (double)slice->start_ns + length_ns * (i + 1) / parts}));
-    g_autofree double *threads_ns = g_new0(double, model->threads->len);
-    for (guint i = 0; i < slice->events->len; i++) {
-        const struct event *event = &g_array_index(slice->events, struct event, i);
-        double part = (double)(event->time_ns - slice->start_ns) / length_ns;
-        struct piece *piece =
-            &g_array_index(pieces, struct piece, first + MIN((guint)(part * parts), parts - 1));
-        double cost_ns = event->type == EVENT_SAMPLE ? slice->costs.sample_ns : slice->costs.event_ns;
-        cost_ns += event->type == EVENT_PROGRESS ? slice->costs.trap_ns[event->detail] : 0;
-        piece->count += event->type == EVENT_PROGRESS && event->object == counter;
-        piece->cost_ns += cost_ns;
-        all_ns += cost_ns;
-        busiest_ns = fmax(busiest_ns, threads_ns[event->thread] += cost_ns);
+    struct piece *own = &g_array_index(pieces, struct piece, first);
+    table_foreach(pass, &slice->passes)
+        own[pass->at_ns / (slice->length_ns / parts + 1)].count += pass->counter == counter;
+    table_foreach(lane, &slice->lanes) {
+        all_ns += lane->recorder_ns;
+        busiest_ns = fmax(busiest_ns, lane->recorder_ns);
     }
-    for (guint i = first; all_ns > 0 && i < pieces->len; i++)
-        g_array_index(pieces, struct piece, i).cost_ns *= fmax(busiest_ns / all_ns, 1.0 / model->cpus);
+    double counted = 0;
+    for (guint i = 0; i < parts; i++)
+        counted += own[i].count;
+    for (guint i = 0; counted > 0 && i < parts; i++)
+        own[i].cost_ns = fmax(busiest_ns, all_ns / model->cpus) * own[i].count / counted;
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+    return ORDER(((const struct piece *)left)->start_ns, ((const struct piece *)right)->start_ns);
 }
 
 /* Each piece stands for the time that is nearer to it than to any other, since slices are shorter where the
  * load is higher. The true rate lies between the one that was seen, if the recorder held nothing up, and the
  * one without its cost, if all of that did. The replay's `unit_ns` tells where. Returns the doubt. */
-static double add_pieces(const struct recording *model, uint32_t counter, double unit_ns, GArray *list)
+static double add_pieces(const struct graph *graph, uint32_t counter, double unit_ns, GArray *list)
 {
+    const struct recording *model = graph->recording;
     g_autoptr(GArray) pieces = g_array_new(false, false, sizeof(struct piece));
-    double replayed_ns = 0, seen = 0, unslowed = 0;
-    for (guint i = 0; i < model->slices->len; i++) {
-        const struct slice *slice = slice_at(model, i);
-        if (!slice->probed || slice->use == SLICE_SAMPLED || slice->end_ns == slice->start_ns)
-            continue;
-        cut_slice(model, slice, counter, pieces);
-        replayed_ns += slice->use == SLICE_REPLAYED ? (double)(slice->end_ns - slice->start_ns) : 0;
+    double replayed_ns = graph->script.facts.paused_ns, seen = 0, unslowed = 0;
+    for (int replayed = 0; replayed <= 1; replayed++) {
+        table_foreach(slice, replayed ? &graph->slices : &graph->counted) {
+            if (!slice->probed || !slice->length_ns)
+                continue;
+            cut_slice(model, slice, counter, pieces);
+            replayed_ns += replayed * (double)slice->length_ns;
+        }
     }
+    g_array_sort(pieces, earliest_first);
     guint first = list->len;
     double from_ns = (double)slice_at(model, 0)->start_ns, last_ns = from_ns + span_ns(model);
     for (guint i = 0; i < pieces->len; i++) {
@@ -104,7 +109,7 @@ static GArray *list_pieces(const struct forecaster *forecaster, const struct pro
         if (rule->latency || rule->uncounted)
             g_array_append_val(list, ((struct estimate_trial){unit_ns, 1}));
         else
-            *doubt = fmax(*doubt, add_pieces(model, rule->counter, unit_ns, list));
+            *doubt = fmax(*doubt, add_pieces(run->graph, rule->counter, unit_ns, list));
     }
     return list;
 }
@@ -138,8 +143,7 @@ double paces_cpu_ns(const struct forecaster *forecaster, const struct profile_po
         return NAN;
     double cpu_ns = 0, replayed_ns = 0;
     for (guint i = 0; i < forecaster->runs->len; i++) {
-        const struct forecast_facts *facts =
-            forecast_facts(g_array_index(forecaster->runs, struct replayable, i).forecast);
+        const struct script_facts *facts = replayable_facts(forecaster_run(forecaster, i));
         cpu_ns += facts->busy_cpus * facts->replayed_ns;
         replayed_ns += facts->replayed_ns;
     }

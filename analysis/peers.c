@@ -1,28 +1,25 @@
 #include "analysis/peers.h"
 
-#include "model/replay/outcome.h"
-
 /* Of the time. A thread that sleeps less, and mostly has a CPU, can do no more. */
 #define FULLY_AWAKE 0.9
 #define MOSTLY_RUNNING 0.6
 
 /* A peer that keeps step with the work and has no time to spare, or 0. */
-static uint32_t busy_peer(const struct stage *stage, double replayed_ns)
+static uint32_t busy_peer(const struct graph *graph)
 {
-    guint count = stage->cast.recording->threads->len;
+    uint32_t count = graph->threads.count;
     g_autofree double *awake_ns = g_new0(double, 2 * (size_t)count);
-    double *cpu_ns = awake_ns + count;
-    for (guint i = 0; i < stage->scenes->len; i++) {
-        const struct scene *scene = &g_array_index(stage->scenes, struct scene, i);
-        for (uint32_t j = 0; j < scene->script.strand_count; j++) {
-            const struct strand_facts *strand = &scene->strands[j];
-            if (strand->candidate || !scene->script.strands[j].lasts)
+    double *cpu_ns = awake_ns + count, replayed_ns = graph->script.facts.replayed_ns;
+    table_foreach(slice, &graph->slices) {
+        for (uint32_t i = 0; i < slice->lanes.count; i++) {
+            const struct lane_facts *lane = &slice->lanes.rows[i];
+            if (lane->candidate || !slice->script.lanes.rows[i].lasts)
                 continue;
-            cpu_ns[strand->thread] += strand->cpu_ns;
-            awake_ns[strand->thread] += (double)(scene->slice.end_ns - scene->slice.start_ns);
+            cpu_ns[lane->thread] += lane->cpu_ns;
+            awake_ns[lane->thread] += (double)slice->length_ns;
         }
-        for (uint32_t j = 0; j < scene->script.step_count; j++)
-            awake_ns[scene->strands[scene->facts[j].strand].thread] -= scene->facts[j].slept_ns;
+        table_foreach(step, &slice->script.steps)
+            awake_ns[slice->lanes.rows[step->lane].thread] -= step->slept_ns;
     }
     uint32_t thread = count - 1;
     while (thread &&
@@ -35,8 +32,7 @@ void peers_warn(const struct forecaster *forecaster)
 {
     for (guint i = 0; i < forecaster->runs->len; i++) {
         const struct replayable *run = &g_array_index(forecaster->runs, struct replayable, i);
-        uint32_t thread =
-            busy_peer(forecast_stage(run->forecast), forecast_facts(run->forecast)->replayed_ns);
+        uint32_t thread = busy_peer(run->graph);
         if (!thread)
             continue;
         const char *name = run->run->recording->thread_names->pdata[thread - 1];

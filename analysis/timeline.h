@@ -1,9 +1,7 @@
-/* What each thread of a scene did when, as it was recorded, and who let it go on. */
+/* What each thread of a slice did when, as it was recorded, and who let it go on. */
 #pragma once
 
-#include "model/graph/scene.h"
-
-#define NO_LANE UINT32_MAX
+#include "model/graph/graph.h"
 
 enum span_state {
     SPAN_RUNS,
@@ -23,12 +21,12 @@ struct span {
 };
 
 struct timeline {
-    const struct scene *scene;
-    GPtrArray *lanes; /* by strand, a GArray of its spans. The first starts at 0. */
+    const struct graph_slice *slice;
+    GPtrArray *lanes; /* by lane, a GArray of its spans. The first starts at 0. */
     int64_t length_ns;
 };
 
-struct timeline timeline_new(const struct scene *scene, guint threads);
+struct timeline timeline_new(const struct graph *graph, const struct graph_slice *slice);
 void timeline_clear(void *timeline);
 
 static inline struct span *timeline_first(const struct timeline *timeline, uint32_t lane)

@@ -110,8 +110,8 @@ struct waiting *waiting_new(const struct forecaster *forecaster)
         const GArray *slices = recording->model->slices;
         double length_ns = (double)(g_array_index(slices, struct slice, slices->len - 1).end_ns -
                                     g_array_index(slices, struct slice, 0).start_ns);
-        double sample_ns = forecast_facts(run->forecast)->busy_cpus * length_ns / fmax(recording->samples, 1);
-        handovers_find(recording, lock_of + run->first_path, sample_ns, waiting->handovers + run->first_path);
+        double sample_ns = replayable_facts(run)->busy_cpus * length_ns / fmax(recording->samples, 1);
+        handovers_find(run, lock_of + run->first_path, sample_ns, waiting->handovers + run->first_path);
     }
     keep_contended(waiting);
     return waiting;

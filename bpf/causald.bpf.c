@@ -6,5 +6,6 @@
 #include "bpf/record.h"
 #include "bpf/sampler.h"
 #include "bpf/sched.h"
+#include "bpf/sockets.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

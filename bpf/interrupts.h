@@ -6,14 +6,23 @@
 static __always_inline int interrupt_mark(__u8 set, __u8 clear)
 {
     struct cpu_state *cpu = cpu_here();
-    if (cpu)
-        cpu->interrupt = (cpu->interrupt | set) & ~clear;
+    if (!cpu)
+        return 0;
+    cpu->interrupt = (cpu->interrupt | set) & ~clear;
+    if (cpu->ready_in & clear)
+        cpu->ready_socket = 0;
+    /* The next softirq is a card's, though the sender's packet went to another CPU. */
+    if (set == IN_HARDIRQ)
+        cpu->loopback = false;
     return 0;
 }
 
 SEC("tp_btf/hrtimer_expire_entry")
-int on_hrtimer_entry(void)
+int on_hrtimer_entry(const __u64 *arguments)
 {
+    struct cpu_state *cpu = cpu_here();
+    if (cpu)
+        cpu->timer_due_ns = ((const struct hrtimer *)arguments[0])->_softexpires;
     return interrupt_mark(IN_HRTIMER, 0);
 }
 

@@ -12,6 +12,8 @@
 
 #define CPUS_MAX 8192
 #define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_STOPPED 0x4
+#define TASK_TRACED 0x8
 #define TASK_DEAD 0x80
 #define PF_KTHREAD 0x00200000
 #define SCHED_FIFO 1
@@ -80,13 +82,30 @@ struct bpf_perf_event_data_kern {
     struct perf_event *event;
 };
 
+struct hrtimer {
+    __s64 _softexpires;
+};
+
 struct cpumask;
+
+typedef struct {
+    __u32 val;
+} kuid_t, kgid_t;
+
+struct cred {
+    kuid_t uid, suid, euid;
+    kgid_t gid, sgid, egid;
+    struct {
+        __u64 val;
+    } cap_permitted;
+};
 
 struct task_struct {
     unsigned int flags, policy, ptrace;
     struct task_struct *parent; /* while it is traced, the tracer */
     struct task_struct *group_leader;
-    unsigned in_execve : 1;
+    unsigned in_execve : 1, frozen : 1;
+    const struct cred *real_cred;
     int pid, tgid;
     struct pid *thread_pid;
     char comm[16];
@@ -130,6 +149,21 @@ static __always_inline struct pt_regs *user_regs(struct task_struct *task)
 static __always_inline bool task_in_exec(const struct task_struct *task)
 {
     return BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+}
+
+static __always_inline bool task_is_frozen(const struct task_struct *task)
+{
+    return BPF_CORE_READ_BITFIELD_PROBED(task, frozen);
+}
+
+/* It runs as that user and group alone, and has no capability. */
+static __always_inline bool task_belongs_to(const struct task_struct *task, __u32 uid, __u32 gid)
+{
+    const struct cred *cred = task->real_cred;
+    __u64 capabilities;
+    bpf_core_read(&capabilities, sizeof(capabilities), &cred->cap_permitted);
+    return cred->uid.val == uid && cred->suid.val == uid && cred->euid.val == uid && cred->gid.val == gid &&
+           cred->sgid.val == gid && cred->egid.val == gid && !capabilities;
 }
 
 static __always_inline bool task_may_use(const struct task_struct *task, __u32 cpu)

@@ -24,3 +24,11 @@ static __always_inline __s64 meter_stop(__s64 start_ns, __s64 entry_ns)
     cpu->counts.hooks_ns += cost_ns;
     return cost_ns;
 }
+
+#define METERED(hook)                                                                                        \
+    ({                                                                                                       \
+        __s64 start_ns = meter_start();                                                                      \
+        (hook);                                                                                              \
+        meter_stop(start_ns, 0);                                                                             \
+        0;                                                                                                   \
+    })

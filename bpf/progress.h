@@ -75,7 +75,9 @@ static __always_inline int probe_count(__u64 cookie, enum trap trap, __s64 cost_
         cost_ns = 0;
     cpu->counts.probes_ns += cost_ns;
     progress_count(thread, cookie % COUNTERS_MAX, cost_ns);
-    record_progress(cookie % COUNTERS_MAX, cost_ns ? trap : TRAP_NONE, cost_ns);
+    __u32 kind = counter_rules[cookie % COUNTERS_MAX].kind;
+    record_progress(cookie % COUNTERS_MAX, kind == COUNTER_BEGIN || kind == COUNTER_END,
+                    cost_ns ? trap : TRAP_NONE, cost_ns);
     return 0;
 }
 
@@ -126,7 +128,7 @@ static __always_inline int syscall_count(bool by_hook)
         struct thread *thread = same ? thread_of(task, THREAD_RUNNING) : NULL;
         if (thread && (native && point->hooked) == by_hook) {
             progress_count(thread, point->counter, 0);
-            record_progress(point->counter, TRAP_NONE, 0);
+            record_progress(point->counter, false, TRAP_NONE, 0);
         } else if (thread && by_hook && native) {
             point->hooked = true;
         }

@@ -13,23 +13,7 @@
 #define PLACE_WALK_GAP_NS 20000000  /* and each place's at least this often */
 #define MANAGED_WALK_MOST_NS 200000 /* beyond this, the hypervisor got in between */
 
-#define METERED(hook)                                                                                        \
-    ({                                                                                                       \
-        __s64 start_ns = meter_start();                                                                      \
-        (hook);                                                                                              \
-        meter_stop(start_ns, 0);                                                                             \
-        0;                                                                                                   \
-    })
-
 __s64 place_walked_ns[PLACE_SLOTS];
-
-static __always_inline struct track_head *hook_enter(void)
-{
-    struct track_head *head = track_here();
-    if (head)
-        head->hook_runs++;
-    return recorder.recording ? head : NULL;
-}
 
 /* Returns false for a thread whose code may not be shown. */
 static __always_inline bool stack_report(struct task_struct *task, __s64 now_ns, __u32 place, bool in_kernel,
@@ -81,12 +65,14 @@ static __always_inline __u32 sleeper_report(struct track_head *head, struct task
     return key;
 }
 
-static __always_inline enum stop stop_of(bool preempted, __u32 state)
+static __always_inline enum stop stop_of(const struct task_struct *task, bool preempted, __u32 state)
 {
     if (preempted || !state)
         return STOP_PREEMPTED;
     if (state & TASK_DEAD)
         return STOP_DEAD;
+    if (state & (TASK_STOPPED | TASK_TRACED) || task_is_frozen(task))
+        return STOP_FROZEN;
     return state & TASK_UNINTERRUPTIBLE ? STOP_BLOCKED : STOP_ASLEEP;
 }
 
@@ -107,6 +93,7 @@ static __always_inline int note_switch(const __u64 *arguments)
         return 0;
     cpu->interrupt = 0;
     cpu->loopback = false;
+    cpu->ready_socket = 0;
     if (may_be_member(from))
         debugger_notice(from);
     enum standing leaving = standing_at_switch(from), arriving = standing_at_switch(to);
@@ -114,7 +101,7 @@ static __always_inline int note_switch(const __u64 *arguments)
         return 0;
     __s64 now_ns = now();
     __u32 tid = task_tid(from);
-    enum stop stop = stop_of((bool)arguments[0], arguments[3]);
+    enum stop stop = stop_of(from, (bool)arguments[0], arguments[3]);
     if (leaving && stop == STOP_DEAD)
         bpf_map_delete_elem(&threads, &tid);
     if (!head)
@@ -170,10 +157,19 @@ static __always_inline int record_wake(const struct task_struct *task, bool newb
         track_note(head, current, EVENT_WAKE, task_tid(task), newborn);
         return 0;
     }
-    enum alarm alarm = interrupt || current->flags & PF_KTHREAD ? ALARM_DEVICE : ALARM_OUTSIDER;
-    if (interrupt & (IN_HRTIMER | IN_TIMER_SOFTIRQ))
-        alarm = ALARM_TIMER;
-    track_write(head, (struct event){now(), task_tid(task), 0, 0, EVENT_ALARM, alarm, 0});
+    struct event alarm = {
+        now(), task_tid(task), 0,
+        0,     EVENT_ALARM,    interrupt || current->flags & PF_KTHREAD ? ALARM_DEVICE : ALARM_OUTSIDER,
+        0};
+    __u64 late_ns = alarm.time_ns - cpu->timer_due_ns; /* far off if the timer goes by another clock */
+    if (cpu->ready_socket && cpu->ready_in == interrupt) {
+        alarm.detail = ALARM_MESSAGE;
+        alarm.object = cpu->ready_socket;
+    } else if (interrupt & (IN_HRTIMER | IN_TIMER_SOFTIRQ)) {
+        alarm.detail = ALARM_TIMER;
+        alarm.object = interrupt & IN_HRTIMER && late_ns == (__u32)late_ns ? late_ns : 0;
+    }
+    track_write(head, alarm);
     return 0;
 }
 
@@ -187,42 +183,6 @@ SEC("tp_btf/sched_wakeup_new")
 int record_birth(const __u64 *arguments)
 {
     return METERED(record_wake((struct task_struct *)arguments[0], true));
-}
-
-/* A message to a thread that is not asleep wakes nobody, but that thread depends on it all the same. */
-static __always_inline int record_socket(enum event_type type, __u64 socket)
-{
-    struct track_head *head = hook_enter();
-    const struct cpu_state *cpu = cpu_here();
-    struct task_struct *task = bpf_get_current_task_btf();
-    if (head && cpu && !cpu->interrupt && standing_of(task))
-        track_note(head, task, type, mix(socket, 0), 0);
-    return 0;
-}
-
-static __always_inline __u64 argument_as_number(const __u64 *argument)
-{
-    __u64 number;
-    bpf_probe_read_kernel(&number, sizeof(number), argument);
-    return number;
-}
-
-SEC("tp_btf/sk_data_ready")
-int record_delivery(const __u64 *arguments)
-{
-    return METERED(record_socket(EVENT_DELIVER, argument_as_number(arguments)));
-}
-
-SEC("tp_btf/sock_send_length")
-int record_sent(const __u64 *arguments)
-{
-    return (int)arguments[1] > 0 ? METERED(record_socket(EVENT_SENT, argument_as_number(arguments))) : 0;
-}
-
-SEC("tp_btf/sock_recv_length")
-int record_receipt(const __u64 *arguments)
-{
-    return (int)arguments[1] > 0 ? METERED(record_socket(EVENT_RECEIVE, argument_as_number(arguments))) : 0;
 }
 
 /* Samples go on between slices. A peer's has no stack; it only says that the peer lost that time. */

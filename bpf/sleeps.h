@@ -75,14 +75,22 @@ struct unix_sock {
 
 #pragma clang attribute pop
 
-/* An accepted socket shares the address of its listener, and one that connected sees it in its peer. */
+/* A connection inherits the backlog of its listener, and on a Unix socket its address. */
+static __always_inline bool socket_was_accepted(const struct sock *sock)
+{
+    if (BPF_CORE_READ(sock, __sk_common.skc_family) == FAMILY_UNIX)
+        return bpf_core_type_exists(struct unix_sock) && BPF_CORE_READ((const struct unix_sock *)sock, addr);
+    return BPF_CORE_READ(sock, __sk_common.skc_num) &&
+           (!BPF_CORE_READ(sock, __sk_common.skc_dport) || BPF_CORE_READ(sock, sk_max_ack_backlog));
+}
+
+/* One that connected sees the address in its peer. */
 static __always_inline void cause_of_unix(struct sleep_cause *cause, const struct unix_sock *socket)
 {
     const struct unix_address *own = BPF_CORE_READ(socket, addr);
     const struct unix_sock *peer = (struct unix_sock *)BPF_CORE_READ(socket, peer);
     const struct unix_address *address = own ?: BPF_CORE_READ(peer, addr);
     __u64 size = BPF_CORE_READ(address, len) - sizeof(cause->family);
-    cause->accepted = own != NULL;
     if (size <= sizeof(cause->socket_path))
         bpf_probe_read_kernel(cause->socket_path, size,
                               (char *)address + bpf_core_type_size(struct unix_address) +
@@ -92,6 +100,7 @@ static __always_inline void cause_of_unix(struct sleep_cause *cause, const struc
 static __always_inline void cause_of_socket(struct sleep_cause *cause, const struct socket *socket)
 {
     const struct sock *sock = BPF_CORE_READ(socket, sk);
+    cause->accepted = socket_was_accepted(sock);
     cause->family = BPF_CORE_READ(sock, __sk_common.skc_family);
     if (cause->family == FAMILY_UNIX && bpf_core_type_exists(struct unix_sock))
         cause_of_unix(cause, (struct unix_sock *)sock);
@@ -100,8 +109,6 @@ static __always_inline void cause_of_socket(struct sleep_cause *cause, const str
     cause->own_port = BPF_CORE_READ(sock, __sk_common.skc_num);
     __u16 peer_port = BPF_CORE_READ(sock, __sk_common.skc_dport);
     cause->peer_port = bpf_ntohs(peer_port);
-    /* A connection inherits the backlog of its listener. */
-    cause->accepted = !peer_port || BPF_CORE_READ(sock, sk_max_ack_backlog);
     if (cause->family == FAMILY_INET)
         bpf_core_read(cause->peer_address, sizeof(__u32), &sock->__sk_common.skc_daddr);
     else if (bpf_core_field_exists(sock->__sk_common.skc_v6_daddr))

@@ -19,6 +19,13 @@ enum standing {
     STANDING_MEMBER,
 };
 
+/* When a process ran, and who else talked to it, is not for other users to know. To them it is like another
+ * host. */
+static __always_inline bool may_be_peer(const struct task_struct *task)
+{
+    return !recorder.uid || task_belongs_to(task, recorder.uid, recorder.gid);
+}
+
 static __always_inline enum standing standing_of(const struct task_struct *task)
 {
     if (may_be_member(task) && process_of(task))
@@ -27,14 +34,14 @@ static __always_inline enum standing standing_of(const struct task_struct *task)
     if (tid && tid == recorder.timing_tid)
         return STANDING_PEER;
     const __u32 *pid = maybe_peer[tid % FILTER_SIZE] ? bpf_map_lookup_elem(&peers, &tid) : NULL;
-    return pid && *pid == task_pid(task) ? STANDING_PEER : STANDING_OUTSIDER;
+    return pid && *pid == task_pid(task) && may_be_peer(task) ? STANDING_PEER : STANDING_OUTSIDER;
 }
 
 /* The outsider has woken the target, or been woken by it. The kernel's threads count as devices. */
 static __always_inline enum standing peer_adopt(const struct task_struct *task)
 {
     __u32 tid = task_tid(task), pid = task_pid(task);
-    if (!tid || task->flags & PF_KTHREAD || task_is_ours(task) ||
+    if (!tid || task->flags & PF_KTHREAD || !may_be_peer(task) || task_is_ours(task) ||
         bpf_map_update_elem(&peers, &tid, &pid, BPF_ANY) != 0)
         return STANDING_OUTSIDER;
     maybe_peer[tid % FILTER_SIZE] = true;
@@ -45,6 +52,14 @@ static __always_inline struct track_head *track_here(void)
 {
     __u32 cpu = bpf_get_smp_processor_id();
     return bpf_map_lookup_elem(&track_heads, &cpu);
+}
+
+static __always_inline struct track_head *hook_enter(void)
+{
+    struct track_head *head = track_here();
+    if (head)
+        head->hook_runs++;
+    return recorder.recording ? head : NULL;
 }
 
 /* An interrupt may write in between, so the slot is claimed first and marked as whole last. */
@@ -80,11 +95,13 @@ static __always_inline void track_note(struct track_head *head, struct task_stru
     track_write(head, (struct event){now(), task_tid(task), object, place_of(task), type, detail, 0});
 }
 
-static __always_inline void record_progress(__u32 counter, enum trap trap, __s64 cost_ns)
+static __always_inline void record_progress(__u32 counter, bool keyed, enum trap trap, __s64 cost_ns)
 {
     struct track_head *head = recorder.recording ? track_here() : NULL;
     if (!head)
         return;
     head->progress_ns += cost_ns ? cost_ns + recorder.event_ns : 0;
-    track_note(head, bpf_get_current_task_btf(), EVENT_PROGRESS, counter, trap);
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u32 key = keyed ? mix(REGS_ARG1(user_regs(task)), 0) | 1 : 0;
+    track_note(head, task, EVENT_PROGRESS, counter + key * RECORDING_MAX_COUNTERS, trap);
 }

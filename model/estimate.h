@@ -9,6 +9,8 @@
 /* A probe is timed on the worker. In the target, with other caches, it may cost this much more or less. */
 #define ESTIMATE_COST_DOUBT 0.2
 
+#define FORECAST_LEAST_GAIN 0.1 /* a forecast is sure if its interval lies above this */
+
 /* One trial and its block's pooled baseline. Pairs count as independent, so add up trials of the
  * same kind that share a baseline into one pair. */
 struct estimate_pair {

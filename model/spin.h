@@ -13,7 +13,7 @@
 #define SPIN_LEAST_SHARE 0.02   /* of a thread's time; less only shows that it meets others now and then */
 #define SPIN_MIN_SAMPLES 8      /* fewer are chance */
 #define SPIN_STEADY_SHARE 0.8   /* a thread that runs this much is missed when it does not */
-#define SPIN_HAUNT_SHARE 0.1    /* of the spinning in one function: with this much, code is awaited there */
+#define SPIN_SITE_SHARE 0.1     /* of the spinning in one function: with this much, code is awaited there */
 #define SPIN_ANYTHING_SHARE 0.2 /* of the CPU time: so much unexplained spinning could swallow any gain */
 #define SPIN_FIT_EFFORT 3000000 /* samples that one fit may go through, */
 #define SPIN_FIT_ROUNDS 40      /* but it may go through all this often */

@@ -4,6 +4,10 @@
 
 #include <linux/types.h>
 
+#define PROFILE_VERSION 2 /* the first had fewer types and details of events, and is read as it is */
+#define RECORDING_MAX_COUNTERS 16
+#define RECORDING_MAX_CPUS 8192
+
 enum event_type {
     EVENT_RUN,      /* it got a CPU; detail: whether that CPU was idle */
     EVENT_STOP,     /* it left its CPU; detail: enum stop; object: the stack where it fell asleep, or 0 */
@@ -11,14 +15,15 @@ enum event_type {
     EVENT_ALARM,    /* something that is not recorded woke it; detail: enum alarm */
     EVENT_DELIVER,  /* it made data ready on the socket in `object` */
     EVENT_SENT,     /* it finished sending on the socket in `object` */
-    EVENT_RECEIVE,  /* it took data from the socket in `object` */
-    EVENT_PROGRESS, /* object: the counter; detail: enum trap */
+    EVENT_RECEIVE,  /* it took data from the socket in `object`; detail: enum receipt */
+    EVENT_PROGRESS, /* object: the counter and the key; detail: enum trap */
     EVENT_SAMPLE,   /* object: its stack, or 0 if it has none that may be shown */
     EVENT_PROBE,    /* it hit a probe on a GPU runtime; detail: enum trap */
     EVENT_LAUNCH,   /* it gave work to a GPU, which is the thread in `object` and has no events of its own */
     EVENT_AWAIT,    /* it entered a call that may wait for the GPU in `object` */
     EVENT_AWAITED,  /* it left that call; detail: enum sync_end; object: a stack that stands for the work */
     EVENT_SERVES,   /* it works for a GPU, as the threads of a runtime on the CPU do */
+    EVENT_ARRIVAL,  /* data that it later takes came to the socket in `object`, from what is not recorded */
     EVENT_TYPES,
 };
 
@@ -36,12 +41,20 @@ enum stop {
     STOP_ASLEEP,
     STOP_BLOCKED, /* uninterruptibly, as for a disk */
     STOP_DEAD,
+    STOP_FROZEN, /* by a signal, a debugger or its cgroup */
 };
 
 enum alarm {
-    ALARM_TIMER,
+    ALARM_TIMER, /* object: how late it rang, in nanoseconds; or 0 */
     ALARM_DEVICE,
     ALARM_OUTSIDER,
+    ALARM_MESSAGE, /* object: its socket */
+};
+
+enum receipt {
+    RECEIPT_OTHER,
+    RECEIPT_ACCEPTED, /* on a connection that its process accepted */
+    RECEIPT_END,      /* the other side has closed it */
 };
 
 /* How a progress event was caught, which decides what it cost. */
@@ -60,6 +73,17 @@ struct event {
     __u8 type, detail;
     __u16 lap; /* BPF's mark that it is whole */
 };
+
+static inline __u32 event_counter(const struct event *progress)
+{
+    return progress->object % RECORDING_MAX_COUNTERS;
+}
+
+/* A number for the first argument of a latency's BEGIN or END, which may tell the requests apart; else 0. */
+static inline __u32 event_key(const struct event *progress)
+{
+    return progress->object / RECORDING_MAX_COUNTERS;
+}
 
 /* A runtime's wait polls and yields through a few calls. Code that lies deeper is a task that it runs. */
 #define SPIN_MOST_FRAMES 4

@@ -63,9 +63,10 @@ static void read_columns(struct cursor *cursor, struct event *events, size_t cou
                          int64_t end_ns)
 {
     static const uint8_t details[EVENT_TYPES] = {[EVENT_RUN] = 1,
-                                                 [EVENT_STOP] = STOP_DEAD,
+                                                 [EVENT_STOP] = STOP_FROZEN,
                                                  [EVENT_WAKE] = 1,
-                                                 [EVENT_ALARM] = ALARM_OUTSIDER,
+                                                 [EVENT_ALARM] = ALARM_MESSAGE,
+                                                 [EVENT_RECEIVE] = RECEIPT_END,
                                                  [EVENT_PROGRESS] = TRAPS - 1,
                                                  [EVENT_PROBE] = TRAPS - 1,
                                                  [EVENT_AWAITED] = AWAITED_ROOM};

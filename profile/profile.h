@@ -6,7 +6,6 @@
 #include "profile/measurement.h"
 #include "profile/recording.h"
 
-#define PROFILE_VERSION 1
 #define PROFILE_MAX_LINE_BYTES (1 << 20)
 #define PROFILE_MAX_BYTES (1 << 30) /* of one file, after decompression */
 #define PROFILE_MAX_RUNS 4096

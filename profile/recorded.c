@@ -128,7 +128,7 @@ static bool is_known(const struct recording *model, const struct event *event)
         return event->object && event->object < model->threads->len;
     if (event->type == EVENT_STOP || event->type == EVENT_SAMPLE || event->type == EVENT_AWAITED)
         return event->object < model->stacks->len;
-    return event->type != EVENT_PROGRESS || event->object < RECORDING_MAX_COUNTERS;
+    return true;
 }
 
 static struct slice slice_from(struct fields *fields, int64_t earliest_ns)

@@ -7,9 +7,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define RECORDING_MAX_COUNTERS 16
-#define RECORDING_MAX_CPUS 8192
-
 enum thread_role {
     THREAD_CANDIDATE, /* of the target, and sampled */
     THREAD_PEER,      /* any other: a client, a service or a thread that was left out */
@@ -35,6 +32,7 @@ enum wait_call {
     WAIT_FAULT,
     WAIT_BARRIER,
     WAIT_KERNEL, /* no sleep of a thread, but the work of a GPU */
+    WAIT_RING,   /* for io_uring, and so for files and sockets alike */
     WAIT_CALLS,
 };
 

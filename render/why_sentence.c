@@ -63,7 +63,7 @@ char *why_sentence(const struct limiting *limiting, const struct why *why)
     } else if (!(presence.usage.all_ns > 0)) {
         g_string_append(text, "takes no time in the part of the recording that is replayed, and ");
         append_gain(text, why, "");
-    } else if (spins_facts(limiting->run->spins).share >= SPINNING) {
+    } else if (limiting->graph->script.spinning.share >= SPINNING) {
         g_string_append(text, "is in a program that waits by spinning, which looks like work in this "
                               "timeline; by the samples, ");
         append_gain(text, why, "");

@@ -1,7 +1,6 @@
 /* An excerpt in the Trace Event Format. One process holds the limiting path, and another what the threads
  * did. */
 #include "analysis/excerpt.h"
-#include "model/graph/waits.h"
 #include "render/render.h"
 #include "render/why.h"
 
@@ -17,7 +16,7 @@ struct tracer {
 
 static uint32_t thread_of(const struct tracer *tracer, uint32_t lane)
 {
-    return tracer->excerpt.timeline->scene->strands[lane].thread;
+    return tracer->excerpt.timeline->slice->lanes.rows[lane].thread;
 }
 
 static json_t *add_event(struct tracer *tracer, const char *phase, const char *name, int pid, uint32_t thread)
@@ -56,7 +55,7 @@ static void add_name(struct tracer *tracer, const char *of, int pid, uint32_t th
 static bool is_kernel(const struct tracer *tracer, const struct span *span)
 {
     return span->state == SPAN_ASLEEP &&
-           wait_call_at(tracer->limiting->cast->recording, span->what) == WAIT_KERNEL;
+           wait_call_at(tracer->limiting->graph->recording, span->what) == WAIT_KERNEL;
 }
 
 static const char *span_name(const struct tracer *tracer, const struct span *span)
@@ -113,11 +112,11 @@ static void add_lane(struct tracer *tracer, uint32_t lane)
         [SPAN_RUNS] = "runs", [SPAN_READY] = "ready", [SPAN_ASLEEP] = "asleep"};
     const struct excerpt *excerpt = &tracer->excerpt;
     uint32_t thread = thread_of(tracer, lane);
-    const struct strand_facts *strand = &excerpt->timeline->scene->strands[lane];
+    const struct lane_facts *facts = &excerpt->timeline->slice->lanes.rows[lane];
     const GPtrArray *names = tracer->limiting->run->run->recording->thread_names;
     const char *own_name = thread <= names->len ? names->pdata[thread - 1] : NULL;
     g_autofree char *name = g_strdup_printf("%s %u%s", own_name ?: "thread", thread,
-                                            !strand->candidate && strand->cpu_ns > 0 ? " (peer)" : "");
+                                            !facts->candidate && facts->cpu_ns > 0 ? " (peer)" : "");
     add_name(tracer, "thread_name", WHY_PID_PATH, thread, name);
     add_name(tracer, "thread_name", WHY_PID_THREADS, thread, name);
 

@@ -1,4 +1,4 @@
-#include "model/replay/awaited.h"
+#include "model/graph/awaited.h"
 
 #include "model/spin.h"
 
@@ -120,7 +120,7 @@ static uint32_t favourite_of(const struct problem *problem, unsigned index)
     size_t all = 0;
     for (uint32_t i = 0; i < problem->snapshots->code_count; i++)
         all += problem->codes[i].presences->len;
-    size_t left = (2 * index + 1) * all / (2 * (size_t)AWAITED_FITS);
+    size_t left = (2 * index + 1) * all / (2 * (size_t)SPIN_FITS);
     for (uint32_t i = 0; i < problem->snapshots->code_count; i++) {
         if (left < problem->codes[i].presences->len)
             return problem->codes[i].kind;
@@ -141,8 +141,8 @@ struct awaited awaited_fit(const struct snapshots *snapshots, guint threads)
     struct awaited awaited = {g_malloc0_n(snapshots->code_count, sizeof(*awaited.weights)), 0};
     g_autoptr(GRand) chance = g_rand_new_with_seed(1); /* a profile always gives the same report */
     double error = 0;
-    for (unsigned i = 0; i < AWAITED_FITS; i++)
-        error += fit(&problem, favourite_of(&problem, i), chance, &awaited, i) / AWAITED_FITS;
+    for (unsigned i = 0; i < SPIN_FITS; i++)
+        error += fit(&problem, favourite_of(&problem, i), chance, &awaited, i) / SPIN_FITS;
     /* Any fit explains some of the error by luck, so one that leaves most of it has found nothing. */
     double left = error / (chance_error(&problem, threads) + SPIN_FIT_NOISE);
     awaited.doubt = fmin(left * (1 + left), 1);

@@ -8,10 +8,8 @@
 
 #include "model/graph/snapshots.h"
 
-#define AWAITED_FITS 16
-
 struct awaited {
-    float (*weights)[AWAITED_FITS]; /* by code; free it */
+    float (*weights)[SPIN_FITS]; /* by code; free it */
     double doubt; /* the fits' error, from 0 up to 1 for that of threads that ignore each other */
 };
 

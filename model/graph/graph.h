@@ -1,116 +1,143 @@
-/* One slice, made ready for replay. steps.c turns its events into steps, wakes.c measures what waking costs,
- * capacity.c how the CPUs were shared, teams.c finds whose steps decide when the work is done, and tasks.c
- * which steps may change their order. */
+/* The graph of the work in a recording: who did what, and what each step had to wait for. This is the only
+ * reader of events. Forecasts replay its script, and timelines, locks and rates come from the facts beside
+ * that. docs/forecasts.md describes it. */
 #pragma once
 
-#include "model/replay/replay.h"
-#include "model/replay/shares.h"
+#include "model/replay/script.h"
+#include "profile/recording.h"
 
-#define NO_EVENT UINT32_MAX
+#define NO_LANE UINT32_MAX
+#define NO_SAMPLE UINT32_MAX
+#define NO_SORT UINT32_MAX
+
+/* What ended a sleep. */
+enum wait_end {
+    ENDED_BY_TIMER,
+    ENDED_BY_DEVICE,
+    ENDED_BY_OUTSIDER,
+    ENDED_BY_MESSAGE, /* from outside the recording */
+    ENDED_BY_PEER,
+    ENDED_BY_THREAD, /* of the target */
+};
 
 /* What is known of a step besides what a replay needs. */
 struct step_facts {
-    int64_t at_ns;  /* when it was done, from the slice's start */
-    float slept_ns; /* of a wait or a nap */
-    float ended_ns; /* how long its sleep, or the one that it ended, had lasted at the wake-up */
-    uint32_t strand;
-    uint32_t stack;  /* where it slept, or 0 */
-    uint32_t event;  /* of an emit: its wake-up, or NO_EVENT */
-    uint32_t socket; /* of its own that it sent or received on, or 0 */
-    uint8_t end;     /* of its sleep: enum wait_end */
+    int64_t at_ns;     /* when it was done, from the slice's start */
+    float woken_ns;    /* how long its sleep had lasted at the wake-up */
+    float late_ns;     /* how much of that its timer was late by */
+    uint32_t before;   /* the last step of its lane, or NO_STEP */
+    uint32_t waker;    /* the step that ended its sleep, or NO_STEP */
+    uint32_t from, to; /* places */
+    uint32_t stack;    /* where it slept, or 0 */
+    uint32_t socket;   /* of its own that it sent or received on, or 0 */
+    uint32_t last_sample, sample_count;
+    uint8_t end;     /* enum wait_end */
+    uint8_t receipt; /* enum receipt */
     bool slept;
-    bool replying; /* the target waits for its outcome */
-    bool birth;    /* the wait is for the thread's creation */
+    bool birth;     /* the wait is for the thread's creation */
+    bool blocked;   /* it slept uninterruptibly */
+    bool spare_cpu; /* there was one when it was woken */
+    bool awaited;   /* another thread slept through the end of its nap, until this lane woke it */
+    bool replying;  /* and that thread had asked for something */
 };
 
-struct strand_facts {
-    uint32_t thread, kind, first_step;
-    bool candidate, alive, background;
-    double cpu_ns;
+struct lane_facts {
+    uint32_t thread; /* 0 for a sender outside the recording */
+    uint32_t first_step, last_step;
+    bool candidate, alive;
+    double cpu_ns, recorder_ns; /* its own, and what the recorder took besides */
     double progress[RECORDING_MAX_COUNTERS];
 };
 
-/* Where a team stood at the end of one piece of the recorded time. */
-struct milestone {
-    uint32_t team, piece, cell;
-    double recorded_ns;
+/* A thread was ready, and had no CPU. */
+struct queueing {
+    int64_t start_ns, end_ns;
+    uint32_t lane;
+    uint32_t giver; /* the lane whose CPU it had to wait for, or NO_LANE */
 };
 
-struct request {
-    uint32_t counter; /* of its END */
-    uint32_t begin_cell, end_cell, piece;
+/* A thread passed a progress point. */
+struct pass {
+    int64_t at_ns;
+    uint32_t counter, key;
+    uint32_t step; /* for a latency */
 };
 
-/* What becomes shorter in a step when the waits at a stack do. */
-struct shortening {
-    uint32_t step, stack;
-    float sleep_ns;   /* so much of its sleep */
-    bool runs;        /* and its CPU time */
-    float retried_ns; /* it had waited this long for its lock already, in naps that timed out */
-};
-
-struct sum {
-    double total, count;
-};
-
-struct scene {
-    struct slice slice; /* without its pauses */
-    struct script script;
-    struct capacity capacity;
-    struct step_facts *facts;
-    struct strand_facts *strands;
-    int32_t *queued, *running; /* until wakes_measure(): by event, the change in the number of each */
-    double misplaced_ns;       /* threads were kept waiting while a CPU had none of them */
-    double throttled_ns;       /* the same, by a quota */
-
-    int64_t piece_ns;
+struct graph_slice {
+    struct script_slice script;
+    TABLE(struct step_facts) facts; /* by step */
+    TABLE(struct lane_facts) lanes;
+    TABLE(struct queueing) queueings; /* by their ends */
+    TABLE(struct pass) passes;
+    GHashTable *senders; /* by socket, the lane of what comes to it from outside */
+    bool probed;         /* it has the passes */
+    int64_t start_ns;    /* as recorded */
+    int64_t length_ns;   /* without its pauses */
+    double idle_ns;      /* no recorded thread was ready or running */
+    double misplaced_ns; /* threads were kept waiting while a CPU had none of them */
+    double throttled_ns; /* the same, by a quota */
     uint32_t first_piece, piece_count;
-    GArray *milestones; /* by team and piece */
-    GArray *requests, *shortenings;
-    double *weights; /* by team and point: its progress */
 };
 
-static inline uint32_t scene_piece(const struct scene *scene, int64_t at_ns)
-{
-    return scene->first_piece + (uint32_t)MIN(at_ns / scene->piece_ns, scene->piece_count - 1);
-}
+struct sample {
+    int64_t time_ns;
+    uint32_t thread, stack;
+    uint32_t before; /* in its step, or NO_SAMPLE */
+    uint32_t sort;   /* NO_SORT between the replayed slices */
+};
 
-static inline void *pair_key(uint32_t high, uint32_t low)
-{
-    /* GLib hashes the low half alone. */
-    return GSIZE_TO_POINTER((uint64_t)high << 32 | (low ^ high * 2654435761U));
-}
+enum part {
+    PART_BACKGROUND, /* it goes by the clock or by other business, and the work does not keep its pace */
+    PART_FOLLOWS,    /* the work feeds it, or is fed by it */
+    PART_LEADS,      /* the work is done when it is */
+};
 
-/* Frees the array, and returns its rows without the room to grow. */
-static inline void *array_trimmed(GArray *array)
-{
-    size_t size = (size_t)array->len * g_array_get_element_size(array);
-    return g_realloc(g_array_free(array, false), size);
-}
+/* Threads of one kind that sleep longest at the same place, such as a pool or an event loop. */
+struct executor {
+    enum part part;
+    uint32_t rival; /* its number among those, or 0 */
+    bool candidate;
+    bool client; /* it sends to connections that the target accepted */
+    double cpu_ns;
+    double
+        rates[RECORDING_MAX_COUNTERS]; /* of progress for each nanosecond of CPU time, where it was probed */
+};
 
-/* What the scenes of a recording share. */
-struct cast {
+struct thread_facts {
+    uint32_t kind; /* threads whose samples are alike */
+    uint32_t executor;
+};
+
+typedef TABLE(struct graph_slice) graph_slices;
+
+struct graph {
     const struct recording *recording;
-    struct kinds kinds;
-    struct shares shares;
-    uint32_t *strand_of; /* by thread, while a scene is built: its strand there, plus 1 */
-    double *progress;    /* by kind and counter, for each nanosecond of CPU time, where it was probed */
+    struct script script;
+    graph_slices slices;                /* that are replayed */
+    graph_slices counted;               /* that only tell who makes how much progress */
+    TABLE(struct sample) samples;       /* by time */
+    TABLE(struct thread_facts) threads; /* by the recording's ids */
+    TABLE(struct executor) executors;
+    uint32_t kind_count;
+    double sample_cost_ns; /* what a sample took from its thread */
+    double doubtful_ns;    /* the time slept for sources that have two readings */
 };
 
-/* Drop the reference to its events. */
-struct slice gaps_close(const struct slice *slice, bool whole);
+/* The recording must outlive it. */
+struct graph *graph_new(const struct recording *recording);
+void graph_free(struct graph *graph);
 
-/* By thread, whether it works for a GPU. NULL if the recording has no GPU. Free it. */
-bool *syncs_find_servants(const struct recording *recording);
-/* Replaces the slice's events, so that each wait for a GPU is one sleep. */
-void syncs_simplify(struct slice *slice, const bool *servants);
+static inline struct executor *graph_executor(const struct graph *graph, const struct graph_slice *slice,
+                                              uint32_t lane)
+{
+    return &graph->executors.rows[graph->threads.rows[slice->lanes.rows[lane].thread].executor];
+}
 
-/* Set `slice` and the pieces first. */
-void steps_build(struct scene *scene, struct cast *cast);
-void wakes_measure(struct scene *scene, struct cast *cast);
-void teams_find(struct scene *scene, const struct cast *cast);
-void tasks_cut(struct scene *scene);
+/* How many units of a point's progress a lane made. Without events, its CPU time stands for them. */
+double graph_progress(const struct graph *graph, const struct graph_slice *slice, uint32_t lane, guint point);
 
-void capacity_measure(struct scene *scene, unsigned cpus);
-/* Free its `running`. */
-struct capacity capacity_asked(const struct capacity *recorded, int more_cpus, bool unthrottled);
+static inline enum wait_call wait_call_at(const struct recording *recording, uint32_t stack)
+{
+    return stack && stack < recording->calls->len ? g_array_index(recording->calls, uint8_t, stack)
+                                                  : WAIT_UNKNOWN;
+}

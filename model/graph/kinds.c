@@ -1,8 +1,6 @@
-#include "model/graph/kinds.h"
-
-#include "model/replay/tunables.h"
-
-#include <math.h>
+/* Sorts threads into kinds that do the same work, so that they can share their samples. A name does not
+ * tell: the threads of one program often all have the same. */
+#include "model/graph/stages.h"
 
 /* Samples by function. */
 struct tally {
@@ -37,22 +35,17 @@ static int by_total(const void *left, const void *right)
 }
 
 /* The most sampled first. */
-static GArray *tally_threads(const struct recording *recording)
+static GArray *tally_threads(const struct graph *graph)
 {
+    const struct recording *recording = graph->recording;
     GArray *threads =
         g_array_set_size(g_array_new(false, true, sizeof(struct tally)), recording->threads->len);
     g_array_set_clear_func(threads, tally_clear);
     for (guint i = 0; i < threads->len; i++)
         g_array_index(threads, struct tally, i).id = i;
-    for (guint i = 0; i < recording->slices->len; i++) {
-        const GArray *events = g_array_index(recording->slices, struct slice, i).events;
-        for (guint j = 0; j < events->len; j++) {
-            const struct event *event = &g_array_index(events, struct event, j);
-            if (event->type == EVENT_SAMPLE && event->object)
-                tally_add(&g_array_index(threads, struct tally, event->thread),
-                          GUINT_TO_POINTER(g_array_index(recording->stacks, uint32_t, event->object)), 1);
-        }
-    }
+    table_foreach(sample, &graph->samples)
+        tally_add(&g_array_index(threads, struct tally, sample->thread),
+                  GUINT_TO_POINTER(g_array_index(recording->stacks, uint32_t, sample->stack)), 1);
     g_array_sort(threads, by_total);
     return threads;
 }
@@ -96,10 +89,10 @@ static uint32_t join_kind(GArray *group, const struct tally *thread, uint32_t *k
     return kind->id;
 }
 
-struct kinds kinds_find(const struct recording *recording)
+void kinds_find(struct graph *graph)
 {
-    struct kinds kinds = {g_new(uint32_t, recording->threads->len), 0};
-    g_autoptr(GArray) threads = tally_threads(recording);
+    const struct recording *recording = graph->recording;
+    g_autoptr(GArray) threads = tally_threads(graph);
     g_autoptr(GHashTable) groups = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     for (guint i = 0; i < threads->len; i++) {
         const struct tally *tally = &g_array_index(threads, struct tally, i);
@@ -112,7 +105,6 @@ struct kinds kinds_find(const struct recording *recording)
             g_array_set_clear_func(group, tally_clear);
             g_hash_table_insert(groups, key, group);
         }
-        kinds.of_thread[tally->id] = join_kind(group, tally, &kinds.count);
+        graph->threads.rows[tally->id].kind = join_kind(group, tally, &graph->kind_count);
     }
-    return kinds;
 }

@@ -1,6 +1,5 @@
 #include "model/graph/snapshots.h"
 
-#include "model/graph/scene.h"
 #include "model/spin.h"
 
 #include <math.h>
@@ -72,27 +71,22 @@ static void drop_disturbed(struct snapshots *snapshots, guint threads)
     *snapshots = kept;
 }
 
-struct snapshots snapshots_take(const struct recording *recording, const struct kinds *kinds)
+struct snapshots snapshots_take(const struct graph *graph)
 {
+    const struct recording *recording = graph->recording;
     struct snapshots snapshots = snapshots_new();
     g_autoptr(GArray) times = g_array_new(false, false, sizeof(int64_t));
     g_autoptr(GHashTable) codes = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < recording->slices->len; i++) {
-        const GArray *events = g_array_index(recording->slices, struct slice, i).events;
-        for (guint j = 0; j < events->len; j++) {
-            const struct event *event = &g_array_index(events, struct event, j);
-            if (event->type != EVENT_SAMPLE || !event->object)
-                continue;
-            struct glimpse glimpse = {event->thread, kinds->of_thread[event->thread], event->object, 0,
-                                      recording_spins_at(recording, event->object)};
-            void *key = pair_key(glimpse.kind, g_array_index(recording->stacks, uint32_t, event->object));
-            if (!g_hash_table_contains(codes, key))
-                g_hash_table_insert(codes, key, GUINT_TO_POINTER(snapshots.code_count++));
-            glimpse.code = GPOINTER_TO_UINT(g_hash_table_lookup(codes, key));
-            g_array_append_val(snapshots.glimpses, glimpse);
-            g_array_append_val(times, event->time_ns);
-        }
+    table_foreach(sample, &graph->samples) {
+        uint32_t kind = graph->threads.rows[sample->thread].kind;
+        struct glimpse glimpse = {
+            sample->thread, kind, sample->stack,
+            pair_number(codes, kind, g_array_index(recording->stacks, uint32_t, sample->stack)),
+            graph->script.stacks.rows[sample->stack].spins};
+        g_array_append_val(snapshots.glimpses, glimpse);
+        g_array_append_val(times, sample->time_ns);
     }
+    snapshots.code_count = g_hash_table_size(codes);
     cut(&snapshots, times, recording->threads->len);
     drop_disturbed(&snapshots, recording->threads->len);
     return snapshots;

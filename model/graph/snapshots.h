@@ -1,7 +1,7 @@
 /* All CPUs are sampled within microseconds of each other, so one tick shows what every running thread did. */
 #pragma once
 
-#include "model/graph/kinds.h"
+#include "model/graph/stages.h"
 
 struct glimpse {
     uint32_t thread, kind, stack;
@@ -27,10 +27,5 @@ static inline const struct glimpse *snapshot_begin(const struct snapshots *snaps
                           g_array_index(snapshots->firsts, uint32_t, index));
 }
 
-static inline bool recording_spins_at(const struct recording *recording, uint32_t stack)
-{
-    return stack < recording->spins->len && g_array_index(recording->spins, bool, stack);
-}
-
-struct snapshots snapshots_take(const struct recording *recording, const struct kinds *kinds);
+struct snapshots snapshots_take(const struct graph *graph);
 void snapshots_clear(struct snapshots *snapshots);

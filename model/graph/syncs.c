@@ -2,8 +2,7 @@
  * or even run the kernels. None of that would take as long with a faster kernel. So each such wait becomes
  * one sleep, which EVENT_AWAITED ends, and those threads are left out. In that event, `place` becomes the
  * GPU. */
-#include "model/graph/scene.h"
-#include "model/replay/tunables.h"
+#include "model/graph/reader.h"
 
 /* A thread's call that may wait, as indexes of events. */
 struct sync {
@@ -17,7 +16,7 @@ bool *syncs_find_servants(const struct recording *recording)
         const GArray *events = g_array_index(recording->slices, struct slice, i).events;
         for (guint j = 0; j < events->len; j++) {
             const struct event *event = &g_array_index(events, struct event, j);
-            any |= event->type >= EVENT_LAUNCH;
+            any |= event->type >= EVENT_LAUNCH && event->type <= EVENT_SERVES;
             if (event->type == EVENT_SERVES || event->type == EVENT_LAUNCH)
                 servants[event->thread] = event->type == EVENT_SERVES;
         }
@@ -92,7 +91,7 @@ void syncs_simplify(struct slice *slice, const bool *servants)
         } else if (begun) {
             event = (struct event){event.time_ns, event.thread, 0, event.place, EVENT_STOP, STOP_ASLEEP, 0};
             g_hash_table_insert(waiting, subject, (void *)begun);
-        } else if (sync || event.type >= EVENT_AWAIT) {
+        } else if (sync || (event.type >= EVENT_AWAIT && event.type <= EVENT_SERVES)) {
             continue;
         } else if (event.type == EVENT_WAKE &&
                    (servants[event.thread] ||

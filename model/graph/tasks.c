@@ -1,9 +1,9 @@
-/* Cuts strands into tasks, so that an event loop may serve its sockets in another order than it did.
+/* Cuts lanes into tasks, so that an event loop may serve its sockets in another order than it did.
  *
  * What follows a receipt needs only that message and the socket's last task, and so does the reply on the
  * same socket. Anything else that concerns another thread keeps its place: all earlier tasks come before it,
  * and all later ones after it. */
-#include "model/graph/scene.h"
+#include "model/graph/stages.h"
 
 struct socket {
     uint32_t last_task;
@@ -11,54 +11,50 @@ struct socket {
 };
 
 struct cutter {
-    struct scene *scene;
-    GArray *tasks;
-    GHashTable *sockets; /* of the strand */
+    struct graph_slice *slice;
+    GHashTable *sockets; /* of the lane */
     GQueue receipts;     /* struct socket, oldest first; some have been answered since */
-    uint32_t strand, last_step;
+    uint32_t lane, last_step;
     uint32_t gate;               /* for the tasks after the last fixed one */
     const struct socket *socket; /* of the open task; NULL if that is fixed */
 };
 
 static struct task *open_task(const struct cutter *cutter)
 {
-    return &g_array_index(cutter->tasks, struct task, cutter->tasks->len - 1);
+    return &cutter->slice->script.tasks.rows[cutter->slice->script.tasks.count - 1];
 }
 
 static void task_begins(struct cutter *cutter, struct socket *socket)
 {
-    uint32_t index = cutter->tasks->len, rank = cutter->scene->script.strands[cutter->strand].task_count++;
-    struct task task = {NO_STEP, cutter->strand, socket ? cutter->gate : rank, NO_TASK, 0};
+    uint32_t index = cutter->slice->script.tasks.count,
+             rank = cutter->slice->script.lanes.rows[cutter->lane].task_count++;
+    struct task task = {NO_STEP, cutter->lane, socket ? cutter->gate : rank, NO_TASK, 0};
     if (!socket) {
         cutter->gate = rank + 1;
     } else if (socket->last_task != NO_TASK) {
-        g_array_index(cutter->tasks, struct task, socket->last_task).successor = index;
+        cutter->slice->script.tasks.rows[socket->last_task].successor = index;
         task.needs++;
     }
     if (socket)
         socket->last_task = index;
-    g_array_append_val(cutter->tasks, task);
+    table_grow(&cutter->slice->script.tasks);
+    *open_task(cutter) = task;
     cutter->socket = socket;
     cutter->last_step = NO_STEP;
 }
 
 static void task_takes(struct cutter *cutter, uint32_t index)
 {
-    struct step *steps = cutter->scene->script.steps;
+    struct step *steps = cutter->slice->script.steps.rows;
     *(cutter->last_step == NO_STEP ? &open_task(cutter)->first : &steps[cutter->last_step].next) = index;
     steps[index].next = NO_STEP;
     cutter->last_step = index;
 }
 
-static bool is_receipt(const struct scene *scene, uint32_t index)
-{
-    return index != NO_STEP && scene->facts[index].socket && scene->script.steps[index].action != STEP_EMIT;
-}
-
 static void receipt_begins_task(struct cutter *cutter, uint32_t index)
 {
-    struct step *steps = cutter->scene->script.steps;
-    void *key = GUINT_TO_POINTER(cutter->scene->facts[index].socket);
+    struct step *steps = cutter->slice->script.steps.rows;
+    void *key = GUINT_TO_POINTER(cutter->slice->facts.rows[index].socket);
     struct socket *socket = g_hash_table_lookup(cutter->sockets, key);
     if (!socket)
         g_hash_table_insert(cutter->sockets, key,
@@ -68,7 +64,7 @@ static void receipt_begins_task(struct cutter *cutter, uint32_t index)
     socket->unanswered = true;
     task_begins(cutter, socket);
     if (steps[index].action == STEP_WAIT) {
-        steps[steps[index].link].link = cutter->tasks->len - 1;
+        steps[steps[index].link].link = cutter->slice->script.tasks.count - 1;
         open_task(cutter)->needs++;
     }
     steps[index].action = STEP_PLAIN;
@@ -87,33 +83,33 @@ static struct socket *answered_socket(struct cutter *cutter, uint32_t id)
     return answered == socket ? socket : NULL;
 }
 
-static void cut_strand(struct cutter *cutter)
+static void cut_lane(struct cutter *cutter)
 {
-    struct scene *scene = cutter->scene;
-    struct step *steps = scene->script.steps;
+    struct graph_slice *slice = cutter->slice;
+    struct step *steps = slice->script.steps.rows;
     bool begun = false; /* the next receipt's task has, since the thread slept for it */
     task_begins(cutter, NULL);
-    for (uint32_t index = scene->strands[cutter->strand].first_step, next; index != NO_STEP; index = next) {
+    for (uint32_t index = slice->lanes.rows[cutter->lane].first_step, next; index != NO_STEP; index = next) {
         struct step *step = &steps[index];
         next = step->next;
         /* It would not sleep for a message while it had a reply to send. So what it sends later needs more.
          */
-        bool sleeps = step->action == STEP_WAIT && step->message && !is_receipt(scene, index);
+        bool sleeps = step->action == STEP_WAIT && step->message && !is_receipt(slice, index);
         while (sleeps && cutter->receipts.length)
             ((struct socket *)g_queue_pop_head(&cutter->receipts))->unanswered = false;
-        if (is_receipt(scene, index)) {
+        if (is_receipt(slice, index)) {
             task_takes(cutter, index);
             if (!begun)
                 receipt_begins_task(cutter, index);
             begun = false;
-        } else if (sleeps && is_receipt(scene, next) && steps[next].action == STEP_WAIT) {
+        } else if (sleeps && is_receipt(slice, next) && steps[next].action == STEP_WAIT) {
             step->action = STEP_PLAIN;
             task_takes(cutter, index);
             receipt_begins_task(cutter, next);
             begun = true;
         } else {
             struct socket *socket =
-                step->action == STEP_EMIT ? answered_socket(cutter, scene->facts[index].socket) : NULL;
+                step->action == STEP_EMIT ? answered_socket(cutter, slice->facts.rows[index].socket) : NULL;
             bool bound = step->action != STEP_PLAIN || step->cell != NO_CELL || next == NO_STEP;
             if (bound && socket != cutter->socket)
                 task_begins(cutter, socket);
@@ -122,18 +118,14 @@ static void cut_strand(struct cutter *cutter)
     }
 }
 
-void tasks_cut(struct scene *scene)
+void tasks_cut(struct graph_slice *slice)
 {
-    struct script *script = &scene->script;
     g_autoptr(GHashTable) sockets = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct cutter cutter = {
-        scene, g_array_new(false, false, sizeof(struct task)), sockets, G_QUEUE_INIT, 0, 0, 0, NULL};
-    for (; cutter.strand < script->strand_count; cutter.strand++) {
-        script->strands[cutter.strand].first_task = cutter.tasks->len;
-        cut_strand(&cutter);
+    struct cutter cutter = {.slice = slice, .sockets = sockets};
+    for (; cutter.lane < slice->lanes.count; cutter.lane++) {
+        slice->script.lanes.rows[cutter.lane].first_task = slice->script.tasks.count;
+        cut_lane(&cutter);
         g_queue_clear(&cutter.receipts);
         g_hash_table_remove_all(sockets);
     }
-    script->task_count = cutter.tasks->len;
-    script->tasks = array_trimmed(cutter.tasks);
 }

@@ -1,2 +1,1 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c ../graph/*.c)
-causald_module(forecast SOURCES ${sources} MODULES estimate recording)
+causald_module(replay MODULES estimate)

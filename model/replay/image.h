@@ -1,23 +1,24 @@
-/* A panel's recordings, and the changes that can be asked of it, as bytes. The HTML page gets one, and opens
- * it with this same code. It is no file format: only the build that packed a parcel reads it, unchecked. */
+/* The scripts of some runs, and the changes that can be asked of them, as a copy of their memory. The HTML
+ * page gets one. It is no file format: only the build that made an image reads it, unchecked. */
 #pragma once
 
-#include "model/replay/panel.h"
+#include "model/replay/runs.h"
 
-struct parcel_subject {
-    enum panel_effect effect;
-    GArray *paths;   /* uint32_t, rising */
-    GArray *excused; /* bool by member */
+struct image_subject {
+    enum runs_effect effect;
+    TABLE(uint32_t) paths;
+    TABLE(bool) excused; /* by run */
 };
 
-struct parcel {
-    struct panel panel;
-    GArray *subjects;
+struct image {
+    struct runs runs;
+    TABLE(struct image_subject) subjects;
 };
 
-/* Returns the bytes. */
-GArray *parcel_pack(const struct parcel *parcel);
+typedef TABLE(uint8_t) image_bytes;
 
-/* Makes the recordings ready for questions. A page keeps them as long as it is open, so nothing frees them.
- */
-struct parcel parcel_open(const uint8_t *bytes);
+/* Free the rows. */
+image_bytes image_pack(struct image *image);
+
+/* Makes the scripts ready for questions. A page keeps them as long as it is open, so nothing frees them. */
+struct image image_open(const uint8_t *bytes);

@@ -1,102 +1,135 @@
 #include "model/replay/outcome.h"
 
-#include "model/graph/waits.h"
 #include "model/replay/tunables.h"
 
 #include <math.h>
 
-double *outcome_replay(const struct scene *scene, const struct change *change)
+static bool counts_for(const struct script_slice *slice, uint32_t team, unsigned figure)
 {
-    const struct script *script = &scene->script;
-    g_autofree struct replay_entry *entries =
-        g_new(struct replay_entry, 2 * (size_t)script->strand_count + script->task_count + 1);
-    g_autofree struct replay_strand *strands = g_new(struct replay_strand, script->strand_count);
-    g_autofree uint32_t *numbers =
-        g_new(uint32_t, (size_t)script->team_count + script->task_count + script->step_count + 1);
-    struct replay_room room = {entries, strands, numbers, g_new0(double, script->cell_count)};
-    g_autofree struct step_change *steps = change->waits ? waits_shorten(scene, change->waits) : NULL;
-    struct capacity capacity = capacity_asked(&scene->capacity, change->more_cpus, change->unthrottled);
-    replay(script, &(struct replay_changes){change->code, steps, &capacity, change->as_recorded}, &room);
-    g_free(capacity.running);
-    return room.cells;
+    return figure < OUTCOME_RIVALS || slice->teams.rows[team].rival == figure - OUTCOME_RIVALS + 1;
 }
 
-/* Each team's rate rises as its time falls, and the rates add up. */
-static void add_throughput(const struct scene *scene, const double *before, const double *after, size_t point,
-                           size_t points, double *outcome)
+/* Each team's rate rises as its time falls, and the rates add up. `figure` is one of the totals. */
+static double throughput_ns(const struct script *script, const struct script_slice *slice, uint32_t point,
+                            const double *before, const double *after, unsigned figure, double *pieces)
 {
+    const double *weights = slice->weights.rows + point;
     double progress = 0, faster_progress = 0, length_ns = 0;
-    for (uint32_t team = 0; team < scene->script.team_count; team++)
-        progress += scene->weights[team * points + point];
-    if (!scene->milestones->len)
-        return;
-    const struct milestone *milestone = (const struct milestone *)(void *)scene->milestones->data;
-    for (const struct milestone *end = milestone + scene->milestones->len; progress > 0 && milestone < end;) {
-        uint32_t team = milestone->team;
-        double weight = scene->weights[team * points + point] / progress, before_ns = 0, after_ns = 0;
-        for (; milestone < end && milestone->team == team; milestone++) {
-            outcome[OUTCOME_PIECES + milestone->piece] += weight * fmax(after[milestone->cell] - after_ns, 0);
+    for (uint32_t team = 0; team < slice->teams.count; team++)
+        progress += counts_for(slice, team, figure) * weights[team * script->points.count];
+    for (uint32_t i = 0; progress > 0 && i < slice->milestones.count;) {
+        uint32_t team = slice->milestones.rows[i].team;
+        double weight = counts_for(slice, team, figure) * weights[team * script->points.count] / progress,
+               before_ns = 0, after_ns = 0;
+        for (; i < slice->milestones.count && slice->milestones.rows[i].team == team; i++) {
+            const struct milestone *milestone = &slice->milestones.rows[i];
+            if (milestone->follows && figure == OUTCOME_UNAWAITED)
+                continue;
+            if (pieces)
+                pieces[milestone->piece] += weight * fmax(after[milestone->cell] - after_ns, 0);
             after_ns = fmax(after_ns, after[milestone->cell]);
             before_ns = fmax(before_ns, before[milestone->cell]);
         }
+        before_ns += slice->teams.rows[team].rest_ns;
+        after_ns += slice->teams.rows[team].rest_ns;
         length_ns += weight * before_ns;
         faster_progress += weight * (before_ns + 1) / (after_ns + 1);
     }
-    outcome[OUTCOME_TOTAL] += faster_progress > 0 ? length_ns / faster_progress : 0;
+    return faster_progress > 0 ? length_ns / faster_progress : 0;
 }
 
-static void add_latency(const struct scene *scene, const double *cells, uint32_t counter, GArray *latencies,
-                        double *outcome)
+static void add_latencies(const struct script *script, const struct script_slice *slice, const double *cells,
+                          doubles *latencies, double *outcome)
 {
-    for (guint i = 0; i < scene->requests->len; i++) {
-        const struct request *request = &g_array_index(scene->requests, struct request, i);
-        if (request->counter != counter)
-            continue;
-        double latency_ns = fmax(cells[request->end_cell] - cells[request->begin_cell], 0);
-        outcome[OUTCOME_TOTAL] += latency_ns;
-        outcome[OUTCOME_PIECES + request->piece] += latency_ns;
-        g_array_append_val(latencies, latency_ns);
+    table_foreach(request, &slice->requests) {
+        const struct step *steps = slice->steps.rows;
+        double latency_ns = fmax(cells[steps[request->end].cell] - cells[steps[request->begin].cell], 0);
+        double *own = outcome + request->point * outcome_width(script);
+        own[OUTCOME_TOTAL] += latency_ns;
+        own[OUTCOME_PIECES + request->piece] += latency_ns;
+        table_add(&latencies[request->point], latency_ns);
     }
 }
 
-static int ascending(const void *left, const void *right)
+static void set_tail(doubles *latencies, double *outcome)
 {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-static void set_tail(GArray *latencies, double *outcome)
-{
-    double count = latencies->len, rank = 0.99 * count, reach = 2 * sqrt(0.99 * 0.01 * count);
-    if (count < TAIL_MIN_REQUESTS)
+    double count = latencies->count, rank = 0.99 * count, reach = 2 * sqrt(0.99 * 0.01 * count);
+    if (latencies->count < TAIL_MIN_REQUESTS)
         return;
-    g_array_sort(latencies, ascending);
-    outcome[OUTCOME_P99] = g_array_index(latencies, double, (guint)rank);
-    outcome[OUTCOME_P99_LOW] = g_array_index(latencies, double, (guint)(rank - reach));
-    outcome[OUTCOME_P99_HIGH] = g_array_index(latencies, double, (guint)fmin(rank + reach, count - 1));
+    table_sort(latencies, doubles_ascending);
+    outcome[OUTCOME_P99] = latencies->rows[(size_t)rank];
+    outcome[OUTCOME_P99_LOW] = latencies->rows[(size_t)(rank - reach)];
+    outcome[OUTCOME_P99_HIGH] = latencies->rows[(size_t)fmin(rank + reach, count - 1)];
 }
 
-double *outcome_new(const struct stage *stage, const struct change *change)
+/* Of the baseline itself if `change` is NULL. */
+static double *outcome_of(const struct baseline *baseline, const struct change *change)
 {
-    const GArray *points = stage->cast.recording->points;
-    double *outcome = g_new0(double, outcome_size(stage));
-    g_autoptr(GPtrArray) latencies = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    for (guint i = 0; i < points->len; i++)
-        g_ptr_array_add(latencies, g_array_new(false, false, sizeof(double)));
-    for (guint i = 0; i < stage->scenes->len; i++) {
-        const struct scene *scene = &g_array_index(stage->scenes, struct scene, i);
-        g_autofree double *replayed = change ? outcome_replay(scene, change) : NULL;
-        const double *cells = change ? replayed : stage->baselines[i];
-        for (guint j = 0; j < points->len; j++) {
-            const struct recorded_point *point = &g_array_index(points, struct recorded_point, j);
-            double *own = outcome + j * outcome_width(stage);
-            if (point->latency)
-                add_latency(scene, cells, point->counter + 1, latencies->pdata[j], own);
-            else
-                add_throughput(scene, stage->baselines[i], cells, j, points->len, own);
+    const struct script *script = baseline->script;
+    double *outcome = zeroed(double, outcome_size(script));
+    auto_free doubles *latencies = zeroed(doubles, script->points.count);
+    for (uint32_t i = 0; i < script->slices.count; i++) {
+        const struct script_slice *slice = &script->slices.rows[i];
+        auto_free double *replayed = change ? replay(script, slice, change) : NULL;
+        const double *before = baseline->cells[i], *after = change ? replayed : before;
+        add_latencies(script, slice, after, latencies, outcome);
+        for (uint32_t j = 0; j < script->points.count; j++) {
+            double *own = outcome + j * outcome_width(script);
+            if (script->points.rows[j].latency)
+                continue;
+            own[OUTCOME_TOTAL] +=
+                throughput_ns(script, slice, j, before, after, OUTCOME_TOTAL, own + OUTCOME_PIECES);
+            unsigned last = OUTCOME_UNAWAITED + script->points.rows[j].uncounted * RIVALS;
+            for (unsigned figure = OUTCOME_UNAWAITED; figure <= last; figure++)
+                own[figure] += throughput_ns(script, slice, j, before, after, figure, NULL);
         }
     }
-    for (guint i = 0; i < points->len; i++)
-        set_tail(latencies->pdata[i], outcome + i * outcome_width(stage));
+    for (uint32_t i = 0; i < script->points.count; i++) {
+        set_tail(&latencies[i], outcome + i * outcome_width(script));
+        free(latencies[i].rows);
+    }
     return outcome;
+}
+
+double *outcome_new(const struct baseline *baseline, struct change change)
+{
+    change.reading = baseline->reading;
+    return outcome_of(baseline, &change);
+}
+
+struct baseline baseline_new(const struct script *script, enum reading reading)
+{
+    struct baseline baseline = {script, reading, zeroed(double *, script->slices.count), NULL};
+    auto_free float *unchanged = zeroed(float, script->sorts.count);
+    for (uint32_t i = 0; i < script->slices.count; i++)
+        baseline.cells[i] =
+            replay(script, &script->slices.rows[i], &(struct change){.code = unchanged, .reading = reading});
+    baseline.outcome = outcome_of(&baseline, NULL);
+    return baseline;
+}
+
+void baseline_clear(struct baseline *baseline)
+{
+    for (double **cells = baseline->cells; cells && *cells; cells++)
+        free(*cells);
+    free(baseline->cells);
+    free(baseline->outcome);
+}
+
+double outcome_fidelity(const struct script *script)
+{
+    auto_free float *unchanged = zeroed(float, script->sorts.count);
+    double replayed_ns = 0, recorded_ns = 0;
+    table_foreach(slice, &script->slices) {
+        auto_free double *cells =
+            replay(script, slice, &(struct change){.code = unchanged, .as_recorded = true});
+        auto_free double *recorded = zeroed(double, slice->cell_count);
+        table_foreach(milestone, &slice->milestones)
+            recorded[milestone->cell] = milestone->recorded_ns;
+        for (uint32_t i = 0; i < script->points.count; i++) {
+            replayed_ns += throughput_ns(script, slice, i, recorded, cells, OUTCOME_TOTAL, NULL);
+            recorded_ns += throughput_ns(script, slice, i, recorded, recorded, OUTCOME_TOTAL, NULL);
+        }
+    }
+    return recorded_ns > 0 ? replayed_ns / recorded_ns : NAN;
 }

@@ -1,44 +1,43 @@
-/* Replays all scenes of a recording under one change, and reads off how long each point's progress took. */
+/* Replays all slices of a script under one change, and reads off how long each point's progress took. */
 #pragma once
 
-#include "model/graph/scene.h"
-
-struct stage {
-    struct cast cast;
-    GArray *scenes; /* those that are replayed */
-    uint32_t piece_count;
-    double **baselines; /* by scene, its cells with nothing changed */
-};
+#include "model/replay/replay.h"
 
 /* For each point, outcome_width() numbers. They are times, so outcomes can be added and scaled. */
 enum {
     OUTCOME_TOTAL,
-    OUTCOME_P99,
+    OUTCOME_UNAWAITED, /* the total, if threads that only follow the work need not keep up with it */
+    OUTCOME_RIVALS,    /* the total of each rival alone */
+    OUTCOME_P99 = OUTCOME_RIVALS + RIVALS,
     OUTCOME_P99_LOW, /* the percentiles that chance could have put in its place */
     OUTCOME_P99_HIGH,
     OUTCOME_PIECES,
 };
 
-static inline size_t outcome_width(const struct stage *stage)
+static inline size_t outcome_width(const struct script *script)
 {
-    return OUTCOME_PIECES + stage->piece_count;
+    return OUTCOME_PIECES + script->piece_count;
 }
 
-static inline size_t outcome_size(const struct stage *stage)
+static inline size_t outcome_size(const struct script *script)
 {
-    return outcome_width(stage) * stage->cast.recording->points->len;
+    return outcome_width(script) * script->points.count;
 }
 
-struct change {
-    const float *code;  /* by sort, the part that is saved */
-    const float *waits; /* the same by stack, or NULL */
-    int more_cpus;
-    bool unthrottled;
-    bool as_recorded; /* with the recorder's cost left in */
+/* The script in one reading, with nothing changed. */
+struct baseline {
+    const struct script *script;
+    enum reading reading;
+    double **cells; /* by slice */
+    double *outcome;
 };
 
-/* Returns the scene's cells. Free them. */
-double *outcome_replay(const struct scene *scene, const struct change *change);
+struct baseline baseline_new(const struct script *script, enum reading reading);
+void baseline_clear(struct baseline *baseline);
 
-/* Of the baselines if `change` is NULL. Free it. */
-double *outcome_new(const struct stage *stage, const struct change *change);
+/* In the baseline's reading. Free it. */
+double *outcome_new(const struct baseline *baseline, struct change change);
+
+/* The length of a replay with nothing changed and the recorder's cost left in, over the recorded one. NAN if
+ * there was no progress. */
+double outcome_fidelity(const struct script *script);

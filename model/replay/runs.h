@@ -4,35 +4,32 @@
 
 #include "model/replay/spins.h"
 
-struct panel_member {
-    const struct recording *recording;
+struct runs_member {
     struct forecast *forecast;
-    const struct spins *spins;
     uint32_t first_path;                     /* its stack 1 */
     uint32_t points[RECORDING_MAX_COUNTERS]; /* by its own points, their places among the answers */
 };
 
-struct panel {
-    struct panel_member *members;
-    bool *shortenable; /* by path: its waits can be made shorter */
+struct runs {
+    struct runs_member *members;
     uint32_t member_count, path_count, point_count;
 };
 
-enum panel_effect {
-    PANEL_CODE,
-    PANEL_WAITS,
-    PANEL_QUOTA, /* the time lost to a CPU quota, which has no paths */
+enum runs_effect {
+    RUNS_CODE,
+    RUNS_WAITS,
+    RUNS_QUOTA, /* the time lost to a CPU quota, which has no paths */
 };
 
-struct panel_change {
-    enum panel_effect effect;
+struct runs_change {
+    enum runs_effect effect;
     const uint32_t *paths;
     size_t path_count;
     double speedup; /* percent */
 };
 
-struct panel_question {
-    const struct panel_change *changes;
+struct runs_question {
+    const struct runs_change *changes;
     size_t count;
     unsigned cpus; /* 0: as recorded */
     bool unthrottled;
@@ -40,9 +37,9 @@ struct panel_question {
 };
 
 /* Once all members have their forecasts, and before the first question. */
-void panel_convene(const struct panel *panel);
+void runs_prepare(const struct runs *runs);
 
 /* One answer for each point, with a gain of NAN if no member has any. Returns the part of the CPU time that
  * the same work no longer needs. Several threads may ask at once. */
-struct estimate panel_ask(const struct panel *panel, const struct panel_question *question,
-                          struct answer *answers);
+struct estimate runs_ask(const struct runs *runs, const struct runs_question *question,
+                         struct answer *answers);

@@ -1,164 +1,200 @@
 #include "model/replay/spins.h"
 
-#include "model/replay/outcome.h"
-#include "model/replay/slack.h"
 #include "model/spin.h"
 
 #include <math.h>
 
-struct spins {
-    const struct recording *recording;
-    const struct forecast *forecast;
-    struct slack slack;
+struct gain_range {
+    double likely, least, most;
 };
 
+typedef TABLE(struct faster_stack) faster_stacks;
+
 /* The part of a gain that may be lost to more spinning. */
-static double at_risk(const struct slack *slack)
+static double at_risk(const struct spinning *spinning)
 {
-    return fmin(slack->spinning / SPIN_ANYTHING_SHARE, 1);
+    return fmin(spinning->share / SPIN_ANYTHING_SHARE, 1);
 }
 
 /* How far to believe that the threads go their own ways. A little doubt is only the noise of the samples. */
-static double looseness(const struct slack *slack)
+static double looseness(const struct spinning *spinning)
 {
-    return slack->misfit * slack->misfit * (3 - 2 * slack->misfit);
+    return spinning->misfit * spinning->misfit * (3 - 2 * spinning->misfit);
 }
 
-struct spins *spins_new(const struct forecast *forecast)
+double spins_doubt(const struct spinning *spinning)
 {
-    const struct cast *cast = &forecast_stage(forecast)->cast;
-    struct spins *spins = g_new(struct spins, 1);
-    *spins = (struct spins){.forecast = forecast, .recording = cast->recording};
-    if (cast->recording->spins->len)
-        slack_init(&spins->slack, cast->recording, &cast->kinds);
-    return spins;
+    return fmax(fmax(spinning->doubt, spinning->code_tie) * at_risk(spinning), looseness(spinning));
 }
 
-struct spin_facts spins_facts(const struct spins *spins)
+static void amounts_add_to(const amounts *list, double factor, double *sums)
 {
-    const struct slack *slack = &spins->slack;
-    return (struct spin_facts){slack->spinning,
-                               fmax(fmax(slack->doubt, slack->code_tie) * at_risk(slack), looseness(slack))};
+    table_foreach(amount, list)
+        sums[amount->of] += factor * amount->time;
 }
 
-void spins_free(struct spins *spins)
+/* A kind keeps up as long as it has spinning to give up. That surely holds of what it spins while the faster
+ * code runs, likely of all at the same sites, and at most of all and its sleep. `met` is by code. */
+static struct gain_range ceiling_of(const struct spinning *spinning, const double *own, const double *met)
 {
-    if (spins)
-        slack_clear(&spins->slack);
-    g_free(spins);
+    auto_free struct gain_range *spare = zeroed(struct gain_range, spinning->kinds.count);
+    for (uint32_t i = 0; i < spinning->sites.count; i++) {
+        const struct spin_site *site = &spinning->sites.rows[i];
+        spare[site->kind].least += met[i];
+        spare[site->kind].likely += met[i] >= SPIN_SITE_SHARE * site->spinning ? site->spinning : 0;
+    }
+    struct gain_range ceiling = {1, 1, 1};
+    for (uint32_t i = 0; i < spinning->kinds.count; i++) {
+        const struct spin_kind *kind = &spinning->kinds.rows[i];
+        if (!kind->spins)
+            continue;
+        double running = kind->working + kind->spinning;
+        double likely =
+            spare[i].likely >= SPIN_SITE_SHARE * kind->spinning ? spare[i].likely : kind->spinning;
+        double sure =
+            fmax(spare[i].least - 2 * sqrt(spare[i].least / (kind->members * spinning->snapshot_count)), 0);
+        ceiling.least = fmin(ceiling.least, (own[i] + sure) / running);
+        ceiling.likely = fmin(ceiling.likely, (own[i] + likely) / running);
+        ceiling.most =
+            fmin(ceiling.most, fmax(own[i] + 1 - kind->working, (own[i] + kind->spinning) / running));
+    }
+    return ceiling;
 }
 
-/* A crew that spins saves the gain, in work or in spinning. Any other saves what its own work does, but no
+/* No stack may spin. Fills in, by kind, the time that its own work saves. */
+static struct gain_range path_gain(const struct spinning *spinning, const struct faster_stack *code,
+                                   size_t count, double *own)
+{
+    double paths[SPIN_FITS] = {0};
+    auto_free double *met = zeroed(double, spinning->sites.count + 1);
+    for (size_t i = 0; i < count; i++) {
+        const struct spin_stack *use = &spinning->stacks.rows[code[i].stack];
+        for (size_t j = 0; j < SPIN_FITS; j++)
+            paths[j] += code[i].saved * use->critical[j];
+        amounts_add_to(&use->kinds, code[i].saved, own);
+        amounts_add_to(&use->sites, code[i].saved > 0, met);
+    }
+    struct gain_range ceiling = ceiling_of(spinning, own, met), gain = {0, 1, 0};
+    for (size_t i = 0; i < SPIN_FITS; i++) {
+        gain.likely += fmin(paths[i], ceiling.likely) / SPIN_FITS;
+        gain.least = fmin(gain.least, fmin(paths[i], ceiling.least));
+        gain.most = fmax(gain.most, fmin(paths[i], ceiling.most));
+    }
+    return gain;
+}
+
+/* A kind that spins saves the gain, in work or in spinning. Any other saves what its own work does, but no
  * more than the gain if it is waited for: it would then wait in its turn. */
-static double crew_saved(const struct crew *crew, double gain, double own, double stack_saved)
+static double kind_saved(const struct spin_kind *kind, double gain, double own, double stack_saved)
 {
-    if (crew->spins)
-        return fmin(gain / (crew->working + crew->spinning), 1);
-    return stack_saved * (own > gain ? 1 - crew->linked * (1 - gain / own) : 1);
+    if (kind->spins)
+        return fmin(gain / (kind->working + kind->spinning), 1);
+    return stack_saved * (own > gain ? 1 - kind->linked * (1 - gain / own) : 1);
 }
 
-static GArray *keep_pace(const struct slack *slack, const GArray *code, double gain, const double *own)
+static faster_stacks keep_pace(const struct spinning *spinning, const faster_stacks *code, double gain,
+                               const double *own)
 {
-    g_autofree float *asked = g_new0(float, slack->stack_count);
-    for (guint i = 0; i < code->len; i++)
-        asked[g_array_index(code, struct faster_stack, i).stack] =
-            g_array_index(code, struct faster_stack, i).saved;
-    GArray *paced = g_array_new(false, false, sizeof(struct faster_stack));
-    for (uint32_t stack = 0; stack < slack->stack_count; stack++) {
-        const GArray *crews = slack->stacks[stack].crews;
+    auto_free float *asked = zeroed(float, spinning->stacks.count);
+    table_foreach(faster, code)
+        asked[faster->stack] = faster->saved;
+    faster_stacks paced = {0};
+    for (uint32_t stack = 0; stack < spinning->stacks.count; stack++) {
         double saved = 0, all = 0;
-        for (guint i = 0; crews && i < crews->len; i++) {
-            const struct amount *amount = &g_array_index(crews, struct amount, i);
-            const struct crew *crew = &slack->crews[amount->of];
-            all += amount->time * crew->members;
-            saved += amount->time * crew->members * crew_saved(crew, gain, own[amount->of], asked[stack]);
+        table_foreach(amount, &spinning->stacks.rows[stack].kinds) {
+            const struct spin_kind *kind = &spinning->kinds.rows[amount->of];
+            all += amount->time * kind->members;
+            saved += amount->time * kind->members * kind_saved(kind, gain, own[amount->of], asked[stack]);
         }
-        if (saved > 0 || (!crews && asked[stack] > 0))
-            g_array_append_val(paced,
-                               ((struct faster_stack){stack, crews ? (float)(saved / all) : asked[stack]}));
+        if (saved > 0 || (!all && asked[stack] > 0))
+            table_add(&paced, stack, all ? (float)(saved / all) : asked[stack]);
     }
     return paced;
 }
 
 /* The most that any reading of the spinning could gain: all of the code is on the critical path, as far as
  * the CPU time goes that it and the spinning take. */
-static double utmost_gain(const struct slack *slack, const GArray *code, const double *own)
+static double utmost_gain(const struct spinning *spinning, const faster_stacks *code, const double *own)
 {
     double saved = 0, steepest = 0;
-    for (uint32_t i = 0; i < slack->kind_count; i++)
-        saved += own[i] * slack->crews[i].members;
-    for (guint i = 0; i < code->len; i++)
-        steepest = fmax(steepest, g_array_index(code, struct faster_stack, i).saved);
-    return fmin(fmin(saved, steepest), saved / slack->running + slack->spinning);
+    for (uint32_t i = 0; i < spinning->kinds.count; i++)
+        saved += own[i] * spinning->kinds.rows[i].members;
+    table_foreach(faster, code)
+        steepest = fmax(steepest, faster->saved);
+    return fmin(fmin(saved, steepest), saved / spinning->running + spinning->share);
 }
 
 /* Spinning that no running thread explains may be for a sleeper, or for a thread that lacks a CPU. */
-static double unseen_gain(const struct spins *spins, const struct question *question)
+static double unseen_gain(const struct script *script, const struct question *question)
 {
-    const struct slack *slack = &spins->slack;
-    double shortened = 0, blind = slack->any_spins ? slack->blind + slack->disturbed : slack->spinning;
+    const struct spinning *spinning = &script->spinning;
+    double shortened = 0,
+           blind = spinning->any_spins ? spinning->blind + spinning->disturbed : spinning->share;
     for (size_t i = 0; i < question->wait_count; i++)
-        shortened +=
-            question->waits[i].saved * forecast_waits(spins->forecast)[question->waits[i].stack].waited_ns;
-    if (question->unthrottled || (question->cpus && question->cpus != spins->recording->cpus))
-        return fmax(blind, slack->doubt * slack->spinning);
-    return fmin(shortened / (forecast_facts(spins->forecast)->replayed_ns + 1), blind);
+        shortened += question->waits[i].saved * script->stacks.rows[question->waits[i].stack].waited_ns;
+    if (question->unthrottled || (question->cpus && question->cpus != script->cpus))
+        return fmax(blind, spinning->doubt * spinning->share);
+    return fmin(shortened / (script->facts.replayed_ns + 1), blind);
 }
 
 struct openness {
-    struct slack_gain gain;
+    struct gain_range gain;
     double utmost, unseen;
 };
 
 /* `apart` is the answer if the threads do not depend on each other after all. */
-static void widen(struct estimate *estimate, struct estimate apart, const struct slack *slack,
+static void widen(struct estimate *estimate, struct estimate apart, const struct spinning *spinning,
                   const struct openness *open)
 {
-    const struct slack_gain *gain = &open->gain;
+    const struct gain_range *gain = &open->gain;
     double tie = gain->most > 0 ? 1 - gain->least / gain->most : 0;
-    double belief = fmax(fmin(2 * looseness(slack), 1), fmin(tie, slack->tie));
-    double down = fmax(100 * (gain->likely - gain->least), slack->doubt * at_risk(slack) * estimate->gain);
-    double up = fmax(100 * (gain->most - gain->likely), slack->doubt * (100 * open->utmost - estimate->gain));
+    double belief = fmax(fmin(2 * looseness(spinning), 1), fmin(tie, spinning->tie));
+    double down =
+        fmax(100 * (gain->likely - gain->least), spinning->doubt * at_risk(spinning) * estimate->gain);
+    double up =
+        fmax(100 * (gain->most - gain->likely), spinning->doubt * (100 * open->utmost - estimate->gain));
     up = fmax(up, belief * (apart.high - estimate->gain)) + 100 * open->unseen +
-         slack->blind * fabs(estimate->gain);
-    down += slack->any_spins ? slack->disturbed * fabs(estimate->gain) : 0;
+         spinning->blind * fabs(estimate->gain);
+    down += spinning->any_spins ? spinning->disturbed * fabs(estimate->gain) : 0;
     estimate->low = estimate->gain -
                     hypot(estimate->gain - estimate->low, fmax(down, belief * (estimate->gain - apart.low)));
     estimate->high = estimate->gain + hypot(estimate->high - estimate->gain, up);
     estimate->high = estimate->high > 100 ? 100 : estimate->high;
-    estimate->gain += looseness(slack) * (apart.gain - estimate->gain);
+    estimate->gain += looseness(spinning) * (apart.gain - estimate->gain);
 }
 
-struct estimate spins_ask(const struct spins *spins, const struct question *question, struct answer *answers)
+struct estimate spins_ask(const struct forecast *forecast, const struct question *question,
+                          struct answer *answers)
 {
-    const struct slack *slack = &spins->slack;
+    const struct script *script = forecast_script(forecast);
+    const struct spinning *spinning = &script->spinning;
     /* A faster spin loop only goes round more often. */
-    g_autoptr(GArray) code = g_array_new(false, false, sizeof(struct faster_stack));
+    auto_free faster_stacks code = {0};
     for (size_t i = 0; i < question->code_count; i++)
-        if (!recording_spins_at(spins->recording, question->code[i].stack))
-            g_array_append_val(code, question->code[i]);
+        if (!script->stacks.rows[question->code[i].stack].spins)
+            table_add(&code, question->code[i].stack, question->code[i].saved);
     struct question plain = *question;
-    plain.code = (const void *)code->data;
-    plain.code_count = code->len;
-    struct estimate cpu = forecast_ask(spins->forecast, &plain, answers);
-    if (slack->spinning <= 0)
+    plain.code = code.rows;
+    plain.code_count = code.count;
+    struct estimate cpu = forecast_ask(forecast, &plain, answers);
+    if (spinning->share <= 0)
         return cpu;
 
-    guint points = spins->recording->points->len;
-    g_autofree struct answer *apart = g_memdup2(answers, points * sizeof(*answers));
-    g_autofree double *own = g_new0(double, slack->kind_count);
-    struct openness open = {slack_gain(slack, plain.code, plain.code_count, own), 0, 0};
-    open.utmost = utmost_gain(slack, code, own);
-    open.unseen = unseen_gain(spins, question);
-    if (slack->any_spins) {
-        g_autoptr(GArray) paced = keep_pace(slack, code, open.gain.likely, own);
-        plain.code = (const void *)paced->data;
-        plain.code_count = paced->len;
-        cpu = forecast_ask(spins->forecast, &plain, answers);
+    struct answer apart[RECORDING_MAX_COUNTERS];
+    memcpy(apart, answers, script->points.count * sizeof(*answers));
+    auto_free double *own = zeroed(double, spinning->kinds.count);
+    struct openness open = {path_gain(spinning, code.rows, code.count, own), 0,
+                            unseen_gain(script, question)};
+    open.utmost = utmost_gain(spinning, &code, own);
+    if (spinning->any_spins) {
+        auto_free faster_stacks paced = keep_pace(spinning, &code, open.gain.likely, own);
+        plain.code = paced.rows;
+        plain.code_count = paced.count;
+        cpu = forecast_ask(forecast, &plain, answers);
     }
-    for (guint i = 0; i < points; i++) {
-        widen(&answers[i].gain, apart[i].gain, slack, &open);
-        widen(&answers[i].p99, apart[i].p99, slack, &open);
+    for (uint32_t i = 0; i < script->points.count; i++) {
+        widen(&answers[i].gain, apart[i].gain, spinning, &open);
+        widen(&answers[i].p99, apart[i].p99, spinning, &open);
     }
     return cpu;
 }

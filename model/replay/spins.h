@@ -5,18 +5,9 @@
 
 #include "model/replay/forecast.h"
 
-struct spins;
-
-struct spin_facts {
-    double share; /* of the CPU time */
-    double doubt; /* from 0 to 1: how much of a gain that leaves open */
-};
-
-/* The forecast must outlive it. */
-struct spins *spins_new(const struct forecast *forecast);
-void spins_free(struct spins *spins);
-
-struct spin_facts spins_facts(const struct spins *spins);
+/* From 0 to 1: how much of a gain the spinning leaves open. */
+double spins_doubt(const struct spinning *spinning);
 
 /* As forecast_ask(), which takes spinning for work. An interval may be longer on one side. */
-struct estimate spins_ask(const struct spins *spins, const struct question *question, struct answer *answers);
+struct estimate spins_ask(const struct forecast *forecast, const struct question *question,
+                          struct answer *answers);

@@ -3,15 +3,15 @@
 #include "analysis/callers.h"
 #include "analysis/calltree.h"
 #include "analysis/subjects.h"
-#include "model/replay/parcel.h"
+#include "model/replay/image.h"
 #include "render/render.h"
 #include "render/why.h"
 
 #include <math.h>
 #include <zlib.h>
 
-#define MOST_EVENTS 5000000 /* each adds about 3 bytes to the page, and 100 to a browser that replays it */
-#define LEADING_TRACES 25   /* for each point; and as many again for hot code further down */
+#define MOST_STEPS 2000000 /* each adds about 12 bytes to the page, and 150 to a browser that replays it */
+#define LEADING_TRACES 25  /* for each point; and as many again for hot code further down */
 #define HOT_SHARE 2.0
 
 static json_t *flame_json(const struct analysis *analysis)
@@ -65,41 +65,38 @@ static void add_whys(json_t *rows, const struct analysis *analysis, const struct
     }
 }
 
-static json_t *deflated_json(const GArray *bytes)
+static json_t *deflated_json(const image_bytes *bytes)
 {
-    uLongf size = compressBound(bytes->len);
+    uLongf size = compressBound(bytes->count);
     g_autofree uint8_t *packed = g_malloc(size);
-    int status = compress(packed, &size, (const uint8_t *)bytes->data, bytes->len);
+    int status = compress(packed, &size, bytes->rows, bytes->count);
     g_assert(status == Z_OK);
     g_autofree char *text = g_base64_encode(packed, size);
     return json_string(text);
 }
 
-static void parcel_subject_clear(void *subject)
+static void add_subject(struct image *image, const struct forecaster *forecaster,
+                        const struct subject *subject, const GArray *paths)
 {
-    g_array_unref(((struct parcel_subject *)subject)->excused);
-    g_array_unref(((struct parcel_subject *)subject)->paths);
+    uint32_t index = table_add(&image->subjects, .effect = subject_effect(subject));
+    struct image_subject *packed = &image->subjects.rows[index];
+    for (guint i = 0; i < paths->len; i++)
+        table_add(&packed->paths, g_array_index(paths, uint32_t, i));
+    for (guint i = 0; i < forecaster->runs->len; i++)
+        table_add(&packed->excused, !subject_is_known(subject, forecaster_run(forecaster, i)->run));
 }
 
-static void add_subjects(struct parcel *parcel, json_t *names, const struct forecaster *forecaster,
+static void add_subjects(struct image *image, json_t *names, const struct forecaster *forecaster,
                          const GPtrArray *subjects, GHashTable *known)
 {
-    for (guint i = 0; i < subjects->len; i++) {
-        const struct subject *subject = subjects->pdata[i];
+    ptr_array_foreach(const struct subject, subject, subjects) {
         if (!g_hash_table_add(known, (char *)subject->location->label))
             continue;
-        struct parcel_subject packed = {subject_effect(subject), g_array_ref(subject->paths),
-                                        g_array_new(false, false, sizeof(bool))};
-        for (guint j = 0; j < forecaster->runs->len; j++)
-            g_array_append_val(packed.excused,
-                               (bool){!subject_is_known(
-                                   subject, g_array_index(forecaster->runs, struct replayable, j).run)});
-        g_array_append_val(parcel->subjects, packed);
+        add_subject(image, forecaster, subject, subject->paths);
         json_array_append_new(names, json_string(subject->location->label));
-        packed.paths = callers_widest(forecaster, subject);
-        if (packed.paths) { /* it follows, without a name */
-            g_array_ref(packed.excused);
-            g_array_append_val(parcel->subjects, packed);
+        g_autoptr(GArray) widest = callers_widest(forecaster, subject);
+        if (widest) { /* it follows, without a name */
+            add_subject(image, forecaster, subject, widest);
             json_array_append_new(names, json_null());
         }
     }
@@ -110,18 +107,21 @@ static json_t *replay_json(const struct analysis *analysis)
     const struct forecaster *forecaster = analysis->forecaster;
     json_t *object = json_pack("{si si si}", "cpus", (int)analysis->limits.cpus, "most_cpus",
                                RECORDING_MAX_CPUS, "speedup", FORECAST_SPEEDUP);
-    if (analysis->profile->events > MOST_EVENTS)
+    if (forecaster->steps > MOST_STEPS)
         return object;
-    g_autoptr(GArray) subjects = g_array_new(false, false, sizeof(struct parcel_subject));
-    g_array_set_clear_func(subjects, parcel_subject_clear);
-    struct parcel parcel = {forecaster->panel, subjects};
+    struct image image = {.runs = forecaster->pooled};
     g_autoptr(GPtrArray) trees = subjects_every_tree(forecaster);
     g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
     json_t *names = json_array();
-    add_subjects(&parcel, names, forecaster, forecaster->subjects, known);
-    add_subjects(&parcel, names, forecaster, trees, known);
-    g_autoptr(GArray) bytes = parcel_pack(&parcel);
-    json_object_update_new(object, json_pack("{so so}", "subjects", names, "parcel", deflated_json(bytes)));
+    add_subjects(&image, names, forecaster, forecaster->subjects, known);
+    add_subjects(&image, names, forecaster, trees, known);
+    auto_free image_bytes bytes = image_pack(&image);
+    table_foreach(subject, &image.subjects) {
+        free(subject->paths.rows);
+        free(subject->excused.rows);
+    }
+    free(image.subjects.rows);
+    json_object_update_new(object, json_pack("{so so}", "subjects", names, "image", deflated_json(&bytes)));
     return object;
 }
 

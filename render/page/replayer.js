@@ -9,9 +9,9 @@
 function replayWorker() {
   const bytes = (base64) => Uint8Array.from(atob(base64), (c) => c.charCodeAt(0));
 
-  /** @type {(message: {code: string, parcel: string, points: number}) => Promise<(question: Question) => number[]>} */
-  async function open({ code, parcel, points }) {
-    const inflated = new Blob([bytes(parcel)]).stream().pipeThrough(new DecompressionStream("deflate"));
+  /** @type {(message: {code: string, image: string, points: number}) => Promise<(question: Question) => number[]>} */
+  async function open({ code, image, points }) {
+    const inflated = new Blob([bytes(image)]).stream().pipeThrough(new DecompressionStream("deflate"));
     const plain = new Uint8Array(await new Response(inflated).arrayBuffer());
     const wasm = /** @type {Row} */ ((await WebAssembly.instantiate(bytes(code))).instance.exports);
     wasm._initialize();
@@ -35,7 +35,7 @@ function replayWorker() {
 class Replayer {
   constructor() {
     this.worker = new Worker(URL.createObjectURL(new Blob([`(${replayWorker})()`], { type: "text/javascript" })));
-    this.worker.postMessage({ code: report.replayer, parcel: report.replay.parcel, points: report.progress.length });
+    this.worker.postMessage({ code: report.replayer, image: report.replay.image, points: report.progress.length });
   }
 
   /**

@@ -16,7 +16,7 @@
  *   p99_ns: ?number, twice_the_cpus: ?{remark: ?string}}} Point
  * @typedef {{name: string, depth: number, wait: boolean, share: number, waited: number, gains: ?Gain[]}} Call
  * @typedef {OfPoint & {goal: number, reached: boolean, most: Gain, steps: (Gain & {label: string, speedup: number})[]}} Plan
- * @typedef {{cpus: number, most_cpus: number, speedup: number, subjects?: (string | null)[], parcel?: string}} Replay
+ * @typedef {{cpus: number, most_cpus: number, speedup: number, subjects?: (string | null)[], image?: string}} Replay
  * @typedef {Record<string, any>} Row
  * @typedef {{results: Result[], trees: Result[], progress: Point[], flame: Call[], plans: Plan[], replay: ?Replay,
  *   locks: (OfPoint & Row)[], waits: Row[], warnings: Row[], runs: Row[], void_trials: Row[], gpu_samples: Record<string, Row[]>,

@@ -1,6 +1,5 @@
 #include "daemon/control/watch/watcher.h"
 
-#include "analysis/forecaster.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "daemon/control/cgroups.h"
@@ -9,6 +8,7 @@
 #include "daemon/control/watch/folder.h"
 #include "daemon/control/watch/metrics.h"
 #include "daemon/control/watch/record.h"
+#include "model/estimate.h"
 
 #include <malloc.h>
 #include <stdio.h>

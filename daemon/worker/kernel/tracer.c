@@ -38,6 +38,7 @@ static const struct hook {
     {HOOKS_RECORDER, "record_delivery"},
     {HOOKS_RECORDER, "record_sent"},
     {HOOKS_RECORDER, "record_receipt"},
+    {HOOKS_RECORDER, "record_splice"},
     {HOOKS_STACKS, "record_sample"},
     {HOOKS_SCHEDULER, "on_waking"},
     {HOOKS_SCHEDULER, "on_wakeup"},
@@ -96,7 +97,7 @@ static void choose_programs(struct tracer *tracer, struct causald_bpf *bpf, unsi
             bpf_program__set_expected_attach_type(program, MULTI_LINK_ATTACH_TYPE);
     }
     struct bpf_program *of_sockets[] = {bpf->progs.record_delivery, bpf->progs.record_sent,
-                                        bpf->progs.record_receipt};
+                                        bpf->progs.record_receipt, bpf->progs.record_splice};
     for (size_t i = 0; !tracer->socket_events && i < G_N_ELEMENTS(of_sockets); i++)
         bpf_program__set_autoload(of_sockets[i], false);
     bpf_program__set_autoload(bpf->progs.find_pid_namespace, !loaded && bpf->rodata->in_pid_namespace);

@@ -1,1 +1,1 @@
-causald_module(recorder MODULES forecast profile progress)
+causald_module(recorder MODULES profile progress)

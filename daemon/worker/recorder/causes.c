@@ -49,7 +49,8 @@ static const struct syscall_row rows[] = {
     ROW(pause, WAIT_THREAD, USE_NONE, "a signal"),
 #endif
     ROW(ppoll, WAIT_POLL, USE_RECEIVE, "any of several files"),
-    POLLS(pselect6), POLLS(epoll_pwait), POLLS(epoll_pwait2), POLLS(io_uring_enter),
+    POLLS(pselect6), POLLS(epoll_pwait), POLLS(epoll_pwait2),
+    ROW(io_uring_enter, WAIT_RING, USE_NONE, "the disk, through io_uring"),
     ON_PATH(openat), ON_PATH(close), ON_PATH(newfstatat), ON_PATH(statx), ON_PATH(renameat),
     ON_PATH(renameat2), ON_PATH(unlinkat), ON_PATH(mkdirat), ON_PATH(sync), ON_PATH(msync), ON_PATH(execve),
     ON_PATH(io_submit), ON_PATH(io_getevents), ON_PATH(io_pgetevents),

@@ -39,6 +39,8 @@ int recorder_prepare(struct recorder *recorder, struct error *error)
     recorder->session = recorder->locations->session;
     struct tracer *tracer = recorder->session->tracer;
     tracer->recorder->between = false;
+    tracer->recorder->uid = recorder->session->job->uid;
+    tracer->recorder->gid = recorder->session->job->gid;
     int result = tracer->hooks & HOOKS_RECORDER ? 0 : tracks_time(tracer, error);
     recorder->entry_ns = recorder->entry_ns ?: tracer->recorder->event_ns;
     if (result < 0)

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "daemon/worker/progress/progress.h"
+#include "daemon/worker/recorder/allowance.h"
 #include "daemon/worker/recorder/tape.h"
-#include "model/replay/allowance.h"
 
 #define RECORDER_LONGEST_NS (600 * NS_PER_S)
 

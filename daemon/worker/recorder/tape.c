@@ -15,6 +15,7 @@ void tape_init(struct tape *tape, struct locations *locations, bool hold)
                           .events = g_array_new(false, false, sizeof(struct event)),
                           .places = g_hash_table_new(NULL, NULL),
                           .sockets = g_hash_table_new(NULL, NULL),
+                          .keys = g_hash_table_new(NULL, NULL),
                           .sleeps = g_hash_table_new(NULL, NULL),
                           .written_ns = now_ns(),
                           .held = hold ? json_array() : NULL};
@@ -31,6 +32,7 @@ void tape_clear(struct tape *tape)
     g_array_unref(tape->events);
     g_hash_table_unref(tape->places);
     g_hash_table_unref(tape->sockets);
+    g_hash_table_unref(tape->keys);
     g_hash_table_unref(tape->sleeps);
     json_decref(tape->held);
 }
@@ -111,8 +113,11 @@ static void renumber(struct tape *tape, struct event *event)
     if (event->type == EVENT_WAKE)
         event->object = event->detail ? roster_birth(&tape->roster, event->object, event->thread)
                                       : roster_id(&tape->roster, event->object);
-    else if (event->type == EVENT_DELIVER || event->type == EVENT_SENT || event->type == EVENT_RECEIVE)
+    else if (event->type == EVENT_DELIVER || event->type == EVENT_SENT || event->type == EVENT_RECEIVE ||
+             event->type == EVENT_ARRIVAL || (event->type == EVENT_ALARM && event->detail == ALARM_MESSAGE))
         event->object = id_in(tape->sockets, event->object);
+    else if (event->type == EVENT_PROGRESS && event_key(event))
+        event->object = event_counter(event) + RECORDING_MAX_COUNTERS * id_in(tape->keys, event_key(event));
     else if (event->type == EVENT_LAUNCH || event->type == EVENT_AWAIT)
         event->object = roster_id(&tape->roster, event->object | GPU_THREAD);
     else if (event->type == EVENT_AWAITED)

@@ -12,12 +12,12 @@ struct tape {
     struct roster roster;
     struct paths paths;
     struct quota quota;
-    GArray *events;               /* struct event, not yet written, in any order */
-    GHashTable *places, *sockets; /* their ids */
-    GHashTable *sleeps;           /* by BPF's key of a sleep, the path of the latest one */
-    int64_t written_ns;           /* all before it is written */
-    json_t *held;                 /* records that are kept back, or NULL */
-    uint64_t samples;             /* with a path */
+    GArray *events;                      /* struct event, not yet written, in any order */
+    GHashTable *places, *sockets, *keys; /* their ids */
+    GHashTable *sleeps;                  /* by BPF's key of a sleep, the path of the latest one */
+    int64_t written_ns;                  /* all before it is written */
+    json_t *held;                        /* records that are kept back, or NULL */
+    uint64_t samples;                    /* with a path */
 };
 
 /* With `hold`, no record reaches the profile before tape_release(). */

@@ -1,9 +1,9 @@
 #include "daemon/worker/target/writer.h"
 
+#include "profile/event.h"
+
 #include <sys/utsname.h>
 #include <unistd.h>
-
-#define FORMAT_VERSION 1
 
 void writer_init(struct writer *writer, struct job *job)
 {
@@ -56,7 +56,9 @@ void writer_header(struct writer *writer, const char *target)
     g_autofree char *started = g_date_time_format(now, "%FT%TZ");
     writer_add(writer,
                json_pack("{ss ss si ss ss so so si so so sb}", "type", "header", "format", "causald-profile",
-                         "version", FORMAT_VERSION, "id", writer->job->id, "started", started, "host",
+                         "version", PROFILE_VERSION, "id", writer->job->id, "started", started, "host",
+               json_pack("{ss ss si ss ss so so si so so}", "type", "header", "format", "causald-profile",
+                         "version", PROFILE_VERSION, "id", writer->job->id, "started", started, "host",
                          json_text(host.nodename), "kernel", json_text(host.release), "cpus",
                          (int)sysconf(_SC_NPROCESSORS_ONLN), "target", json_text(target), "options",
                          options_to_json(&writer->job->options), "marks_cuts", true));

@@ -2,8 +2,8 @@
 get_filename_component(sysroot ${WASI_LIBC}/../../.. ABSOLUTE)
 set(target --target=wasm32-wasi --sysroot=${sysroot})
 set(flags ${target} -std=gnu17 -O2 -mbulk-memory -Wall -Wextra ${WERROR})
-file(GLOB sources CONFIGURE_DEPENDS *.c ${PROJECT_SOURCE_DIR}/model/graph/*.c ${PROJECT_SOURCE_DIR}/model/replay/*.c)
-foreach(source IN LISTS sources ITEMS ${PROJECT_SOURCE_DIR}/model/estimate.c ${PROJECT_SOURCE_DIR}/profile/recording.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c ${PROJECT_SOURCE_DIR}/model/replay/*.c)
+foreach(source IN LISTS sources ITEMS ${PROJECT_SOURCE_DIR}/model/estimate.c)
     get_filename_component(name ${source} NAME_WE)
     add_custom_command(OUTPUT ${name}.o DEPENDS ${source} DEPFILE ${name}.d VERBATIM
         COMMAND ${CMAKE_C_COMPILER_LAUNCHER} ${CLANG} ${flags} -I${CMAKE_CURRENT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}

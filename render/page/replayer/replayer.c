@@ -1,63 +1,62 @@
-/* What ../replayer.js calls: it opens one parcel, and then lists changes and asks. */
-#include "model/replay/parcel.h"
+/* What ../replayer.js calls: it opens one image, and then lists changes and asks. */
+#include "model/replay/image.h"
 
 #define EXPORTED(name) __attribute__((export_name(name)))
 
 struct replayer {
-    struct parcel parcel;
-    GArray *changes, *figures;
+    struct image image;
+    TABLE(struct runs_change) changes;
+    doubles figures;
     bool *excused;
 };
 
 EXPORTED("allocate") void *replayer_allocate(size_t size)
 {
-    return g_malloc0_n(size, 1);
+    return zeroed(uint8_t, size);
 }
 
 /* Takes the bytes. */
 EXPORTED("open") struct replayer *replayer_open(uint8_t *bytes)
 {
-    struct replayer *replayer = g_new0(struct replayer, 1);
-    replayer->parcel = parcel_open(bytes);
-    replayer->changes = g_array_new(false, false, sizeof(struct panel_change));
-    replayer->figures = g_array_new(false, false, sizeof(double));
-    replayer->excused = g_new0(bool, replayer->parcel.panel.member_count);
-    g_free(bytes);
+    struct replayer *replayer = zeroed(struct replayer, 1);
+    replayer->image = image_open(bytes);
+    replayer->excused = zeroed(bool, replayer->image.runs.member_count);
+    free(bytes);
     return replayer;
 }
 
 EXPORTED("change") void replayer_change(struct replayer *replayer, uint32_t index, double speedup)
 {
-    const struct parcel_subject *subject =
-        &g_array_index(replayer->parcel.subjects, struct parcel_subject, index);
-    struct panel_change change = {subject->effect, (const void *)subject->paths->data, subject->paths->len,
-                                  speedup};
-    g_array_append_val(replayer->changes, change);
-    for (guint i = 0; i < subject->excused->len; i++)
-        replayer->excused[i] |= g_array_index(subject->excused, bool, i);
+    const struct image_subject *subject = &replayer->image.subjects.rows[index];
+    table_add(&replayer->changes, subject->effect, subject->paths.rows, subject->paths.count, speedup);
+    for (uint32_t i = 0; i < subject->excused.count; i++)
+        replayer->excused[i] |= subject->excused.rows[i];
 }
 
-static void add_figures(GArray *figures, struct estimate estimate)
+static void add_figures(doubles *figures, struct estimate estimate)
 {
-    g_array_append_vals(figures, (double[]){estimate.gain, estimate.low, estimate.high}, 3);
+    table_add(figures, estimate.gain);
+    table_add(figures, estimate.low);
+    table_add(figures, estimate.high);
 }
 
 /* Answers for the changes listed since the last time. The figures are a gain with its low and high end: for
  * the CPU time, and then for each point's mean and 99th percentile. */
 EXPORTED("ask") const double *replayer_ask(struct replayer *replayer, unsigned cpus)
 {
-    const struct panel *panel = &replayer->parcel.panel;
-    struct panel_question question = {.changes = (const void *)replayer->changes->data,
-                                      .count = replayer->changes->len,
-                                      .cpus = cpus,
-                                      .excused = replayer->excused};
-    g_autofree struct answer *answers = g_new(struct answer, panel->point_count);
-    add_figures(g_array_set_size(replayer->figures, 0), panel_ask(panel, &question, answers));
-    for (uint32_t i = 0; i < panel->point_count; i++) {
-        add_figures(replayer->figures, answers[i].gain);
-        add_figures(replayer->figures, answers[i].p99);
+    const struct runs *runs = &replayer->image.runs;
+    struct runs_question question = {.changes = replayer->changes.rows,
+                                     .count = replayer->changes.count,
+                                     .cpus = cpus,
+                                     .excused = replayer->excused};
+    auto_free struct answer *answers = zeroed(struct answer, runs->point_count);
+    replayer->figures.count = 0;
+    add_figures(&replayer->figures, runs_ask(runs, &question, answers));
+    for (uint32_t i = 0; i < runs->point_count; i++) {
+        add_figures(&replayer->figures, answers[i].gain);
+        add_figures(&replayer->figures, answers[i].p99);
     }
-    g_array_set_size(replayer->changes, 0);
-    memset(replayer->excused, 0, panel->member_count);
-    return (const void *)replayer->figures->data;
+    replayer->changes.count = 0;
+    memset(replayer->excused, 0, runs->member_count);
+    return replayer->figures.rows;
 }

@@ -23,7 +23,8 @@ static void measure(const struct recording *recording)
     struct rusage before, after;
     getrusage(RUSAGE_SELF, &before);
     double start = cpu_seconds();
-    struct forecast *forecast = forecast_new(recording);
+    struct graph *graph = graph_new(recording);
+    struct forecast *forecast = forecast_new(&graph->script);
     double prepared = cpu_seconds();
     struct answer answer;
     forecast_ask(forecast, &FASTER(CANDIDATE, 0.5F), &answer);
@@ -33,6 +34,7 @@ static void measure(const struct recording *recording)
     printf("%u %.4f %.4f %.1f\n", g_array_index(recording->slices, struct slice, 0).events->len,
            prepared - start, asked - prepared, (double)(after.ru_maxrss - before.ru_maxrss) * 1024 / 1e6);
     forecast_free(forecast);
+    graph_free(graph);
 }
 
 int main(int argc, char **argv)

@@ -1,5 +1,5 @@
-causald_unit_test(forecast forecast profile)
+causald_unit_test(forecast graph profile)
 
 # For tests/bench/replay, without the sanitizers.
 add_executable(bench-replay ${PROJECT_SOURCE_DIR}/tests/bench/programs/replay.c simulator.c)
-target_link_libraries(bench-replay PRIVATE common forecast)
+target_link_libraries(bench-replay PRIVATE common graph)

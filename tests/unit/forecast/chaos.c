@@ -1,7 +1,6 @@
 #include "tests/unit/forecast/chaos.h"
 
-#include "model/graph/waits.h"
-#include "model/replay/outcome.h"
+#include "model/replay/replay.h"
 
 #include <math.h>
 
@@ -16,17 +15,31 @@ enum {
 
 static struct event event_from(const uint8_t *bytes, unsigned threads, int64_t after_ns)
 {
-    static const uint8_t details[EVENT_TYPES] = {
-        2, STOP_DEAD + 1, 2, ALARM_OUTSIDER + 1, 1, 1, 1, TRAPS, 1, TRAPS, 1, 1, AWAITED_ROOM + 1, 1};
-    const unsigned objects[EVENT_TYPES] = {1,       STACKS + 1, threads,    1,          SOCKETS,
+    static const uint8_t details[EVENT_TYPES] = {2,
+                                                 STOP_FROZEN + 1,
+                                                 2,
+                                                 ALARM_MESSAGE + 1,
+                                                 1,
+                                                 1,
+                                                 RECEIPT_END + 1,
+                                                 TRAPS,
+                                                 1,
+                                                 TRAPS,
+                                                 1,
+                                                 1,
+                                                 AWAITED_ROOM + 1,
+                                                 1,
+                                                 1};
+    const unsigned objects[EVENT_TYPES] = {1,       STACKS + 1, threads,    SOCKETS,    SOCKETS,
                                            SOCKETS, SOCKETS,    COUNTERS,   STACKS + 1, 1,
-                                           threads, threads,    STACKS + 1, 1};
+                                           threads, threads,    STACKS + 1, 1,          SOCKETS};
     uint8_t type = bytes[0] % EVENT_TYPES;
     return (struct event){.time_ns = after_ns + (bytes[1] < 254 ? bytes[1] % 32 * (1L << bytes[1] / 32 * 2)
                                                                 : 1L << (bytes[1] % 2 ? 40 : 28)),
                           .thread = 1 + bytes[2] % threads,
                           .object = bytes[3] % objects[type] +
-                                    (type == EVENT_WAKE || type == EVENT_LAUNCH || type == EVENT_AWAIT),
+                                    (type == EVENT_WAKE || type == EVENT_LAUNCH || type == EVENT_AWAIT) +
+                                    (type == EVENT_PROGRESS) * RECORDING_MAX_COUNTERS * (bytes[3] / 64),
                           .place = bytes[2] / 64,
                           .type = type,
                           .detail = bytes[0] / EVENT_TYPES % details[type]};
@@ -69,42 +82,36 @@ struct recording *chaos_recording(const uint8_t *bytes, size_t size)
     return recording;
 }
 
-/* Gives every step a cell of its own, and sees whether a replay writes to each. */
-static bool plays_every_step(const struct scene *scene, const float *saved, const float *waits)
+/* Gives every step a cell of its own, and sees whether a replay writes to each. Steps that all take a
+ * while tell a cell that was written from one that was not. */
+static bool plays_every_step(const struct script *script, struct script_slice slice,
+                             const struct change *change)
 {
-    struct script script = scene->script;
-    g_autofree struct step *steps = script.steps =
-        g_memdup2(script.steps, script.step_count * sizeof(*steps));
-    g_autofree double *cells = g_new(double, script.step_count);
-    for (uint32_t i = 0; i < script.step_count; i++) {
+    g_autofree struct step *steps = slice.steps.rows =
+        g_memdup2(slice.steps.rows, slice.steps.count * sizeof(*steps));
+    slice.cell_count = slice.steps.count;
+    for (uint32_t i = 0; i < slice.steps.count; i++) {
         steps[i].cell = i;
-        cells[i] = NAN;
+        steps[i].recorder_ns += 1e12F;
     }
-    g_autofree struct replay_entry *entries =
-        g_new(struct replay_entry, 2 * (size_t)script.strand_count + script.task_count + 1);
-    g_autofree struct replay_strand *strands = g_new(struct replay_strand, script.strand_count);
-    g_autofree uint32_t *numbers =
-        g_new(uint32_t, (size_t)script.team_count + script.task_count + script.step_count + 1);
-    g_autofree struct step_change *changes = waits_shorten(scene, waits);
-    replay(&script, &(struct replay_changes){saved, changes, &scene->capacity, false},
-           &(struct replay_room){entries, strands, numbers, cells});
-    for (uint32_t i = 0; i < script.step_count; i++)
-        if (!isfinite(cells[i]) || cells[i] < 0)
+    auto_free double *cells = replay(script, &slice, change);
+    for (uint32_t i = 0; i < slice.steps.count; i++)
+        if (!isfinite(cells[i]) || cells[i] <= 0)
             return false;
     return true;
 }
 
-static bool plays_every_scene(const struct forecast *forecast)
+static bool plays_every_slice(const struct script *script)
 {
-    const struct stage *stage = forecast_stage(forecast);
-    g_autoptr(GArray) array = g_array_new(false, false, sizeof(float));
-    float *saved = (float *)(void *)g_array_set_size(array, stage->cast.shares.sorts->len)->data;
+    auto_free float *saved = zeroed(float, script->sorts.count);
     for (unsigned round = 0; round < 3; round++) {
-        for (guint i = 0; i < stage->cast.shares.sorts->len; i++)
+        for (guint i = 0; i < script->sorts.count; i++)
             saved[i] = (float)(i * round % 3) / 2;
         const float waits[STACKS + 1] = {0, (float)round / 2, 0, (float)round / 4};
-        for (guint i = 0; i < stage->scenes->len; i++)
-            if (!plays_every_step(&g_array_index(stage->scenes, struct scene, i), saved, waits))
+        struct change change = {
+            .code = saved, .waits = waits, .as_recorded = true, .reading = round % READINGS};
+        table_foreach(slice, &script->slices)
+            if (!plays_every_step(script, *slice, &change))
                 return false;
     }
     return true;
@@ -121,10 +128,11 @@ static bool is_sound(struct estimate estimate)
 
 static const char *fault_in(const struct forecast *forecast, const struct recording *recording)
 {
-    const struct forecast_facts *facts = forecast_facts(forecast);
-    if (isinf(facts->fidelity) || !isfinite(facts->misplaced + facts->busy_cpus + facts->throttled))
+    const struct script_facts *facts = &forecast_script(forecast)->facts;
+    if (isinf(forecast_facts(forecast)->fidelity) ||
+        !isfinite(facts->misplaced + facts->busy_cpus + facts->throttled))
         return "a fact is no number";
-    if (!plays_every_scene(forecast))
+    if (!plays_every_slice(forecast_script(forecast)))
         return "a step was not played";
     size_t count = recording->stacks->len > 2 ? 2 : 0;
     const struct faster_stack same[] = {{1, 0}, {2, 0}}, faster[] = {{1, 1}, {2, 0.5F}};
@@ -152,8 +160,10 @@ static const char *fault_in(const struct forecast *forecast, const struct record
 
 const char *chaos_fault(const struct recording *recording)
 {
-    struct forecast *forecast = forecast_new(recording);
+    struct graph *graph = graph_new(recording);
+    struct forecast *forecast = forecast_new(&graph->script);
     const char *fault = fault_in(forecast, recording);
     forecast_free(forecast);
+    graph_free(graph);
     return fault;
 }

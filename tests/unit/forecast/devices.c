@@ -1,4 +1,5 @@
 /* Recordings of a host thread and a GPU, whose gains follow from their times. */
+#include "model/graph/graph.h"
 #include "model/replay/forecast.h"
 
 #include <criterion/criterion.h>
@@ -91,12 +92,14 @@ static double gain_of(void (*round)(struct take *), enum waiting waiting, uint32
     }
     g_array_append_val(recording->slices,
                        ((struct slice){.probed = true, .end_ns = take.now_ns, .events = take.events}));
-    struct forecast *forecast = forecast_new(recording);
+    struct graph *graph = graph_new(recording);
+    struct forecast *forecast = forecast_new(&graph->script);
     struct answer answer;
     forecast_ask(forecast, &(struct question){.code = &(struct faster_stack){stack, saved}, .code_count = 1},
                  &answer);
     cr_expect_float_eq(forecast_facts(forecast)->fidelity, 1, 0.001);
     forecast_free(forecast);
+    graph_free(graph);
     recording_free(recording);
     return answer.gain.gain;
 }

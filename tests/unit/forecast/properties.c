@@ -85,8 +85,7 @@ Test(codec, round_trips_and_refuses_damage)
 Test(codec, refuses_unknown_types_and_details)
 {
     const struct event unknown[] = {{.type = EVENT_TYPES},
-                                    {.type = 15},
-                                    {.type = EVENT_ALARM, .detail = ALARM_OUTSIDER + 1},
+                                    {.type = EVENT_ALARM, .detail = ALARM_MESSAGE + 1},
                                     {.type = EVENT_PROGRESS, .detail = TRAPS}};
     g_autoptr(GArray) events = g_array_new(false, false, sizeof(struct event));
     for (size_t i = 0; i < G_N_ELEMENTS(unknown); i++) {

@@ -19,6 +19,8 @@ enum path {
 #define DISK(path, us) {OP_DISK, path, (us) * 1000L, 0, 0}
 #define TICK(us) {OP_TICK, DOZING, (us) * 1000L, 0, 0}
 #define ARRIVAL(us) {OP_ARRIVAL, DOZING, (us) * 1000L, 0, 0}
+#define VSYNC(us) {OP_VSYNC, DOZING, (us) * 1000L, 0, 0}
+#define THINK(us) {OP_THINK, DOZING, (us) * 1000L, 0, 0}
 #define TAKE(queue) {OP_TAKE, IDLING, 0, queue, 0}
 #define TAKE_WITHIN(queue, us) {OP_TAKE, IDLING, (us) * 1000L, queue, 0}
 #define LOCK(queue) {OP_TAKE, LOCKING, 0, queue, 0}
@@ -35,8 +37,9 @@ enum path {
 #define EVERY(rounds) {OP_EVERY, 0, 0, 0, rounds}
 #define TIMES(rounds) {OP_TIMES, 0, 0, 0, rounds}
 #define EXIT {OP_EXIT, 0, 0, 0, 0}
-#define THREADS(count, ...) {count, {__VA_ARGS__}, false}
-#define PEERS(count, ...) {count, {__VA_ARGS__}, true}
+#define THREADS(count, ...) {count, {__VA_ARGS__}, false, false}
+#define PEERS(count, ...) {count, {__VA_ARGS__}, true, false}
+#define REMOTE(count, ...) {count, {__VA_ARGS__}, true, true}
 // clang-format on
 
 #define FASTER(path, part) ((struct question){.code = &(struct faster_stack){path, part}, .code_count = 1})

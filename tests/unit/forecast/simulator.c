@@ -45,6 +45,7 @@ struct machine {
     int64_t now_ns, budget_ns;
     double quota, cpu_ns, progress, throttled_ns;
     unsigned cpus, idle_cpus;
+    uint32_t arrived; /* the socket that last got a message from another host */
     bool over;
     GSequence *alarms;
     GQueue runnable;
@@ -74,6 +75,13 @@ static void note(struct machine *machine, const struct thread *thread, enum even
     uint32_t place =
         1 + (thread->role - machine->program->roles) * SIM_OPS + (thread->op - thread->role->ops);
     struct event event = {machine->now_ns, thread->id, object, placed ? place : 0, type, detail, 0};
+    const struct thread *woken = type == EVENT_WAKE ? machine->threads->pdata[object - 1] : NULL;
+    if (thread->role->remote && type == EVENT_DELIVER)
+        event = (struct event){machine->now_ns, 1, machine->arrived = object, 0, EVENT_ARRIVAL, 0, 0};
+    else if (thread->role->remote && woken && !woken->role->remote)
+        event = (struct event){machine->now_ns, object, machine->arrived, 0, EVENT_ALARM, ALARM_MESSAGE, 0};
+    else if (thread->role->remote || (woken && woken->role->remote))
+        return;
     if (machine->events)
         g_array_append_val(machine->events, event);
 }
@@ -192,7 +200,8 @@ static bool receive(struct machine *machine, struct thread *thread, struct queue
         return false;
     bool serves = queue != &thread->replies;
     thread->client = serves ? thread->token : thread->client;
-    note(machine, thread, EVENT_RECEIVE, serves ? 2 * thread->client->id : 2 * thread->id + 1, 0);
+    note(machine, thread, EVENT_RECEIVE, serves ? 2 * thread->client->id : 2 * thread->id + 1,
+         serves ? RECEIPT_ACCEPTED : RECEIPT_OTHER);
     return true;
 }
 
@@ -225,6 +234,10 @@ static bool nap(struct machine *machine, struct thread *thread)
             op->type == OP_TICK ? op->ns : (int64_t)(-log(draw(&thread->chance)) * (double)op->ns);
         ns = (double)(thread->due_ns - machine->now_ns);
     }
+    if (op->type == OP_VSYNC)
+        ns = (double)(op->ns - machine->now_ns % op->ns);
+    if (op->type == OP_THINK)
+        ns *= -log(draw(&thread->chance));
     if (ns <= 0)
         return true;
     leave_cpu(machine, thread, op->type == OP_DISK ? STOP_BLOCKED : STOP_ASLEEP);
@@ -263,7 +276,10 @@ static bool work(struct machine *machine, struct thread *thread)
 
 static bool pass_point(struct machine *machine, struct thread *thread, unsigned counter)
 {
-    note(machine, thread, EVENT_PROGRESS, counter, TRAP_NONE);
+    guint key = counter && machine->program->keyed
+                    ? 1 + (counter == 1 ? machine->begins : machine->latencies)->len
+                    : 0;
+    note(machine, thread, EVENT_PROGRESS, counter + RECORDING_MAX_COUNTERS * key, TRAP_NONE);
     machine->progress += counter == 0 && machine->now_ns >= SIM_WARM_UP_NS;
     if (counter == 1)
         g_array_append_val(machine->begins, machine->now_ns);
@@ -286,6 +302,8 @@ static bool perform(struct machine *machine, struct thread *thread)
     case OP_DISK:
     case OP_TICK:
     case OP_ARRIVAL:
+    case OP_VSYNC:
+    case OP_THINK:
         return nap(machine, thread);
     case OP_TAKE:
         return take(machine, thread, queue);

@@ -2,6 +2,7 @@
  * the changed program, which gives the true answer to a question. It shares no code with the replay. */
 #pragma once
 
+#include "model/graph/graph.h"
 #include "model/replay/forecast.h"
 
 #define US 1000
@@ -21,6 +22,8 @@ enum op_type {
     OP_DISK,     /* the same for about `ns`, until a device */
     OP_TICK,     /* until the next multiple of `ns` */
     OP_ARRIVAL,  /* until the next of random times that are `ns` apart on average */
+    OP_VSYNC,    /* until the next multiple of `ns` that is still to come */
+    OP_THINK,    /* for a random time, of `ns` on average */
     OP_TAKE,     /* a token from `queue`; if `ns` is set, it times out after that and tries again */
     OP_GIVE,     /* a token to `queue` */
     OP_BARRIER,  /* at `queue`, for `count` threads */
@@ -46,6 +49,7 @@ struct role {
     unsigned threads;
     struct op ops[SIM_OPS];
     bool peer;
+    bool remote; /* on another host: only its messages are seen */
 };
 
 struct program {
@@ -57,6 +61,7 @@ struct program {
     double quota;             /* in CPUs; 0 for none */
     bool job;                 /* it ends when its first thread does, and has no progress point */
     bool latency;             /* it has a second point */
+    bool keyed;               /* whose BEGIN and END take the request's number */
     int64_t length_ns;
     int64_t slice_ns; /* every other stretch of this length has samples alone; 0 for one slice */
 };

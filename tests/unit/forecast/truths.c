@@ -1,57 +1,5 @@
 /* Forecasts from simulated recordings, held against really running the changed program. */
-#include "tests/unit/forecast/scripts.h"
-
-#include <criterion/criterion.h>
-#include <math.h>
-
-#define SEED 1
-#define MOST_ERROR 2.5 /* in points */
-
-struct subject {
-    struct program program;
-    struct recording *recording;
-    struct forecast *forecast;
-};
-
-static struct subject subject_of(struct program program)
-{
-    program.cpus = program.cpus ?: 2;
-    program.length_ns = program.length_ns ?: 2 * SECOND;
-    struct recording *recording = simulate_recording(&program, SEED);
-    return (struct subject){program, recording, forecast_new(recording)};
-}
-
-static void subject_clear(struct subject *subject)
-{
-    forecast_free(subject->forecast);
-    recording_free(subject->recording);
-}
-
-#define SUBJECT __attribute__((cleanup(subject_clear))) struct subject
-
-static void expect_near(const char *what, struct estimate estimate, double before, double after, double most)
-{
-    double real = 100 * (1 - after / before);
-    cr_expect(fabs(estimate.gain - real) <= most, "%s: %.1f for a real %.1f", what, estimate.gain, real);
-}
-
-static void expect_true(struct program program, struct question question)
-{
-    SUBJECT subject = subject_of(program);
-    struct answer answers[2];
-    struct estimate cpu = forecast_ask(subject.forecast, &question, answers);
-    struct run before = simulate(&subject.program, &(struct question){0}, SEED);
-    struct run after = simulate(&subject.program, &question, SEED);
-    expect_near("throughput", answers[0].gain, before.unit_ns, after.unit_ns, MOST_ERROR);
-    cr_expect_float_eq(forecast_facts(subject.forecast)->fidelity, 1, 0.05, "fidelity %.3f",
-                       forecast_facts(subject.forecast)->fidelity);
-    if (!program.job)
-        expect_near("CPU time", cpu, before.cpu_ns, after.cpu_ns, MOST_ERROR);
-    if (program.latency) {
-        expect_near("latency", answers[1].gain, before.latency_ns, after.latency_ns, 2 * MOST_ERROR);
-        expect_near("p99", answers[1].p99, before.p99_ns, after.p99_ns, 3 * MOST_ERROR);
-    }
-}
+#include "tests/unit/forecast/subject.h"
 
 /* At two speedups, from one slice and from many. */
 static void expect_candidate_true(struct program program)
@@ -63,7 +11,6 @@ static void expect_candidate_true(struct program program)
     expect_true(program, FASTER(CANDIDATE, 0.5F));
 }
 
-#define PROGRAM(...) ((struct program){.roles = {__VA_ARGS__}})
 #define CRITICAL                                                                                             \
     THREADS(1, WORK(CANDIDATE, 2000), BARRIER(2), DONE), THREADS(1, WORK(OTHER, 1400), BARRIER(2))
 
@@ -75,7 +22,9 @@ static const struct program pipeline = {.roles = {THREADS(1, WORK(CANDIDATE, 200
                                                   THREADS(1, TAKE(1), GIVE(0), WORK(OTHER, 1300), DONE)},
                                         .tokens = {4}};
 static const struct program locked = {
-    .roles = {THREADS(2, WORK(OTHER, 1000), LOCK(0), WORK(CANDIDATE, 3000), GIVE(0), DONE)}, .tokens = {1}};
+    .roles = {THREADS(2, WORK(OTHER, 1000), LOCK(0), WORK(CANDIDATE, 3000), GIVE(0), DONE)},
+    .tokens = {1},
+    .calls = {[LOCKING] = WAIT_LOCK}};
 static const struct program io_pool = {
     .roles = {THREADS(8, WORK(CANDIDATE, 100), WORK(OTHER, 50), DISK(THE_WAIT, 1000), DONE)}};
 static const struct program event_loop = {
@@ -198,6 +147,13 @@ static void insert_pause(struct slice *slice, uint8_t before_type)
     guint i = slice->events->len / 2;
     while (g_array_index(slice->events, struct event, i).type != before_type)
         i++;
+    /* A thread that sleeps through it was stopped. */
+    for (guint stop = i; before_type == EVENT_ALARM || before_type == EVENT_RUN; stop--) {
+        if (g_array_index(slice->events, struct event, stop).type == EVENT_STOP) {
+            g_array_index(slice->events, struct event, stop).detail = STOP_FROZEN;
+            break;
+        }
+    }
     for (; i < slice->events->len; i++)
         g_array_index(slice->events, struct event, i).time_ns += 3 * SECOND;
     slice->end_ns += 3 * SECOND;
@@ -205,19 +161,81 @@ static void insert_pause(struct slice *slice, uint8_t before_type)
 
 Test(code, is_not_decided_by_a_pause_of_seconds)
 {
-    const uint8_t types[] = {EVENT_SAMPLE, EVENT_ALARM, EVENT_RUN, EVENT_PROGRESS};
+    const uint8_t types[] = {EVENT_SAMPLE, EVENT_STOP, EVENT_ALARM, EVENT_RUN};
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
         SUBJECT subject = subject_of(PROGRAM(THREADS(1, WORK(CANDIDATE, 2000), DISK(THE_WAIT, 1000), DONE)));
         insert_pause(&g_array_index(subject.recording->slices, struct slice, 0), types[i]);
-        forecast_free(subject.forecast);
-        subject.forecast = forecast_new(subject.recording);
+        subject_renew(&subject);
         struct answer answer;
         forecast_ask(subject.forecast, &FASTER(CANDIDATE, 0.5F), &answer);
         expect_near("code", answer.gain, 3, 2, 1);
         forecast_ask(subject.forecast, &SHORTER(THE_WAIT, 0.5F), &answer);
         expect_near("wait", answer.gain, 3, 2.5, 1);
-        cr_expect_float_eq(forecast_facts(subject.forecast)->paused_ns, 3 * SECOND, 2 * MS);
+        cr_expect_float_eq(subject.graph->script.facts.paused_ns, 3 * SECOND, 2 * MS);
     }
+}
+
+Test(waits, two_long_stalls_in_a_call_are_no_pause)
+{
+    struct program program = PROGRAM(
+        THREADS(1, WORK(CANDIDATE, 2000), DISK(CHORE, 300), DONE, EVERY(1300), NAP(THE_WAIT, 2000000)));
+    program.calls[THE_WAIT] = WAIT_SLEEP;
+    program.length_ns = 10100L * MS;
+    SUBJECT subject = subject_of(program);
+    cr_expect_float_eq(subject_gain(&subject, SHORTER(THE_WAIT, 0.5F)).gain, 20, 1);
+    cr_expect_float_eq(subject_gain(&subject, FASTER(CANDIDATE, 0.5F)).gain, 26, 1);
+}
+
+Test(code, beside_a_background_thread_that_is_fed_and_never_keeps_up)
+{
+    struct program program = PROGRAM(THREADS(1, WORK(CANDIDATE, 2000), DONE, EVERY(50), GIVE(0)),
+                                     THREADS(1, TAKE(0), WORK(CHORE, 105000)));
+    expect_true(program, FASTER(CHORE, 0.5F));
+    SUBJECT subject = subject_of(program);
+    cr_expect_float_eq(subject_gain(&subject, FASTER(CANDIDATE, 0.5F)).gain, 50, 1);
+}
+
+Test(code, beside_a_follower_that_may_not_need_to_keep_up)
+{
+    SUBJECT subject = subject_of(
+        PROGRAM(THREADS(1, WORK(CANDIDATE, 2000), DONE, GIVE(0)), THREADS(1, TAKE(0), WORK(CHORE, 1400))));
+    struct estimate gain = subject_gain(&subject, FASTER(CANDIDATE, 0.5F));
+    cr_expect(gain.low < 30 && gain.high > 50, "%.1f to %.1f", gain.low, gain.high);
+}
+
+Test(code, that_a_timer_thread_stops)
+{
+    struct program program = {.roles = {THREADS(1, LOCK(0), WORK(CANDIDATE, 300), GIVE(0), DONE),
+                                        THREADS(1, NAP(DOZING, 8000), LOCK(0), WORK(CHORE, 2000), GIVE(0))},
+                              .tokens = {1}};
+    for (int named = 0; named <= 1; named++) {
+        program.calls[LOCKING] = named ? WAIT_LOCK : WAIT_THREAD;
+        SUBJECT subject = subject_of(program);
+        for (uint32_t path = CANDIDATE; path <= CHORE; path += CHORE - CANDIDATE)
+            cr_expect_float_eq(subject_gain(&subject, FASTER(path, 0.5F)).gain,
+                               subject_real_gain(&subject, FASTER(path, 0.5F)), MOST_ERROR);
+    }
+}
+
+Test(code, in_either_of_two_threads_that_may_be_the_work)
+{
+    SUBJECT subject = subject_of(PROGRAM(THREADS(1, WORK(CANDIDATE, 2000)), THREADS(1, WORK(OTHER, 2000))));
+    g_array_index(subject.recording->points, struct recorded_point, 0).uncounted = true;
+    subject_renew(&subject);
+    struct estimate gain = subject_gain(&subject, FASTER(CANDIDATE, 0.5F));
+    cr_expect(gain.low < 0 && gain.high > 50 && gain.high < 55, "%.1f to %.1f", gain.low, gain.high);
+}
+
+/* The gains of the two differ only if their threads are told apart, although they have one name. */
+Test(code, in_threads_of_one_name_at_one_place)
+{
+    SUBJECT subject = subject_of(PROGRAM(THREADS(1, WORK(CANDIDATE, 400), BARRIER(2), DONE),
+                                         THREADS(1, WORK(OTHER, 300), BARRIER(2))));
+    GArray *events = g_array_index(subject.recording->slices, struct slice, 0).events;
+    for (guint i = 0; i < events->len; i++)
+        g_array_index(events, struct event, i).place = g_array_index(events, struct event, i).place != 0;
+    subject_renew(&subject);
+    cr_expect_float_eq(subject_gain(&subject, FASTER(OTHER, 0.5F)).gain, 0, 1);
 }
 
 Test(code, beside_long_sleeps_that_are_a_habit)
@@ -258,23 +276,20 @@ Test(waits, a_lock_that_nobody_waits_for)
     unlocked.tokens[0] = 2;
     expect_near("lock", answer.gain, simulate(&subject.program, &(struct question){0}, SEED).unit_ns,
                 simulate(&unlocked, &(struct question){0}, SEED).unit_ns, MOST_ERROR);
-    const struct wait_facts *facts = &forecast_waits(subject.forecast)[LOCKING];
-    cr_expect(facts->lock && !facts->idle);
-    cr_expect_eq(facts->ended_ns[ENDED_BY_THREAD], facts->waited_ns);
+    cr_expect_float_eq(subject.graph->script.stacks.rows[LOCKING].waited_ns, 1300 * MS, 50 * MS);
 }
 
 Test(waits, a_lock_whose_waits_time_out_and_begin_again)
 {
     struct program program = locked;
     program.roles[0].ops[1].ns = 300L * US;
-    program.calls[LOCKING] = WAIT_LOCK;
     SUBJECT retrying = subject_of(program);
     SUBJECT patient = subject_of(locked);
     struct answer found, wanted;
     forecast_ask(retrying.forecast, &SHORTER(LOCKING, 0.5F), &found);
     forecast_ask(patient.forecast, &SHORTER(LOCKING, 0.5F), &wanted);
     cr_expect_float_eq(found.gain.gain, wanted.gain.gain, MOST_ERROR);
-    cr_expect_not(forecast_waits(retrying.forecast)[LOCKING].idle);
+    cr_expect_gt(retrying.graph->script.stacks.rows[LOCKING].waited_ns, 1200 * MS);
 }
 
 Test(waits, facts_tell_what_ended_them_and_who_is_idle)
@@ -285,27 +300,25 @@ Test(waits, facts_tell_what_ended_them_and_who_is_idle)
     program.calls[IDLING] = WAIT_ACCEPTED;
     program.calls[THE_WAIT] = WAIT_CONNECTED;
     SUBJECT subject = subject_of(program);
-    const struct wait_facts *waits = forecast_waits(subject.forecast);
-    cr_expect(waits[IDLING].idle && waits[DOZING].idle && !waits[CHORE].idle && !waits[THE_WAIT].idle);
-    cr_expect_float_eq(waits[CHORE].ended_ns[ENDED_BY_DEVICE] / waits[CHORE].waits, 500 * US, 10 * US);
-    cr_expect_float_eq(waits[THE_WAIT].ended_ns[ENDED_BY_PEER] / waits[THE_WAIT].waits, 1100 * US, 20 * US);
-    cr_expect_float_eq(waits[DOZING].ended_ns[ENDED_BY_TIMER], 1900 * MS, 60 * MS);
+    const struct stack_facts *waits = subject.graph->script.stacks.rows;
+    cr_expect(!waits[IDLING].waits && !waits[DOZING].waits);
+    cr_expect_float_eq(waits[CHORE].waited_ns / waits[CHORE].waits, 500 * US, 10 * US);
+    cr_expect_float_eq(waits[THE_WAIT].for_peers_ns / waits[THE_WAIT].waits, 1100 * US, 20 * US);
 
     SUBJECT starved = subject_of(pipeline);
-    cr_expect(forecast_waits(starved.forecast)[IDLING].idle);
+    cr_expect_eq(starved.graph->script.stacks.rows[IDLING].waits, 0);
 }
 
 Test(waits, that_were_recorded_without_a_stack_take_that_of_their_place)
 {
     SUBJECT subject = subject_of(io_pool);
-    double all = forecast_waits(subject.forecast)[THE_WAIT].waits;
+    double all = subject.graph->script.stacks.rows[THE_WAIT].waits;
     GArray *events = g_array_index(subject.recording->slices, struct slice, 0).events;
     for (guint i = 0; i < events->len; i++)
         if (g_array_index(events, struct event, i).type == EVENT_STOP && i % 50 != 49)
             g_array_index(events, struct event, i).object = 0;
-    forecast_free(subject.forecast);
-    subject.forecast = forecast_new(subject.recording);
-    cr_expect_eq(forecast_waits(subject.forecast)[THE_WAIT].waits, all);
+    subject_renew(&subject);
+    cr_expect_eq(subject.graph->script.stacks.rows[THE_WAIT].waits, all);
 }
 
 Test(cpus, more_and_fewer)
@@ -329,56 +342,6 @@ Test(cpus, under_a_quota_all_cpu_time_counts_and_more_cpus_do_not)
     expect_true(program, (struct question){.unthrottled = true});
     expect_true(program, (struct question){.cpus = 4});
     SUBJECT subject = subject_of(program);
-    cr_expect_gt(forecast_facts(subject.forecast)->throttled, 0.6);
-    cr_expect_lt(forecast_facts(subject.forecast)->misplaced, 0.05);
-}
-
-static void expect_open(struct program program, bool open)
-{
-    program.length_ns = 8 * SECOND;
-    expect_true(program, FASTER(CANDIDATE, 0.5F));
-    SUBJECT subject = subject_of(program);
-    cr_expect_eq(forecast_facts(subject.forecast)->open[0], open);
-}
-
-Test(loads, a_queue_shrinks_by_more_than_the_work)
-{
-    expect_open(
-        (struct program){.roles = {THREADS(1, ARRIVAL(2000), BEGIN, GIVE(0)),
-                                   THREADS(1, TAKE(0), WORK(CANDIDATE, 500), WORK(OTHER, 500), END, DONE)},
-                         .calls = {[DOZING] = WAIT_DEADLINE},
-                         .latency = true},
-        true);
-}
-
-Test(loads, a_rare_path_makes_the_tail)
-{
-    expect_open((struct program){.roles = {THREADS(1, ARRIVAL(3000), BEGIN, GIVE(0)),
-                                           THREADS(1, TAKE(0), WORK(OTHER, 500), END, DONE, EVERY(50),
-                                                   TAKE(0), WORK(CANDIDATE, 6000), END, DONE)},
-                                 .calls = {[DOZING] = WAIT_DEADLINE},
-                                 .latency = true},
-                true);
-}
-
-Test(loads, a_frame_waits_for_its_deadline)
-{
-    expect_open(PROGRAM(THREADS(1, WORK(CANDIDATE, 4000), DONE, TICK(10000))), true);
-}
-
-Test(loads, a_pause_is_no_deadline_even_if_the_call_names_one)
-{
-    expect_open((struct program){.roles = {THREADS(1, WORK(CANDIDATE, 4000), DONE, NAP(DOZING, 6000))},
-                                 .calls = {[DOZING] = WAIT_DEADLINE}},
-                false);
-}
-
-Test(loads, clients_with_a_schedule_set_the_rate_and_those_that_think_do_not)
-{
-    struct program program = {.roles = {THREADS(1, SERVE(0), WORK(CANDIDATE, 500), REPLY, DONE),
-                                        PEERS(2, ARRIVAL(3000), SEND(0), AWAIT)},
-                              .calls = {[IDLING] = WAIT_POLL}};
-    expect_open(program, true);
-    program.roles[1].ops[0] = (struct op)NAP(DOZING, 3000);
-    expect_open(program, false);
+    cr_expect_gt(subject.graph->script.facts.throttled, 0.6);
+    cr_expect_lt(subject.graph->script.facts.misplaced, 0.05);
 }

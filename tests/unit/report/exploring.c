@@ -1,9 +1,9 @@
-/* The call tree, the limiting path and the parcel, on made-up recordings whose answers follow from
+/* The call tree, the limiting path and the image, on made-up recordings whose answers follow from
  * arithmetic. */
 #include "analysis/calltree.h"
 #include "analysis/subjects.h"
 #include "base/json.h"
-#include "model/replay/parcel.h"
+#include "model/replay/image.h"
 #include "render/why.h"
 #include "tests/unit/report/recorded.h"
 
@@ -132,24 +132,25 @@ Test(why, waiting_for_a_cpu_is_on_the_path)
     cr_expect_float_eq(covered(trace, 2, "ready"), 20, 4);
 }
 
-Test(parcel, gives_the_same_answers_once_opened)
+Test(image, gives_the_same_answers_once_opened)
 {
     auto_opened opened = open_recorded(&(struct recorded){LOPSIDED, .parts = 4, .queued_us = 7});
     const struct subject *subject = opened.forecaster->subjects->pdata[0];
-    g_autoptr(GArray) excused = g_array_set_size(g_array_new(false, true, sizeof(bool)), 1);
-    g_autoptr(GArray) subjects = g_array_new(false, false, sizeof(struct parcel_subject));
-    g_array_append_val(subjects, ((struct parcel_subject){PANEL_CODE, subject->paths, excused}));
-    g_autoptr(GArray) bytes = parcel_pack(&(struct parcel){opened.forecaster->panel, subjects});
-    static struct parcel parcel; /* nothing frees it */
-    parcel = parcel_open((const uint8_t *)bytes->data);
+    struct image_subject packed = {
+        .effect = RUNS_CODE,
+        .paths = {.rows = (uint32_t *)(void *)subject->paths->data, .count = subject->paths->len}};
+    auto_free image_bytes bytes =
+        image_pack(&(struct image){opened.forecaster->pooled, {.rows = &packed, .count = 1}});
+    static struct image image; /* nothing frees it */
+    image = image_open(bytes.rows);
 
-    const GArray *paths = g_array_index(parcel.subjects, struct parcel_subject, 0).paths;
-    struct panel_question question = {
-        &(struct panel_change){PANEL_CODE, (const void *)paths->data, paths->len, 40}, 1, 0, false,
+    const struct image_subject *found = image.subjects.rows;
+    struct runs_question question = {
+        &(struct runs_change){RUNS_CODE, found->paths.rows, found->paths.count, 40}, 1, 0, false,
         &(bool){false}};
     struct answer before, after;
-    panel_ask(&opened.forecaster->panel, &question, &before);
-    panel_ask(&parcel.panel, &question, &after);
+    runs_ask(&opened.forecaster->pooled, &question, &before);
+    runs_ask(&image.runs, &question, &after);
     cr_expect_float_eq(before.gain.gain, 24, 1);
     cr_expect(before.gain.gain == after.gain.gain && before.gain.low == after.gain.low);
 }

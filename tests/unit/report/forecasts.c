@@ -161,7 +161,6 @@ Test(forecasts, unknown_ids_cost_the_slice)
         {.type = EVENT_WAKE, .thread = 1},
         {.type = EVENT_SAMPLE, .thread = 1, .object = 5},
         {.type = EVENT_STOP, .thread = 1, .object = 5},
-        {.type = EVENT_PROGRESS, .thread = 1, .object = RECORDING_MAX_COUNTERS},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(strays); i++) {
         auto_json report = report_of_recorded(&(struct recorded){LOPSIDED, .parts = 20, .extra = strays[i]});

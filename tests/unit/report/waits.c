@@ -60,85 +60,98 @@ enum path {
     NEXT_REQUEST
 };
 
-struct script {
+struct story {
     GArray *events;
     int64_t end_us;
 };
 
-static void add(struct script *script, int64_t time_us, enum event_type type, unsigned thread,
-                unsigned object, unsigned detail)
+static void add(struct story *story, int64_t time_us, enum event_type type, unsigned thread, unsigned object,
+                unsigned detail)
 {
     unsigned place = type == EVENT_STOP                             ? object
                      : type == EVENT_WAKE || type == EVENT_PROGRESS ? 10 + type
                                                                     : 0;
-    g_array_append_val(script->events,
+    g_array_append_val(story->events,
                        ((struct event){time_us * NS_PER_US, thread, object, place, type, detail, 0}));
-    script->end_us = MAX(script->end_us, time_us);
+    story->end_us = MAX(story->end_us, time_us);
 }
 
-static void work(struct script *script, unsigned thread, int64_t from_us, int64_t length_us)
+static void work(struct story *story, unsigned thread, int64_t from_us, int64_t length_us)
 {
     for (int64_t at = 50; at < length_us; at += 100)
-        add(script, from_us + at, EVENT_SAMPLE, thread, WORK, 0);
+        add(story, from_us + at, EVENT_SAMPLE, thread, WORK, 0);
 }
 
-static void nap(struct script *script, unsigned thread, enum path path, int64_t from_us, int64_t length_us)
+static void nap(struct story *story, unsigned thread, enum path path, int64_t from_us, int64_t length_us)
 {
-    add(script, from_us, EVENT_STOP, thread, path, STOP_ASLEEP);
-    add(script, from_us + length_us, EVENT_ALARM, thread, 0, ALARM_DEVICE);
-    add(script, from_us + length_us, EVENT_RUN, thread, 0, 1);
+    add(story, from_us, EVENT_STOP, thread, path, STOP_ASLEEP);
+    add(story, from_us + length_us, EVENT_ALARM, thread, 0, ALARM_DEVICE);
+    add(story, from_us + length_us, EVENT_RUN, thread, 0, 1);
 }
 
 /* One thread works for 1000 us, and then sleeps. */
-static struct script alone(enum path path, int64_t nap_us, bool at_random)
+static struct story alone(enum path path, int64_t nap_us, bool at_random)
 {
-    struct script script = {g_array_new(false, false, sizeof(struct event)), 0};
+    struct story story = {g_array_new(false, false, sizeof(struct event)), 0};
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int round = 0; round < ROUNDS; round++) {
-        int64_t start_us = script.end_us;
-        work(&script, 1, start_us, 1000);
-        add(&script, start_us + 1000, EVENT_PROGRESS, 1, 0, 0);
-        nap(&script, 1, path, start_us + 1000,
+        int64_t start_us = story.end_us;
+        work(&story, 1, start_us, 1000);
+        add(&story, start_us + 1000, EVENT_PROGRESS, 1, 0, 0);
+        nap(&story, 1, path, start_us + 1000,
             at_random ? 1 + (int64_t)(-log(g_rand_double(random)) * (double)nap_us) : nap_us);
     }
-    return script;
+    return story;
+}
+
+/* A request comes every 10 ms, and takes about 1. */
+static struct story paced(void)
+{
+    struct story story = {g_array_new(false, false, sizeof(struct event)), 0};
+    for (int round = 0; round < ROUNDS; round++) {
+        int64_t start_us = story.end_us, work_us = 800 + round * round % 5 * 100;
+        work(&story, 1, start_us, work_us);
+        add(&story, start_us + work_us, EVENT_PROGRESS, 1, 0, 0);
+        nap(&story, 1, NEXT_REQUEST, start_us + work_us, 10000 - work_us);
+    }
+    return story;
 }
 
 /* Two threads take turns. Under the lock each works for 1000 us and flushes for 3000. */
-static struct script in_turn(void)
+static struct story in_turn(void)
 {
-    struct script script = {g_array_new(false, false, sizeof(struct event)), 0};
+    struct story story = {g_array_new(false, false, sizeof(struct event)), 0};
     for (unsigned round = 0; round < ROUNDS; round++) {
         unsigned holder = 1 + round % 2, other = 3 - holder;
-        int64_t start_us = script.end_us;
-        add(&script, start_us + 1, EVENT_STOP, other, LOCK, STOP_ASLEEP);
-        work(&script, holder, start_us, 1000);
-        nap(&script, holder, FLUSH, start_us + 1000, 3000);
-        add(&script, start_us + 4000, EVENT_PROGRESS, holder, 0, 0);
-        add(&script, start_us + 4000, EVENT_WAKE, holder, other, 0);
-        add(&script, start_us + 4000, EVENT_RUN, other, 0, 1);
+        int64_t start_us = story.end_us;
+        add(&story, start_us + 1, EVENT_STOP, other, LOCK, STOP_ASLEEP);
+        work(&story, holder, start_us, 1000);
+        nap(&story, holder, FLUSH, start_us + 1000, 3000);
+        add(&story, start_us + 4000, EVENT_PROGRESS, holder, 0, 0);
+        add(&story, start_us + 4000, EVENT_WAKE, holder, other, 0);
+        add(&story, start_us + 4000, EVENT_RUN, other, 0, 1);
     }
-    return script;
+    return story;
 }
 
 /* One thread always wants a CPU, and gets it for a quarter of the time. */
-static struct script throttled(void)
+static struct story throttled(void)
 {
-    struct script script = {g_array_new(false, false, sizeof(struct event)), 0};
+    struct story story = {g_array_new(false, false, sizeof(struct event)), 0};
     for (int round = 0; round < ROUNDS; round++) {
-        int64_t start_us = script.end_us;
-        work(&script, 1, start_us, 1000);
-        add(&script, start_us + 1000, EVENT_PROGRESS, 1, 0, 0);
-        add(&script, start_us + 1000, EVENT_STOP, 1, 0, STOP_PREEMPTED);
-        add(&script, start_us + 4000, EVENT_RUN, 1, 0, 1);
+        int64_t start_us = story.end_us;
+        work(&story, 1, start_us, 1000);
+        add(&story, start_us + 1000, EVENT_PROGRESS, 1, 0, 0);
+        add(&story, start_us + 1000, EVENT_STOP, 1, 0, STOP_PREEMPTED);
+        add(&story, start_us + 4000, EVENT_RUN, 1, 0, 1);
     }
-    return script;
+    return story;
 }
 
-/* Takes the script. */
-static char *text_of(struct script script, const char *slice_keys)
+/* Takes the story. */
+static char *text_of(struct story story, const char *slice_keys)
 {
-    g_autoptr(GArray) events = script.events;
+    g_autoptr(GArray) events = story.events;
     g_autofree char *packed = events_encode((struct event *)(void *)events->data, events->len, 0);
     char *text = g_strdup_printf(
         "{'type':'header','format':'causald-profile','version':1,'options':{'mode':'function'}}\n"
@@ -160,7 +173,7 @@ static char *text_of(struct script script, const char *slice_keys)
         "{'type':'slice','use':'replayed','probed':true,'continues':false,'start_ns':0,'end_ns':%ld,"
         "'event_ns':0,'sample_ns':0,'trap_ns':[0,0,0],'count':%u,'events':'%s'%s}\n"
         "{'type':'recorded','whole':false}\n{'type':'end','state':'finished'}\n",
-        WAIT_FILE, WAIT_THREAD, WAIT_ACCEPTED, (long)(script.end_us * NS_PER_US), events->len, packed,
+        WAIT_FILE, WAIT_THREAD, WAIT_ACCEPTED, (long)(story.end_us * NS_PER_US), events->len, packed,
         slice_keys);
     return g_strdelimit(text, "'", '"');
 }
@@ -229,7 +242,7 @@ Test(waits, are_never_given_to_trials)
 
 Test(waits, for_work_are_no_finding_and_make_the_load_open)
 {
-    g_autofree char *text = text_of(alone(NEXT_REQUEST, 9000, true), "");
+    g_autofree char *text = text_of(paced(), "");
     json_auto_t *report = report_of(text);
     cr_assert_eq(json_array_size(at(report, "results")), 1);
     expect_text(report, "results.0.location", "compute");
@@ -242,6 +255,15 @@ Test(waits, for_work_are_no_finding_and_make_the_load_open)
     cr_assert_eq(read_bytes(profile, text, strlen(text), &(struct error){0}), 0);
     cr_assert_eq(leaders_make(profile, &found, &(struct error){0}), 0);
     cr_expect(json_is_true(at(found, "open_load")), "trials must not follow");
+}
+
+/* Without its messages, they may be arrivals or a client that thinks. */
+Test(waits, for_work_at_random_times_leave_the_load_in_doubt)
+{
+    g_autofree char *text = text_of(alone(NEXT_REQUEST, 9000, true), "");
+    json_auto_t *report = report_of(text);
+    cr_expect_leq(number_at(report, "results.0.ranked_by.low"), 0);
+    cr_expect_geq(number_at(report, "results.0.ranked_by.high"), 5);
 }
 
 static bool warns_when_named(enum path path, const char *name)

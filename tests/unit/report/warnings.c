@@ -58,10 +58,11 @@ Test(warning, few_samples)
     expect_only_for("few-samples", few, enough);
 }
 
+/* The replay lets both threads share the CPU that one of them had to itself. */
 Test(warning, poor_fidelity)
 {
-    struct recorded story = {.functions = {{"parse", NULL, 1, 2000}, {"pack", NULL, 2, 2000}},
-                             .queued_us = 2000};
+    struct recorded story = {.functions = {{"parse", NULL, 1, 4000}, {"pack", NULL, 2, 1000}},
+                             .queued_us = 3000};
     g_autofree char *queued = recorded_profile(&story);
     story.queued_us = 200;
     g_autofree char *prompt = recorded_profile(&story);

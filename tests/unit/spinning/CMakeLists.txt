@@ -1,1 +1,1 @@
-causald_unit_test(spinning forecast)
+causald_unit_test(spinning graph)

@@ -14,14 +14,15 @@ struct verdict {
 static struct verdict judge(const struct spin_program *program, enum path path, float saved)
 {
     struct recording *recording = spinner_record(program);
-    struct forecast *forecast = forecast_new(recording);
-    struct spins *spins = spins_new(forecast);
+    struct graph *graph = graph_new(recording);
+    struct forecast *forecast = forecast_new(&graph->script);
     struct faster_stack faster = {path, saved};
     struct answer answer;
-    spins_ask(spins, &(struct question){.code = &faster, .code_count = 1}, &answer);
-    struct verdict verdict = {answer.gain, spinner_gain(program, faster), spins_facts(spins).doubt};
-    spins_free(spins);
+    spins_ask(forecast, &(struct question){.code = &faster, .code_count = 1}, &answer);
+    struct verdict verdict = {answer.gain, spinner_gain(program, faster),
+                              spins_doubt(&graph->script.spinning)};
     forecast_free(forecast);
+    graph_free(graph);
     recording_free(recording);
     /* The real gain is a count of rounds, and has its own error. */
     cr_expect(verdict.forecast.low - 1 <= verdict.real && verdict.real <= verdict.forecast.high + 1,

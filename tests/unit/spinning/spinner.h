@@ -2,6 +2,7 @@
  * recorder would. Running the changed scripts gives the true gain. */
 #pragma once
 
+#include "model/graph/graph.h"
 #include "model/replay/shares.h"
 
 enum path {

@@ -1,6 +1,6 @@
 /* Whole forecasts, from the recorder's hooks to the report's figure. */
 #include "base/marks.h"
-#include "model/replay/allowance.h"
+#include "daemon/worker/recorder/allowance.h"
 #include "tests/unit/worker/fake.h"
 
 #include <criterion/parameterized.h>

@@ -1,4 +1,4 @@
-#include "model/replay/allowance.h"
+#include "daemon/worker/recorder/allowance.h"
 
 #include <math.h>
 

@@ -1,0 +1,1 @@
+causald_module(graph MODULES recording replay)

@@ -1,0 +1,27 @@
+/* The graph's constants, each with its reason. */
+#pragma once
+
+/* ---- What a thread or a wait is. These are all the thresholds that decide that. ---- */
+
+/* Of a thread's samples, this much may lie in code that its kind seldom runs. */
+#define KIND_MOST_FOREIGN 0.05
+/* A thread or a source takes part in the work's rounds if it does so in at least this part of them. */
+#define ROUNDS_SHARE 0.5
+/* Hundreds of samples are missing from a gap this long, so whatever held a CPU through it stood still. */
+#define PAUSE_MIN_NS 250000000
+/* A thread that waits for a GPU and is woken in this last part of the wait was woken by the end of the work.
+ * Waking takes tens of microseconds, and a wait that blocks is seldom shorter than a few hundred. */
+#define SYNC_WAKING_SHARE 0.25
+
+/* ---- How many cases a measurement needs, and how they are grouped ---- */
+
+#define MIN_CASES 8         /* for a mean, a median or a test */
+#define KIND_MIN_SAMPLES 16 /* fewer do not tell what a thread does, so such threads are pooled by name */
+#define KINDS_PER_GROUP 16  /* bounds the comparisons for each thread */
+#define SORT_OWN_SAMPLES 16 /* a step with this many speaks for itself, which tells a job's phases apart */
+/* Longer steps are sorted by length too, which finds a rare slow path. Shorter ones are not, since a sample's
+ * own cost would decide their length. */
+#define SORT_BY_LENGTH_NS 500000
+#define PIECES 16            /* of the recorded time, whose scatter gives the interval */
+#define CAPACITY_PRIOR 0.005 /* of a slice: a number of runnable threads seen for less says little */
+#define WAKE_STALL_RATIO 2   /* a wake-up that takes this much longer than nine in ten was stalled */
