@@ -57,8 +57,6 @@ void writer_header(struct writer *writer, const char *target)
     writer_add(writer,
                json_pack("{ss ss si ss ss so so si so so sb}", "type", "header", "format", "causald-profile",
                          "version", PROFILE_VERSION, "id", writer->job->id, "started", started, "host",
-               json_pack("{ss ss si ss ss so so si so so}", "type", "header", "format", "causald-profile",
-                         "version", PROFILE_VERSION, "id", writer->job->id, "started", started, "host",
                          json_text(host.nodename), "kernel", json_text(host.release), "cpus",
                          (int)sysconf(_SC_NPROCESSORS_ONLN), "target", json_text(target), "options",
                          options_to_json(&writer->job->options), "marks_cuts", true));
