@@ -36,6 +36,7 @@ expect_within() {
 }
 
 # expect_go_callers PROGRAM, which is built from system_stack.go.
+# shellcheck disable=SC2154 # background sets $pid
 expect_go_callers() {
     background "$1"
     lengthen_until 'has_samples profile 300' \
