@@ -31,6 +31,7 @@ static const struct concern concerns[] = {
     {"no-socket-events", REACH_ALL},
     {"probe-refused", REACH_ALL},
     {"brief-processes", REACH_ALL},
+    {"unclear-load", REACH_ALL},
     {"busy-peer", REACH_ALL},
     {"hot-progress-point", REACH_TRIALS},
     {"outside-bottleneck", REACH_TRIALS},

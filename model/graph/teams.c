@@ -61,6 +61,20 @@ static double set_milestones(struct graph_slice *slice, uint32_t last, bool foll
     return fmax(awake_ns, 0);
 }
 
+/* Such a team gets no more work for being faster. That it is done sooner with the slice's last input would
+ * pass for a gain. */
+static void find_paced(const struct graph *graph, struct script_slice *script)
+{
+    auto_free bool *shortened = zeroed(bool, script->steps.count);
+    table_foreach(shortening, &script->shortenings)
+        shortened[shortening->step] = true;
+    table_foreach(step, &script->steps) {
+        for (unsigned i = 0; step->action == STEP_INPUT && !shortened[step - script->steps.rows] && i < READINGS; i++)
+            if (graph->script.sources.rows[script->inputs.rows[step->link].source].timings[i] == TIMING_OPEN)
+                script->teams.rows[script->lanes.rows[step->lane].team].paced |= 1U << i;
+    }
+}
+
 static int by_team_and_piece(const void *left, const void *right)
 {
     const struct milestone *a = left, *b = right;
@@ -72,6 +86,8 @@ void teams_find(const struct graph *graph, struct graph_slice *slice)
     struct script_slice *script = &slice->script;
     guint points = graph->recording->points->len;
     form_teams(graph, slice);
+    if (!graph->recording->whole)
+        find_paced(graph, script);
     table_fill(&script->weights, script->teams.count * points);
     for (uint32_t i = 0; i < script->lanes.count; i++) {
         struct lane *lane = &script->lanes.rows[i];

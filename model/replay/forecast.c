@@ -18,6 +18,23 @@ static double gain_in(const double *before, const double *after, size_t figure)
     return before[figure] > 0 ? 1 - after[figure] / before[figure] : 0;
 }
 
+/* The mean over the question's stacks, each by the samples that it saves. */
+static struct belief belief_for(const struct script *script, const struct question *question)
+{
+    struct belief sum = {0};
+    float total = 0;
+    for (size_t i = 0; i < question->code_count; i++) {
+        const struct stack_facts *stack = &script->stacks.rows[question->code[i].stack];
+        float weight = question->code[i].saved * (float)(stack[1].first_sample - stack->first_sample);
+        sum =
+            (struct belief){sum.low + weight * stack->belief.low, sum.likely + weight * stack->belief.likely,
+                            sum.high + weight * stack->belief.high};
+        total += weight;
+    }
+    return total > 0 ? (struct belief){sum.low / total, sum.likely / total, sum.high / total}
+                     : script->stacks.rows[0].belief;
+}
+
 /* Under the likeliest reading, with all code much faster. */
 static void find_open_points(struct forecast *forecast)
 {
@@ -30,18 +47,22 @@ static void find_open_points(struct forecast *forecast)
     auto_free float *saved = zeroed(float, script->sorts.count);
     for (uint32_t i = 0; i < script->sorts.count; i++)
         saved[i] = OPEN_TEST_SAVING;
-    double belief = 0, gains[RECORDING_MAX_COUNTERS] = {0};
-    table_foreach(stack, &script->stacks)
-        belief = fmax(belief, stack->belief.likely);
+    auto_free struct faster_stack *all = zeroed(struct faster_stack, script->stacks.count);
+    for (uint32_t i = 0; i < script->stacks.count; i++)
+        all[i] = (struct faster_stack){i, OPEN_TEST_SAVING};
+    struct belief belief = belief_for(script, &(struct question){.code = all, .code_count = script->stacks.count - 1});
+    double gains[READINGS][RECORDING_MAX_COUNTERS] = {0};
     for (unsigned reading = 0; reading < forecast->readings; reading++) {
         const struct baseline *baseline = &forecast->baselines[reading];
         auto_free double *faster = outcome_new(baseline, (struct change){.code = saved});
         for (uint32_t i = 0; i < script->points.count; i++)
-            gains[i] += (reading ? belief : 1) *
-                        (gain_in(baseline->outcome, faster, i * outcome_width(script)) - gains[i]);
+            gains[reading][i] = gains[READING_FAST][i] = gain_in(baseline->outcome, faster, i * outcome_width(script));
     }
-    for (uint32_t i = 0; i < script->points.count; i++)
-        forecast->facts.open[i] = !script->points.rows[i].latency && gains[i] < OPEN_MOST_GAIN;
+    for (uint32_t i = 0; i < script->points.count; i++) {
+        double more = gains[READING_FAST][i] - gains[READING_SLOW][i];
+        forecast->facts.open[i] = !script->points.rows[i].latency && gains[READING_SLOW][i] + belief.likely * more < OPEN_MOST_GAIN;
+        forecast->facts.unclear_load |= !script->points.rows[i].latency && (belief.high - belief.low) * more >= OPEN_MOST_GAIN;
+    }
 }
 
 struct forecast *forecast_new(const struct script *script)
@@ -178,23 +199,6 @@ static struct estimate between_readings(struct estimate slow, struct estimate fa
                     most = estimate_between(slow, fast, belief.high);
     return (struct estimate){estimate_between(slow, fast, belief.likely).gain, fmin(least.low, most.low),
                              fmax(least.high, most.high), 0};
-}
-
-/* The mean over the question's stacks, each by the samples that it saves. */
-static struct belief belief_for(const struct script *script, const struct question *question)
-{
-    struct belief sum = {0};
-    float total = 0;
-    for (size_t i = 0; i < question->code_count; i++) {
-        const struct stack_facts *stack = &script->stacks.rows[question->code[i].stack];
-        float weight = question->code[i].saved * (float)(stack[1].first_sample - stack->first_sample);
-        sum =
-            (struct belief){sum.low + weight * stack->belief.low, sum.likely + weight * stack->belief.likely,
-                            sum.high + weight * stack->belief.high};
-        total += weight;
-    }
-    return total > 0 ? (struct belief){sum.low / total, sum.likely / total, sum.high / total}
-                     : script->stacks.rows[0].belief;
 }
 
 /* By stack, or NULL if the waits need no replay. The time that is then left out goes to `unplayed_ns`.

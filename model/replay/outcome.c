@@ -9,9 +9,15 @@ static bool counts_for(const struct script_slice *slice, uint32_t team, unsigned
     return figure < OUTCOME_RIVALS || slice->teams.rows[team].rival == figure - OUTCOME_RIVALS + 1;
 }
 
+/* A slice's cells, without and with a change. */
+struct comparison {
+    const double *before, *after;
+    uint32_t reading; /* its bit; or 0 if the two differ in more than a change */
+};
+
 /* Each team's rate rises as its time falls, and the rates add up. `figure` is one of the totals. */
 static double throughput_ns(const struct script *script, const struct script_slice *slice, uint32_t point,
-                            const double *before, const double *after, unsigned figure, double *pieces)
+                            struct comparison cells, unsigned figure, double *pieces)
 {
     const double *weights = slice->weights.rows + point;
     double progress = 0, faster_progress = 0, length_ns = 0;
@@ -25,10 +31,11 @@ static double throughput_ns(const struct script *script, const struct script_sli
             const struct milestone *milestone = &slice->milestones.rows[i];
             if (milestone->follows && figure == OUTCOME_UNAWAITED)
                 continue;
+            before_ns = fmax(before_ns, cells.before[milestone->cell]);
+            double done_ns = fmax(cells.after[milestone->cell], slice->teams.rows[team].paced & cells.reading ? before_ns : 0);
             if (pieces)
-                pieces[milestone->piece] += weight * fmax(after[milestone->cell] - after_ns, 0);
-            after_ns = fmax(after_ns, after[milestone->cell]);
-            before_ns = fmax(before_ns, before[milestone->cell]);
+                pieces[milestone->piece] += weight * fmax(done_ns - after_ns, 0);
+            after_ns = fmax(after_ns, done_ns);
         }
         before_ns += slice->teams.rows[team].rest_ns;
         after_ns += slice->teams.rows[team].rest_ns;
@@ -71,17 +78,17 @@ static double *outcome_of(const struct baseline *baseline, const struct change *
     for (uint32_t i = 0; i < script->slices.count; i++) {
         const struct script_slice *slice = &script->slices.rows[i];
         auto_free double *replayed = change ? replay(script, slice, change) : NULL;
-        const double *before = baseline->cells[i], *after = change ? replayed : before;
-        add_latencies(script, slice, after, latencies, outcome);
+        struct comparison cells = {baseline->cells[i], change ? replayed : baseline->cells[i], 1U << baseline->reading};
+        add_latencies(script, slice, cells.after, latencies, outcome);
         for (uint32_t j = 0; j < script->points.count; j++) {
             double *own = outcome + j * outcome_width(script);
             if (script->points.rows[j].latency)
                 continue;
             own[OUTCOME_TOTAL] +=
-                throughput_ns(script, slice, j, before, after, OUTCOME_TOTAL, own + OUTCOME_PIECES);
+                throughput_ns(script, slice, j, cells, OUTCOME_TOTAL, own + OUTCOME_PIECES);
             unsigned last = OUTCOME_UNAWAITED + script->points.rows[j].uncounted * RIVALS;
             for (unsigned figure = OUTCOME_UNAWAITED; figure <= last; figure++)
-                own[figure] += throughput_ns(script, slice, j, before, after, figure, NULL);
+                own[figure] += throughput_ns(script, slice, j, cells, figure, NULL);
         }
     }
     for (uint32_t i = 0; i < script->points.count; i++) {
@@ -127,8 +134,8 @@ double outcome_fidelity(const struct script *script)
         table_foreach(milestone, &slice->milestones)
             recorded[milestone->cell] = milestone->recorded_ns;
         for (uint32_t i = 0; i < script->points.count; i++) {
-            replayed_ns += throughput_ns(script, slice, i, recorded, cells, OUTCOME_TOTAL, NULL);
-            recorded_ns += throughput_ns(script, slice, i, recorded, recorded, OUTCOME_TOTAL, NULL);
+            replayed_ns += throughput_ns(script, slice, i, (struct comparison){recorded, cells, 0}, OUTCOME_TOTAL, NULL);
+            recorded_ns += throughput_ns(script, slice, i, (struct comparison){recorded, recorded, 0}, OUTCOME_TOTAL, NULL);
         }
     }
     return recorded_ns > 0 ? replayed_ns / recorded_ns : NAN;

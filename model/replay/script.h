@@ -77,6 +77,7 @@ struct team {
     uint32_t lasting; /* how many of its lanes last */
     float runnable;   /* how many of those were ready or running, on average */
     float rest_ns;    /* they all slept for so long at the slice's end */
+    uint32_t paced;   /* a bit for each reading in which an open source feeds it */
     uint32_t rival;   /* see below; or 0 */
 };
 

@@ -264,6 +264,7 @@ Test(waits, for_work_at_random_times_leave_the_load_in_doubt)
     json_auto_t *report = report_of(text);
     cr_expect_leq(number_at(report, "results.0.ranked_by.low"), 0);
     cr_expect_geq(number_at(report, "results.0.ranked_by.high"), 5);
+    cr_expect(warning_in(report, "unclear-load"));
 }
 
 static bool warns_when_named(enum path path, const char *name)
