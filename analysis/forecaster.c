@@ -323,11 +323,12 @@ void forecaster_warn(const struct forecaster *forecaster)
                 "are rough. Check them by a real change, or for native code with --method trials.",
                 run->run->source, facts->fidelity);
         if (facts->unclear_load)
-            profile_warn(profile, "unclear-load",
-                         "%s cannot tell whether a faster program would get its next work sooner, or would only "
-                         "wait longer for it. The intervals cover both. Clients that wait for each reply give the "
-                         "high end, and a fixed schedule the low one.",
-                         run->run->source);
+            profile_warn(
+                profile, "unclear-load",
+                "%s cannot tell whether a faster program would get its next work sooner, or would only "
+                "wait longer for it. The intervals cover both. Clients that wait for each reply give the "
+                "high end, and a fixed schedule the low one.",
+                run->run->source);
         const struct spinning *spinning = &run->graph->script.spinning;
         if (spins_doubt(spinning) > SPIN_DOUBT_WARNED)
             profile_warn(profile, "spinning",

@@ -2,8 +2,9 @@
  * that a thread does shows that it runs. */
 #include "model/graph/reader.h"
 
-#define PROMPT_NS 50000 /* a woken thread that takes another's CPU within this is not shown waiting for it   \
-                         */
+#define PROMPT_NS                                                                                            \
+    50000 /* a woken thread that takes another's CPU within this is not shown waiting for it                 \
+           */
 
 /* A wait that times out and starts again would have ended as soon as the work came. Where a thread slept
  * before the slice began is not known. */

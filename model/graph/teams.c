@@ -69,7 +69,8 @@ static void find_paced(const struct graph *graph, struct script_slice *script)
     table_foreach(shortening, &script->shortenings)
         shortened[shortening->step] = true;
     table_foreach(step, &script->steps) {
-        for (unsigned i = 0; step->action == STEP_INPUT && !shortened[step - script->steps.rows] && i < READINGS; i++)
+        for (unsigned i = 0;
+             step->action == STEP_INPUT && !shortened[step - script->steps.rows] && i < READINGS; i++)
             if (graph->script.sources.rows[script->inputs.rows[step->link].source].timings[i] == TIMING_OPEN)
                 script->teams.rows[script->lanes.rows[step->lane].team].paced |= 1U << i;
     }

@@ -50,18 +50,22 @@ static void find_open_points(struct forecast *forecast)
     auto_free struct faster_stack *all = zeroed(struct faster_stack, script->stacks.count);
     for (uint32_t i = 0; i < script->stacks.count; i++)
         all[i] = (struct faster_stack){i, OPEN_TEST_SAVING};
-    struct belief belief = belief_for(script, &(struct question){.code = all, .code_count = script->stacks.count - 1});
+    struct belief belief =
+        belief_for(script, &(struct question){.code = all, .code_count = script->stacks.count - 1});
     double gains[READINGS][RECORDING_MAX_COUNTERS] = {0};
     for (unsigned reading = 0; reading < forecast->readings; reading++) {
         const struct baseline *baseline = &forecast->baselines[reading];
         auto_free double *faster = outcome_new(baseline, (struct change){.code = saved});
         for (uint32_t i = 0; i < script->points.count; i++)
-            gains[reading][i] = gains[READING_FAST][i] = gain_in(baseline->outcome, faster, i * outcome_width(script));
+            gains[reading][i] = gains[READING_FAST][i] =
+                gain_in(baseline->outcome, faster, i * outcome_width(script));
     }
     for (uint32_t i = 0; i < script->points.count; i++) {
         double more = gains[READING_FAST][i] - gains[READING_SLOW][i];
-        forecast->facts.open[i] = !script->points.rows[i].latency && gains[READING_SLOW][i] + belief.likely * more < OPEN_MOST_GAIN;
-        forecast->facts.unclear_load |= !script->points.rows[i].latency && (belief.high - belief.low) * more >= OPEN_MOST_GAIN;
+        forecast->facts.open[i] =
+            !script->points.rows[i].latency && gains[READING_SLOW][i] + belief.likely * more < OPEN_MOST_GAIN;
+        forecast->facts.unclear_load |=
+            !script->points.rows[i].latency && (belief.high - belief.low) * more >= OPEN_MOST_GAIN;
     }
 }
 

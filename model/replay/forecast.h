@@ -27,7 +27,8 @@ struct forecast_facts {
     bool open[RECORDING_MAX_COUNTERS];      /* arrivals set the throughput, and no faster code raises it */
     double unit_ns[RECORDING_MAX_COUNTERS]; /* for one unit of progress, or one request; or NAN */
     double p99_ns[RECORDING_MAX_COUNTERS];
-    bool unclear_load; /* for some throughput, it matters how a source is read, and the recording cannot tell */
+    bool unclear_load; /* for some throughput, it matters how a source is read, and the recording cannot tell
+                        */
     size_t steps;
 };
 

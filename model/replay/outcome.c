@@ -32,7 +32,8 @@ static double throughput_ns(const struct script *script, const struct script_sli
             if (milestone->follows && figure == OUTCOME_UNAWAITED)
                 continue;
             before_ns = fmax(before_ns, cells.before[milestone->cell]);
-            double done_ns = fmax(cells.after[milestone->cell], slice->teams.rows[team].paced & cells.reading ? before_ns : 0);
+            double done_ns = fmax(cells.after[milestone->cell],
+                                  slice->teams.rows[team].paced & cells.reading ? before_ns : 0);
             if (pieces)
                 pieces[milestone->piece] += weight * fmax(done_ns - after_ns, 0);
             after_ns = fmax(after_ns, done_ns);
@@ -78,14 +79,14 @@ static double *outcome_of(const struct baseline *baseline, const struct change *
     for (uint32_t i = 0; i < script->slices.count; i++) {
         const struct script_slice *slice = &script->slices.rows[i];
         auto_free double *replayed = change ? replay(script, slice, change) : NULL;
-        struct comparison cells = {baseline->cells[i], change ? replayed : baseline->cells[i], 1U << baseline->reading};
+        struct comparison cells = {baseline->cells[i], change ? replayed : baseline->cells[i],
+                                   1U << baseline->reading};
         add_latencies(script, slice, cells.after, latencies, outcome);
         for (uint32_t j = 0; j < script->points.count; j++) {
             double *own = outcome + j * outcome_width(script);
             if (script->points.rows[j].latency)
                 continue;
-            own[OUTCOME_TOTAL] +=
-                throughput_ns(script, slice, j, cells, OUTCOME_TOTAL, own + OUTCOME_PIECES);
+            own[OUTCOME_TOTAL] += throughput_ns(script, slice, j, cells, OUTCOME_TOTAL, own + OUTCOME_PIECES);
             unsigned last = OUTCOME_UNAWAITED + script->points.rows[j].uncounted * RIVALS;
             for (unsigned figure = OUTCOME_UNAWAITED; figure <= last; figure++)
                 own[figure] += throughput_ns(script, slice, j, cells, figure, NULL);
@@ -134,8 +135,10 @@ double outcome_fidelity(const struct script *script)
         table_foreach(milestone, &slice->milestones)
             recorded[milestone->cell] = milestone->recorded_ns;
         for (uint32_t i = 0; i < script->points.count; i++) {
-            replayed_ns += throughput_ns(script, slice, i, (struct comparison){recorded, cells, 0}, OUTCOME_TOTAL, NULL);
-            recorded_ns += throughput_ns(script, slice, i, (struct comparison){recorded, recorded, 0}, OUTCOME_TOTAL, NULL);
+            replayed_ns +=
+                throughput_ns(script, slice, i, (struct comparison){recorded, cells, 0}, OUTCOME_TOTAL, NULL);
+            recorded_ns += throughput_ns(script, slice, i, (struct comparison){recorded, recorded, 0},
+                                         OUTCOME_TOTAL, NULL);
         }
     }
     return recorded_ns > 0 ? replayed_ns / recorded_ns : NAN;

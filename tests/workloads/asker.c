@@ -1,8 +1,10 @@
-/* asker SECONDS: in each round it asks a service on the loopback, whose port it prints, and then pauses
- * twice, briefly and long, from two functions with frames of one size. The service is its child. */
+/* asker SECONDS [USER]: in each round it asks a service on the loopback, whose port it prints, and then
+ * pauses twice, briefly and long, from two functions with frames of one size. The service is its child, and
+ * stays root if the rest becomes that user. */
 #include <arpa/inet.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #define KEPT __attribute__((noipa))
@@ -49,11 +51,14 @@ int main(int argc, char **argv)
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof(address);
     int listener = socket(AF_INET, SOCK_STREAM, 0);
-    if (argc != 2 || bind(listener, (void *)&address, size) != 0 || listen(listener, 1) != 0 ||
+    if (argc < 2 || bind(listener, (void *)&address, size) != 0 || listen(listener, 1) != 0 ||
         getsockname(listener, (void *)&address, &size) != 0)
         return 2;
     if (fork() == 0)
         serve(listener);
+    if (argc > 2 &&
+        (setgid(atoi(argv[2])) != 0 || setuid(atoi(argv[2])) != 0 || prctl(PR_SET_DUMPABLE, 1) != 0))
+        return 1;
     int fd = socket(AF_INET, SOCK_STREAM, 0);
     if (connect(fd, (void *)&address, size) != 0)
         return 1;

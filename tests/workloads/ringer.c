@@ -7,7 +7,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { BLOCK = 4096 };
+enum {
+    BLOCK = 4096
+};
 
 KEEP void prepare(void)
 {
@@ -32,7 +34,8 @@ int main(int argc, char **argv)
     struct io_uring_sqe *entry = mmap(NULL, BLOCK, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
     FOR_SECONDS(argv[2]) {
         prepare();
-        *entry = (struct io_uring_sqe){.opcode = IORING_OP_WRITE, .fd = file, .addr = (uintptr_t)block, .len = BLOCK};
+        *entry = (struct io_uring_sqe){
+            .opcode = IORING_OP_WRITE, .fd = file, .addr = (uintptr_t)block, .len = BLOCK};
         __atomic_fetch_add((unsigned *)(queues + given.sq_off.tail), 1, __ATOMIC_RELEASE);
         save_block(ring);
         __atomic_fetch_add((unsigned *)(queues + given.cq_off.head), 1, __ATOMIC_RELEASE);
