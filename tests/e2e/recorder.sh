@@ -5,7 +5,7 @@ need_bpf
 need_command zstd
 export CAUSAL_METHOD=forecast
 
-record() { expect_status 0 causalctl experiment start --pid "$pid" --duration 1s --wait -o profile "$@"; }
+record() { expect_status 0 causalctl experiment start --pid "$pid" --duration 1s --wait -o profile; }
 expect_events() { python3 "$SOURCE_DIR/tests/e2e/events.py" profile | expect_json "$1"; }
 
 step "each connection is a socket of its own, and what is spliced from it counts as read"
