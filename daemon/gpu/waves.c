@@ -2,6 +2,7 @@
 
 #include "base/gpu/decode.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 /* Longer than the helper takes to notice its own hang and to resume the waves. */
@@ -13,15 +14,25 @@ struct gpu_waves {
     struct child *helper;
     json_t *objects;
     bool sampling;
+    int tracer; /* its pidfd, once it has said that it ends */
 };
 
 int gpu_waves_start(pid_t pid, struct gpu_queue *queue, struct gpu_waves **waves, struct error *error)
 {
     g_autofree char *argument = g_strdup_printf("%d", pid);
-    struct gpu_waves started = {.pid = pid, .queue = queue};
+    struct gpu_waves started = {.pid = pid, .queue = queue, .tracer = -1};
     int result = gpu_helper_spawn("causald-gpu-debugger", argument, &started.helper, error);
     if (result == 0)
         *waves = g_memdup2(&started, sizeof(started));
+    return result;
+}
+
+static int await_message(struct gpu_waves *waves, int64_t deadline_ns, json_t **message)
+{
+    auto_fds fds = {0};
+    int result = wire_await(waves->helper->wire, deadline_ns, message, &fds);
+    if (waves->tracer < 0)
+        waves->tracer = fds_take_only(&fds);
     return result;
 }
 
@@ -31,9 +42,11 @@ void gpu_waves_free(struct gpu_waves *waves)
         return;
     shutdown(wire_fd(waves->helper->wire), SHUT_WR);
     json_t *message;
-    for (int64_t end_ns = now_ns() + PATIENCE_NS;
-         wire_await(waves->helper->wire, end_ns, &message, NULL) == 0;)
+    for (int64_t end_ns = now_ns() + PATIENCE_NS; await_message(waves, end_ns, &message) == 0;)
         json_decref(message);
+    if (waves->tracer >= 0)
+        poll(&(struct pollfd){.fd = waves->tracer, .events = POLLIN}, 1, PATIENCE_NS / NS_PER_MS);
+    fd_close(&waves->tracer);
     child_free(waves->helper);
     json_decref(waves->objects);
     g_free(waves);
@@ -77,7 +90,7 @@ static void queue_event(struct gpu_waves *waves, const json_t *record)
 int gpu_waves_read(struct gpu_waves *waves, struct error *error)
 {
     auto_json message = NULL;
-    if (wire_await(waves->helper->wire, now_ns() + PATIENCE_NS, &message, NULL) < 0)
+    if (await_message(waves, now_ns() + PATIENCE_NS, &message) < 0)
         return error_set(error, -EPIPE, "the amd-dbgapi helper of process %d has gone silent", waves->pid);
     const char *type = json_member_text(message, "type"), *failure = json_member_text(message, "message");
     if (g_str_equal(type, "end"))

@@ -8,6 +8,7 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -16,9 +17,12 @@
 #define REFRESH_MS 200
 #define HANG_S 3
 
+/* A process that exits closes its socket before it lets go of its tracee, so the worker gets a pidfd to wait
+ * on. */
 static void send_end(const char *message)
 {
-    wire_tell(child_parent(), json_pack("{ss so}", "type", "end", "message", json_text(message)), -1,
+    auto_fd self = pidfd_open(getpid(), 0);
+    wire_tell(child_parent(), json_pack("{ss so}", "type", "end", "message", json_text(message)), self,
               now_ns() + NS_PER_S);
 }
 

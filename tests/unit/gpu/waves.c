@@ -5,6 +5,7 @@
 
 #include <criterion/criterion.h>
 #include <linux/capability.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -183,6 +184,8 @@ static void check_fault(enum fake_fault fault, int signal)
     for (int result = gpu_waves_sample(waves, &error); result == 0;)
         result = gpu_waves_read(waves, &error);
     g_clear_pointer(&waves, gpu_waves_free);
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", target), *status = NULL;
+    cr_assert(g_file_get_contents(path, &status, NULL, NULL) && strstr(status, "TracerPid:\t0\n"));
     cr_assert(device->stops >= FAKE_WAVES / 2 && !device->attached, "fault %d, signal %d", fault, signal);
     assert_all_run();
 }
@@ -194,6 +197,16 @@ Test(waves, however_the_helper_ends_no_wave_stays_stopped)
     check_fault(FAKE_KILL_PARENT, 0);
     check_fault(FAKE_DRIVER_EPERM, 0);
     check_fault(FAKE_HANG, 0);
+}
+
+/* On one CPU, whoever sees the helper's socket close runs before the rest of the helper's exit. */
+Test(waves, the_process_can_be_traced_again_at_once)
+{
+    cpu_set_t one = {0};
+    CPU_SET(sched_getcpu(), &one);
+    cr_assert(sched_setaffinity(0, sizeof(one), &one) == 0);
+    for (int i = 0; i < 20; i++)
+        check_fault(FAKE_KILL_PARENT, 0);
 }
 
 Test(waves, another_users_process_needs_no_override_of_file_modes)
