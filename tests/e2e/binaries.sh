@@ -3,6 +3,7 @@
 source "$(dirname "$0")/harness.bash"
 source "$SOURCE_DIR/tests/e2e/profiles.bash"
 need_bpf
+export CAUSAL_METHOD=forecast
 for tool in clang go musl-gcc rustc; do need_command $tool; done
 jemalloc=$(gcc -print-file-name=libjemalloc.so.2)
 [[ -e $jemalloc ]] || skip "libjemalloc2 is not installed"
@@ -28,9 +29,9 @@ GOCACHE=$BUILD_DIR/go-cache go build -o go "$sources/hotspot.go"
 
 step "lines, with libc's time given to its caller"
 # shellcheck disable=SC2016
-lengthen_until 'has_trials profile 4' causalctl run --mode line --progress work_done -o profile -- bash -c '
-    for name in dwarf5 compressed lto static clang c++ musl separate stripped rust go; do "./$name" $((2 * $1)) & done
-    LD_PRELOAD=$0 ./jemalloc $((2 * $1)); wait' "$jemalloc" LENGTH
+profile_for 4 'has_samples profile 3000' causalctl run --mode line --progress work_done -o profile -- bash -c '
+    for name in dwarf5 compressed lto static clang c++ musl separate stripped rust go; do "./$name" $1 & done
+    LD_PRELOAD=$0 ./jemalloc $1; wait' "$jemalloc" LENGTH
 shares profile >out
 for name in dwarf5 compressed lto clang c++ separate jemalloc; do
     expect_json ".[\"$name\"] | .[\"$hot\"] > 30 and .[\"$memset\"] > 3" out
@@ -47,7 +48,7 @@ background unshare --mount sh -c 'mount -t tmpfs none private && cp separate* pl
     exec private/separate 120 private/plugin.so'
 wait_until grep -q private/separate "/proc/$pid/maps"
 rm "/proc/$pid/root$SCRATCH/private/separate"
-lengthen_until 'has_trials profile 2' causalctl experiment start --pid "$pid" --progress work_done \
+profile_for 2 'has_samples profile 300' causalctl experiment start --pid "$pid" --progress work_done \
     --scope 'plugin.*' --duration LENGTHs --wait -o profile
 finish "$pid"
 shares profile | expect_json 'keys == ["plugin.so"] and (.["plugin.so"] | .mix > 30 and .clear > 3)'

@@ -8,7 +8,7 @@ export CAUSAL_METHOD=forecast
 
 step "native code"
 background "$BUILD_DIR/tests/workloads/callers"
-lengthen_until 'has_samples profile 300' causalctl experiment start --pid "$pid" --wait --duration LENGTHs -o profile
+profile_for 2 'has_samples profile 300' causalctl experiment start --pid "$pid" --wait --duration LENGTHs -o profile
 kill "$pid"
 stacks profile >out
 for pair in work:'via_(recursion|signal)' by_register:via_register by_expression:via_expression by_nothing:via_untabled \

@@ -14,8 +14,8 @@ wait_until pgrep -P "$pid" -x restless
 inside=(nsenter --target "$(pgrep -P "$pid")" --pid --mount --wd="$SCRATCH")
 "${inside[@]}" causalctl top --duration 300ms --format json |
     expect_json 'any(.processes[]; .pid == 1 and .name == "restless") and all(.processes[]; .name | test("^(restless|causal)"))'
-lengthen_until 'has_trials profile' \
-    "${inside[@]}" causalctl experiment start --pid 1 "${QUICK[@]}" --method trials --duration LENGTHs --wait -o profile
+profile_until 'has_trials profile' \
+    "${inside[@]}" causalctl experiment start --pid 1 "${QUICK[@]}" --method trials --wait -o profile
 jq -s . profile | expect_json 'any(.[]; .type == "trial" and .delay_ns > 0)'
 
 step "a debugger from outside the namespace gets the probes out of its way"
@@ -79,8 +79,9 @@ CAUSAL_SOCKET=$SCRATCH/volumes/run/io.causald
 wait_until causalctl experiment list
 daemon=$pid
 expect_status 0 causalctl doctor
-lengthen_until 'reports ".results[0].location == \"candidate\"" profile' \
+profile_for 2 'reports .results[0] profile' \
     causalctl experiment start --pod prod/shop --progress work_done --only candidate --duration LENGTHs --wait -o profile
+expect_report '.results[0].location == "candidate"' profile
 causalctl top --container shop/server --duration 300ms --format json | expect_json '[.processes[].name] == ["server"]'
 expect_error 1 "no container 'shop' is known" causalctl top --container shop
 

@@ -20,7 +20,7 @@ profile_to_the_end() {
     causalctl experiment start --pid "$pid" "${QUICK[@]}" --wait -o profile
 }
 for mode in crash fork exec; do
-    lengthen_until 'has_trials profile' profile_to_the_end "$mode" LENGTH
+    profile_for 2 'has_trials profile' profile_to_the_end "$mode" LENGTH
     id=$(head -n 1 out)
     wait_until has_state "$id" finished
     kept "$id"

@@ -11,11 +11,13 @@ names_are_right() {
         END {exit !(first > 4 * wrong && second > 4 * wrong)}'
 }
 
-record() { lengthen_until "$1" causalctl experiment start --pid "$2" --progress syscall:getppid --duration LENGTHs --wait -o profile; }
+has_both() { grep -q "first loop" profile && grep -q "second loop" profile; }
+record() { profile_for 2 "$1" causalctl experiment start --pid "$2" --progress syscall:getppid --duration LENGTHs --wait -o profile; }
 
 step "a jitdump, with lines, of code that is replaced and moves"
 background "$WORKLOADS/generator" dump
-record names_are_right "$pid"
+record has_both "$pid"
+names_are_right
 expect_report 'first(.results[] | select(.location == "second loop")) | .file == "/made/loops.x" and .line == 20' profile
 finish "$pid"
 
@@ -24,7 +26,8 @@ background unshare --mount --pid --fork --kill-child sh -c "exec 3<'$WORKLOADS/g
 wait_until pgrep -P "$pid"
 inner=$(pgrep -P "$pid")
 wait_until test -s "/proc/$inner/root/tmp/perf-1.map"
-record names_are_right "$inner"
+record has_both "$inner"
+names_are_right
 
 step "another user's map is not read"
 chown nobody "/proc/$inner/root/tmp/perf-1.map"

@@ -5,10 +5,12 @@ gpu=$BUILD_DIR/tests/gpu
 
 start() { id=$(causalctl experiment start --pid "$pid" --progress work_done --speedups 50 --duration 5m "$@" 2>err); }
 reported() { sleep 0.3 && reports "$1" "$id"; }
-# gain LOCATION LOW HIGH
+# gain LOCATION LOW HIGH: its trials add delay. The bounds are for expect_figure.
 gain() {
-    local point="first(.results[] | select(.location | test(\"^$1$\"))).points[0]"
-    wait_until reported "$point | $SHARP"
-    expect_report "$point | .gain > $2 and .gain < $3" "$id"
+    local row="first(.results[] | select(.location | test(\"^$1$\")))"
+    wait_until reported "$row.points[0].trials >= $ENOUGH"
+    jq -s . "state/$id.jsonl" | expect_json "[.[] | select(.type == \"location\" and (.name | test(\"^$1$\"))).id] as [\$id] |
+        any(.[]; .type == \"trial\" and .location == \$id and .delay_ns > .real_ns / 100)"
+    expect_figure "$row.points[0].gain | . > $2 and . < $3" "$id"
 }
 stop() { causalctl experiment stop "$id" >out; }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Kernels as locations. The bounds tell a right model from a wrong one; tests/bench/gpu measures accuracy.
+# Kernels as locations. tests/bench/gpu measures accuracy.
 # shellcheck source=harness.bash
 source "$(dirname "$0")/harness.bash"
 need_bpf
@@ -28,7 +28,7 @@ stop
 finish "$pid"
 
 step "a kernel that never runs is an error, also in a launched command"
-STATUS=1 lengthen_until 'grep "gpu:other never ran; name a kernel that did: candidate_kernel" err' \
+STATUS=1 profile_for 2 'grep "gpu:other never ran; name a kernel that did: candidate_kernel" err' \
     causalctl run --progress work_done --only gpu:other -- "$gpu/gpu-truth" kernel_critical run LENGTH
 
 step "with a sync that spins, one kernel by name, and two as the work at their sync"

@@ -8,7 +8,8 @@
 # Until start_daemon, no daemon listens, so causalctl starts a private one.
 #
 # No test may count on how much a host gets done in a given time. It waits for what it needs, with wait_until
-# or lengthen_until, and only then checks it.
+# or profile_until, and only then checks it. A figure that noise can break is tested on a stored profile or in a
+# simulation; a live one goes through expect_figure.
 set -euo pipefail
 
 SOURCE_DIR=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
@@ -16,7 +17,7 @@ BUILD_DIR=$(realpath "${BUILD_DIR:-$SOURCE_DIR/build}")
 SCRATCH=$(mktemp -d -t causald-test-XXXXXX)
 export WORKLOADS=$BUILD_DIR/tests/workloads PATH=$BUILD_DIR/bin:$PATH CAUSAL_SOCKET=$SCRATCH/socket
 unset DEBUGINFOD_URLS
-export CAUSAL_METHOD=trials # a test of forecasts names its method
+export CAUSAL_METHOD=trials # a test that exports forecast instead runs beside other tests
 cd "$SCRATCH"
 
 cgroup=
@@ -90,7 +91,7 @@ wait_until() {
     local deadline=$((SECONDS + ${PATIENCE:-60}))
     until "$@" >/dev/null 2>&1; do
         ((SECONDS < deadline)) || fail "it never happened: $*"
-        sleep 0.02
+        sleep "${POLL_S:-0.05}"
     done
 }
 
@@ -109,21 +110,53 @@ expect_status() {
     ((status == wanted)) || fail "status $status instead of $wanted: ${*:2}"
 }
 
-# lengthen_until CONDITION COMMAND...: as expect_status with $STATUS or 0, for a command in which LENGTH stands
-# for a number of seconds. While that proves too short for the shell's CONDITION, it is run again for longer.
-lengthen_until() {
-    local condition=$1 wanted=${STATUS:-0} length status
+# profile_until CONDITION COMMAND...: as expect_status with $STATUS or 0, for a causalctl that runs trials and saves
+# ./profile. It runs once, and is stopped when its growing profile has enough for the shell's CONDITION.
+profile_until() {
+    local wanted=${STATUS:-0} status=0 deadline=$((SECONDS + ${PATIENCE:-60})) client
+    mkdir -p private
+    rm -f profile
+    touch begun
+    TMPDIR=$SCRATCH/private setsid "${@:2}" >out 2>err &
+    client=$!
+    until find private state -name '*.jsonl' -newer begun -exec cp {} profile ';' 2>/dev/null
+        [[ -s profile ]] && eval "$1" >/dev/null 2>&1; do
+        if is_gone $client || ((SECONDS > deadline)); then fail "it never happened that $1: ${*:2}"; fi
+        sleep 0.4
+    done
+    kill $client 2>/dev/null || true
+    wait $client || status=$?
+    finish $client
+    [[ $status == @($wanted) ]] || fail "status $status instead of $wanted: ${*:2}"
+}
+
+# The CPU time so far, in hundredths of a second, that the hypervisor and all but this test's processes have taken.
+noise() {
+    { grep -h -e '^cpu ' -e ') ' /proc/stat /proc/[0-9]*/stat || true; } 2>/dev/null | awk -v test=$$ '
+        NR == 1 { ticks = $2 + $3 + $4 + $7 + $8 + $9; next }
+        { pid = $1; sub(/.*\) /, ""); parent[pid] = $2; used[pid] = $12 + $13 + $14 + $15 }
+        END { for (pid in used) { for (up = pid; up && up != test;) up = parent[up]; if (up) ticks -= used[pid] }
+              print ticks }'
+}
+
+# profile_for SECONDS CONDITION COMMAND...: as expect_status with $STATUS or 0, for a command that cannot be stopped
+# halfway. LENGTH stands for the seconds in it. The shell's CONDITION says that it has gathered enough, never that
+# the answer is right. If it has not, and noise took a quarter of a CPU meanwhile, it gets three times as long, twice.
+profile_for() {
+    local wanted=${STATUS:-0} condition=$2 lengths=("$1" $((3 * $1)) $((9 * $1))) length status noise_pct start_us
     local too_short='no trial had finished|nothing had been recorded|every trial was void|no progress event|no sample fell|ended before'
-    shift
-    for length in 2 6 18 36; do
+    shift 2
+    for length in "${lengths[@]}"; do
         rm -f profile
-        status=0
+        status=0 noise_pct=$(noise) start_us=${EPOCHREALTIME//[!0-9]/}
         "${@//LENGTH/$length}" >out 2>err || status=$?
+        noise_pct=$((($(noise) - noise_pct) * 1000000 / (${EPOCHREALTIME//[!0-9]/} - start_us)))
         [[ $status == @($wanted) ]] || grep -Eq "$too_short" err || fail "status $status instead of $wanted: $*"
         [[ $status == @($wanted) ]] && eval "$condition" >/dev/null 2>&1 && return
-        echo "$length s were too short" >&2
+        echo "$length s were not enough, while noise took $noise_pct% of a CPU" >&2
+        ((noise_pct >= 25)) || break
     done
-    fail "it never happened that $condition, with status $wanted: $*"
+    fail "it is not so that $condition, with status $wanted: $*"
 }
 
 allowed_cpus() { python3 -c 'import os; print(*sorted(os.sched_getaffinity(0)), sep="\n")'; }
@@ -170,15 +203,11 @@ has_trials() {
     reports "[.results | group_by(.progress)[] | [.[].points[].trials] | add] | max >= ${2:-1}" "$1"
 }
 
-# A filter for a point of a curve: it is known well enough to be held against bounds, or as well as it will be.
-SHARP='.trials >= 30 or (.trials >= 5 and .low and .high - .low < 16)'
-
-# between LOW HIGH: a filter for such a point. Its interval reaches into that range, and its gain is within
-# five points of it.
-between() { echo ".low and .high >= $1 and .low <= $2 and .gain > $1 - 5 and .gain < $2 + 5"; }
-
-# is_sharp FILE: the best result for each progress point is.
-is_sharp() { reports ".results | group_by(.progress) | length > 0 and all(.[0].points[0] | $SHARP)" "$1"; }
+# expect_figure FILTER ID|FILE: as expect_report, for what only a quiet host gets right. Tests leave it out, and
+# `./dev bench figures` runs them with it, and with as many trials as it takes.
+expect_figure() { [[ -z ${FIGURES:-} ]] || expect_report "$@"; }
+# shellcheck disable=SC2034
+ENOUGH=$((${FIGURES:-0} ? 30 : 2))
 
 # has_state ID STATE
 has_state() { causalctl experiment status "$1" --format json | jq -e ".state == \"$2\""; }

@@ -57,7 +57,7 @@ expect_match 'GOT experiment start --until-sure --mode=line --wait' out
 step "the main job runs without the checkout"
 need_bpf
 # shellcheck disable=SC2016
-lengthen_until 'has_trials profile' \
+profile_until 'has_trials profile' \
     unshare --mount sh -c 'mount -t tmpfs none "$1" && mount -t tmpfs none "$2" && shift 2 && exec "$@"' - \
-    "$BUILD_DIR" "$SOURCE_DIR" causalctl run --only parse_markdown --speedups 50 --duration LENGTHs -o profile -- ./sitegen
+    "$BUILD_DIR" "$SOURCE_DIR" causalctl run --only parse_markdown --speedups 50 -o profile -- ./sitegen
 expect_match parse_markdown err

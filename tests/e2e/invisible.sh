@@ -11,7 +11,7 @@ was_held() { jq -se 'any(.type == "trial" and .speedup > 0 and .delay_ns > 0)' p
 compare() {
     step "${1##*/}"
     "$1" 0.02 >expected
-    lengthen_until was_held causalctl run --progress work_done --only "$2" --speedups 100 -o profile -- "$1" LENGTH
+    profile_for 2 was_held causalctl run --progress work_done --only "$2" --speedups 100 -o profile -- "$1" LENGTH
     expect_match . expected
     cmp expected out
 }
@@ -30,5 +30,5 @@ compress() {
     seq $(($1 * 3000000)) >input
     causalctl run --progress syscall:write --only deflate --speedups 50 -o profile -- pigz -9 <input
 }
-lengthen_until was_held compress LENGTH
+profile_for 2 was_held compress LENGTH
 pigz -9 <input | cmp - out

@@ -28,7 +28,7 @@ has_enough() { causalctl report profile --format folded >folded && (($(samples s
 
 # record FILTER OPTION...: until the filter is true of the report. Leaves its stacks in ./folded.
 record() {
-    lengthen_until "has_enough && reports '$1' profile" \
+    profile_for 2 "has_enough && reports '$1' profile" \
         causalctl experiment start --pid "$pid" --duration LENGTHs --wait -o profile "${@:2}"
 }
 

@@ -31,12 +31,13 @@ expect_error 1 "did you mean 'usdt:causal:served'\?" "${start[@]}" --progress us
 
 step "a nameless function is called after the process, and children that never pass the point are no matter"
 nameless='.results[] | select(.location | startswith("server+0x"))'
-lengthen_until "reports 'any($nameless; .caller == \"serve_request\")' profile" \
+profile_for 2 "reports 'any($nameless; .caller == \"serve_request\")' profile" \
     "${start[@]}" --scope server --duration LENGTHs -o profile
 expect_no_match 'check-files|brief-processes' out
 name=$(causalctl report profile --format json | jq -r "first($nameless | select(.caller == \"serve_request\")).location")
 expect_error 1 "did you mean '${name/+/.}'" causalctl whatif profile --faster "${name/server/sevrer}=50"
 
 step "its file's own name still finds it"
-lengthen_until "reports '.results[0].location == \"$name\"' profile" \
+profile_for 2 "reports .results[0] profile" \
     "${start[@]}" --only "${name/server/check-files}" --duration LENGTHs -o profile
+expect_report ".results[0].location == \"$name\"" profile

@@ -3,6 +3,7 @@
 source "$(dirname "$0")/harness.bash"
 source "$SOURCE_DIR/tests/e2e/profiles.bash"
 need_bpf
+export CAUSAL_METHOD=forecast
 toolchain=$BUILD_DIR/new-go
 if [[ ! -x $toolchain/bin/go ]]; then
     need_command micromamba
@@ -21,7 +22,7 @@ build internal -ldflags=-linkmode=internal
 
 step "each is probed unharmed, and its samples land on the right line"
 # shellcheck disable=SC2016
-lengthen_until 'has_trials profile 2' causalctl run --mode line --progress main.work_done -o profile -- bash -c '
+CAUSALD_NO_BREAKPOINTS=1 profile_for 2 'has_samples profile 1000' causalctl run --mode line --progress main.work_done -o profile -- bash -c '
     for name in external stripped pie internal; do "./$name" $0 >$name.sums & done; wait' LENGTH
 shares profile >out
 for name in external stripped pie internal; do

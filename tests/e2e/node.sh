@@ -19,7 +19,7 @@ is_writing() { (($(awk '/^syscw/ {print $2}' "/proc/$pid/io") > 20)); }
 record() {
     background "$NODE" "${@:2}"
     wait_until is_writing
-    lengthen_until "list_stacks && jq -e '$1' stacks" \
+    profile_for 2 "list_stacks && jq -e '$1' stacks" \
         causalctl experiment start --pid "$pid" --progress syscall:write --duration LENGTHs --wait -o profile
     ! is_gone "$pid" || fail "it has ended"
     finish "$pid"

@@ -59,8 +59,8 @@ all_at_work() { (($(pgrep -c -P "$pid" -f '^\./') == 13)); }
 wait_until all_at_work
 rm gone
 all_seen() { shares profile | jq -e 'length >= 13'; }
-lengthen_until all_seen causalctl experiment start --pid "$pid" --progress syscall:getppid --duration LENGTHs \
-    --wait -o profile
+profile_for 2 all_seen causalctl experiment start --pid "$pid" --progress syscall:getppid --duration LENGTHs \
+    --method forecast --wait -o profile
 shares profile >out
 expect_json 'keys == (["new\nline", "octal\\012", "kept (deleted)", "latin\ufffd", "red\u001b[31m", "  blanks ",
     "semi;colon", "gone", "anonymous", "part", "memfd", "whole", "library"] | sort) and all(.clear > 60)' out
@@ -69,7 +69,7 @@ finish "$pid"
 step "a stripped program's name, which names its functions, stays text in every report"
 name=$' a\nb\e[31m\xff;\\ (deleted)'
 strip oddity -o "$name"
-lengthen_until 'has_trials profile' causalctl run --progress syscall:getppid -o profile -- "./$name" LENGTH plain
+profile_until 'has_trials profile' causalctl run --progress syscall:getppid -o profile -- "./$name" 120 plain
 expect_report '.results[0].location | startswith(" a\nb\u001b[31m\ufffd;\\ (deleted)+0x")' profile
 for format in text coz folded; do causalctl report profile --format $format &>>err; done
 expect_no_match $'\e|^b' err

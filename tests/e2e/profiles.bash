@@ -18,7 +18,9 @@ shares() {
 
 # expect_gain PROFILE POINT LOW HIGH: of the first result for that point, at its first speedup.
 expect_gain() {
-    expect_report "first(.results[] | select(.progress | test(\"$2\"))).points[0] | $(between "$3" "$4")" "$1"
+    local gain="first(.results[] | select(.progress | test(\"$2\"))).points[0].gain"
+    expect_report "$gain | type == \"number\"" "$1"
+    expect_figure "$gain | . > $3 and . < $4" "$1"
 }
 
 # stacks PROFILE: [{count, names: the functions, innermost first}]
@@ -39,7 +41,7 @@ expect_within() {
 # shellcheck disable=SC2154 # background sets $pid
 expect_go_callers() {
     background "$1"
-    lengthen_until 'has_samples profile 300' \
+    profile_for 2 'has_samples profile 300' \
         causalctl experiment start --pid "$pid" --method forecast --wait --duration LENGTHs -o profile
     kill "$pid"
     stacks profile >out

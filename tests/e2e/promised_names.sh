@@ -54,8 +54,8 @@ options=(--progress usdt:causal:progress --progress syscall:getppid --mode funct
     --latency 'usdt:causal_begin:request,usdt:causal_end:request' --include-source '*.c' --exclude-source vendor
     --include-function '*' --exclude-function nothing --exclude-thread logger --speedups '20,50' --max-slowdown 80
     --until-sure)
-lengthen_until 'has_trials profile 4' causalctl experiment start --method trials --pid "$pid" --with "$other" "${options[@]}" \
-    --duration LENGTHs --wait --output profile
+profile_until 'has_trials profile' causalctl experiment start --method trials --pid "$pid" --with "$other" "${options[@]}" \
+    --duration 1m --wait --output profile
 id=$(head -n 1 out)
 listing report report "$id" --all --mix-builds --source-dir .
 expect_json '.runs[0].options | del(.duration_ns) | contains({mode: "function", only: ["candidate"], scope: ["*"],
@@ -92,8 +92,8 @@ done
 finish "$pid"
 
 step "run"
-lengthen_until 'has_trials profile' causalctl run "${options[@]}" --with "$other" --duration 1m -o profile -- "./$name" LENGTH
-lengthen_until 'reports ".runs[0].options.end_to_end" profile' \
+profile_until 'has_trials profile' causalctl run "${options[@]}" --with "$other" --duration 1m -o profile -- "./$name" 120
+profile_for 2 'reports ".runs[0].options.end_to_end" profile' \
     causalctl run --end-to-end --duration LENGTHs --output profile -- "./$name" 0.01
 
 step "GPU commands"

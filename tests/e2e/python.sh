@@ -14,7 +14,7 @@ start() {
 }
 
 # record FILTER OPTION...: until the filter is true of the report.
-record() { lengthen_until "reports '$1' profile" causalctl experiment start --pid "$pid" --duration LENGTHs --wait -o profile "${@:2}"; }
+record() { profile_for 2 "reports '$1' profile" causalctl experiment start --pid "$pid" --duration LENGTHs --wait -o profile "${@:2}"; }
 
 has() { echo "any(.results[]; .location | test(\"$1\"))"; }
 
@@ -30,7 +30,7 @@ causalctl report profile --format folded >stacks
 expect_match ';main;.*run_until_complete;.*[.;]handle;(.*;)?prepare;_PyEval_EvalFrameDefault' stacks
 
 step "top has those names too"
-lengthen_until "grep -q audit out" causalctl top --pid "$pid" --duration LENGTH00ms
+profile_for 2 "grep -q audit out" causalctl top --pid "$pid" --duration LENGTH00ms
 expect_no_match --progress out
 
 step "what cannot be done is said at once"
@@ -43,8 +43,8 @@ finish "$pid"
 step "lines and names of the user's choice, and the GIL"
 line=truth.py:$(grep -n 'mark: prepare' "$PROGRAMS/truth.py" | cut -d: -f1)
 start truth.py contended run 200
-record "[.results[] | select(.sample_share > 5)] | length == 2" --only "$line" --only audit
-expect_report "$(has "^$line$") and $(has ^audit$)" profile
+record "$(has "^$line$") and $(has ^audit$)" --only "$line" --only audit
+expect_report '[.results[] | select(.sample_share > 5)] | length == 2' profile
 expect_no_match managed-code-untried profile
 expect_match '"call":3,.*"variable":"GIL"' profile
 finish "$pid"

@@ -11,7 +11,7 @@ step "the command keeps its input, output, descriptors and status"
 with_descriptors() {
     causalctl run "${QUICK[@]}" -o profile -- sh -c 'cat; echo extra >&3; "$0" steady "$1"; exit 3' "$restless" "$1" <<<typed 3>extra
 }
-STATUS=3 lengthen_until 'has_trials profile' with_descriptors LENGTH
+STATUS=3 profile_for 2 'has_trials profile' with_descriptors LENGTH
 [[ $(<out) == typed && $(<extra) == extra ]] || fail "the command's descriptors were not its own"
 expect_match candidate err
 expect_report '.results[0].location == "candidate"' profile
@@ -23,19 +23,19 @@ save_to_full_disk() {
     rm -f tmp/*
     causalctl run "${QUICK[@]}" -o /dev/full -- "$restless" steady "$1"
 }
-STATUS=1 lengthen_until 'has_trials tmp/*.jsonl' save_to_full_disk LENGTH
+STATUS=1 profile_for 2 'has_trials tmp/*.jsonl' save_to_full_disk LENGTH
 expect_match "No space left.*kept.*$(basename tmp/*.jsonl)" err
 rm tmp/*.jsonl
 
 step "a server that daemonizes is followed, and ended with the duration"
 cp "$restless" "server-$$"
-lengthen_until 'has_trials profile' timeout 100 causalctl run "${QUICK[@]}" --duration LENGTHs -o profile -- "./server-$$" daemonize 200
+profile_for 2 'has_trials profile' timeout 100 causalctl run "${QUICK[@]}" --duration LENGTHs -o profile -- "./server-$$" daemonize 200
 expect_report '.results[0].location == "candidate"' profile
 for server in $(pgrep -x "server-$$"); do PATIENCE=10 wait_until is_gone "$server"; done
 
 step "a point that never appears is named, and the command completes"
 # shellcheck disable=SC2016
-STATUS=1 lengthen_until 'grep no_such_function err' \
+STATUS=1 profile_for 2 'grep no_such_function err' \
     causalctl run --progress no_such_function -- sh -c '"$0" steady LENGTH; echo complete' "$restless"
 expect_match complete out
 
@@ -43,7 +43,7 @@ step "--end-to-end repeats the command, completes the last run, and counts none 
 printf '#include <causal.h>\nint main(void) { for (int i = 0; i < 9; i++) { usleep(3000); CAUSAL_PROGRESS_NAMED(run); } }' |
     cc -I "$SOURCE_DIR/include" -include unistd.h -x c - -o marked
 # shellcheck disable=SC2016
-lengthen_until 'has_trials profile' causalctl run --end-to-end --duration LENGTHs -o profile -- \
+profile_for 2 'has_trials profile' causalctl run --end-to-end --duration LENGTHs -o profile -- \
     sh -c 'echo begin; "$0" steady 0.03; ./marked; echo end' "$restless"
 (($(grep -c begin out) > 3 && $(grep -c begin out) == $(grep -c end out))) || fail "runs were missing or cut short"
 jq -s '[.[] | select(.type == "trial").points[0].count] | add' profile | expect_json ". > 0 and . <= $(grep -c end out)"

@@ -10,10 +10,10 @@ was_void() { trials | jq -e "any(.void == \"$1\")"; }
 
 background "$WORKLOADS/overhead" two-loops run 600
 target=$pid
-profile=(causalctl experiment start --pid "$target" --progress work_done --only candidate --duration LENGTHs --wait -o profile)
+profile=(causalctl experiment start --pid "$target" --progress work_done --only candidate --wait -o profile)
 
 step "a speedup that would stall a CPU for good meets the cap, and the target goes on"
-STATUS='0|1' lengthen_until 'was_void stall-cap' "${profile[@]}" --speedups 100
+STATUS='0|1' profile_until 'was_void stall-cap' "${profile[@]}" --speedups 100
 trials | expect_json 'all(.points[0].count > 0)'
 
 step "outsiders that queue behind a brake get their CPUs"
@@ -22,18 +22,18 @@ mapfile -t cpus < <(allowed_cpus)
 taskset -pc "${cpus[0]}" $((threads[1])) >/dev/null
 taskset -pc "${cpus[1]}" $((threads[2])) >/dev/null
 background taskset -c "${cpus[0]}" timeout 120 sh -c 'while :; do :; done'
-STATUS='0|1' lengthen_until 'was_void outsiders-waiting' "${profile[@]}" --speedups 75
+STATUS='0|1' profile_until 'was_void outsiders-waiting' "${profile[@]}" --speedups 75
 finish "$pid"
 
 step "baselines stall for the profiler's own costs as often as trials do"
 stalls() { trials | jq "map(select(.speedup == $1).stalls) | add"; }
 # shellcheck disable=SC2016
-STATUS='0|1' lengthen_until '(($(stalls 50) >= 20))' causalctl experiment start --pid "$target" --progress work_done \
-    --only lock_often --speedups 50 --duration LENGTHs --wait -o profile
+STATUS='0|1' profile_until '(($(stalls 50) >= 20))' causalctl experiment start --pid "$target" --progress work_done \
+    --only lock_often --speedups 50 --wait -o profile
 ((5 * $(stalls 0) > $(stalls 50))) || fail "$(stalls 0) stalls in baselines, and $(stalls 50) in trials of code that never runs"
 
 step "--max-slowdown spaces the trials"
-lengthen_until 'has_trials profile' "${profile[@]}" --speedups 50 --max-slowdown 3
+profile_until 'has_trials profile 2' "${profile[@]}" --speedups 50 --max-slowdown 3
 # shellcheck disable=SC2016
 trials | expect_json 'map(select(.speedup > 0)) | (.[0].start_ns + 9e9) as $limit
     | map(select(.start_ns < $limit).delay_ns) | add > 0 and add <= 0.03 * 10e9'
@@ -82,7 +82,7 @@ fi
 mkdir "$group"
 status=0
 (echo 50000 >"$group/$quota" && echo "$target" >"$group/cgroup.procs" &&
-    STATUS='0|1' lengthen_until 'was_void throttled' "${profile[@]}" --speedups 20) || status=$?
+    STATUS='0|1' profile_until 'was_void throttled' "${profile[@]}" --speedups 20) || status=$?
 finish "$target"
 rmdir "$group"
 ((status == 0))

@@ -2,6 +2,7 @@
 # causalctl top and points, on a target whose name a shell and a terminal would misread.
 source "$(dirname "$0")/harness.bash"
 need_bpf
+export CAUSAL_METHOD=forecast
 name=$'a b\e[31m$(x)'
 cp "$WORKLOADS/restless" "$name"
 background "./$name" steady 60

@@ -2,6 +2,7 @@
 # System calls are counted by name, however they enter the kernel.
 source "$(dirname "$0")/harness.bash"
 need_bpf
+export CAUSAL_METHOD=forecast
 [[ $(uname -m) == x86_64 ]] || skip "these are the ways into an x86-64 kernel"
 "$WORKLOADS/entrances" 1 || skip "the kernel takes no 32-bit system calls"
 

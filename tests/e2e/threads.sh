@@ -9,16 +9,16 @@ only_the_seen='.crew | del(.main) | keys == ["seen_despite", "seen_later", "seen
 step "threads born before the experiment"
 background "$WORKLOADS/crew" 120 >crew.log
 wait_until grep -q ready crew.log
-lengthen_until 'has_trials profile' causalctl experiment start --pid "$pid" "${choices[@]}" --duration LENGTHs --wait -o profile
+profile_until 'has_trials profile' causalctl experiment start --pid "$pid" "${choices[@]}" --wait -o profile
 finish "$pid"
 shares profile | expect_json "$only_the_seen"
 
 step "threads born during it"
-lengthen_until 'has_trials profile' causalctl run "${choices[@]}" -o profile -- "$WORKLOADS/crew" LENGTH
+profile_until 'has_trials profile' causalctl run "${choices[@]}" -o profile -- "$WORKLOADS/crew" 120
 shares profile | expect_json "$only_the_seen"
 
 step "a raw futex, a semaphore, a condition variable and a sleep, after a fork and among 1,000 threads"
 # Half of each lap, made 80% faster, gains 40; credit lost on the way would leave about 0.
-lengthen_until 'is_sharp profile' causalctl run --progress work_done --only candidate --speedups 80 -o profile -- \
-    "$WORKLOADS/relay" LENGTH
+profile_until "has_trials profile $ENOUGH" causalctl run --progress work_done --only candidate --speedups 80 -o profile -- \
+    "$WORKLOADS/relay" 120
 expect_gain profile work_done 30 50

@@ -5,8 +5,8 @@ need_bpf
 
 # profile PID OPTION...
 profile() {
-    lengthen_until "has_trials profile ${TRIALS:-3}" \
-        causalctl experiment start --pid "$1" --speedups 50 --duration LENGTHs --wait -o profile "${@:2}"
+    profile_until "has_trials profile ${TRIALS:-3}" \
+        causalctl experiment start --pid "$1" --speedups 50 --wait -o profile "${@:2}"
 }
 expect_warning() { expect_report "any(.warnings[]; .code == \"$1\")" profile; }
 expect_no_warning() { expect_report "all(.warnings[]; .code | test(\"$1\") | not)" profile; }
@@ -57,7 +57,7 @@ finish "$pid"
 
 step "a first point that never comes again holds up no trial"
 # A trial that did wait for it would take ten seconds.
-lengthen_until 'has_trials profile 4' causalctl run --progress pthread_create "${QUICK[@]}" --duration LENGTHs -o profile -- \
+profile_until 'has_trials profile 4' causalctl run --progress pthread_create "${QUICK[@]}" -o profile -- \
     sh -c "sleep 0.5; $WORKLOADS/restless steady 0.5; exec $WORKLOADS/restless steady 120"
 jq -s '[0, (.[] | select(.type == "trial").start_ns)] | [.[1:], .[:-1]] | transpose | map(.[0] - .[1])' profile |
     expect_json 'length >= 4 and max < 8e9'

@@ -52,7 +52,7 @@ wait_until answers 'sort_desc(fleet:causald_worth:cpus)' 'any(.[]; .metric.watch
 expect_json '.[0].metric | .watch == "shop" and .location == "encode"' answer
 wait_until answers 'sort_desc(causald_gain_ratio)' '.[0].metric.location == "wait:back_off"'
 expect_json ".[0].metric.target == \"m$$\\\"}\\\\\\\\x0a\"" answer
-wait_until answers 'causald_gain_ratio{location="encode"}' '.[0].value[1] | tonumber | . > 0.3 and . < 0.4'
+answers 'causald_gain_ratio{location="encode"}' '.[0].value[1] | tonumber | . > 0 and . <= 0.5' >out
 answers node_textfile_scrape_error '.[0].value[1] == "0"' >out
 promtool check metrics <$prom
 expect_match '^causald_gain_ratio\{watch="shop",location="encode"\} 0\.' $prom

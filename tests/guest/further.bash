@@ -7,9 +7,8 @@ expect_status 0 "${alice[@]}" causalctl doctor
 expect_match '^no +uprobe-multi' out
 
 step "a forecast, on a kernel without tracepoints on sockets"
-lengthen_until 'reports ".results[0].location == \"candidate\"" /tmp/forecast' \
-    "${alice[@]}" causalctl experiment start --unit shop --method forecast --only candidate --duration LENGTH0s --wait -o /tmp/forecast
-expect_report '.results[0].method == "forecast" and any(.warnings[]; .code == "no-socket-events")' /tmp/forecast
+"${alice[@]}" causalctl experiment start --unit shop --method forecast --only candidate --duration 60s --wait -o /tmp/forecast
+expect_report '.results[0].location == "candidate" and .results[0].method == "forecast" and any(.warnings[]; .code == "no-socket-events")' /tmp/forecast
 
 step "what is never held, and a thread's id, are refused"
 expect_error 1 'init process' causalctl experiment start --pid 1 "${QUICK[@]}"
@@ -28,6 +27,9 @@ systemctl stop other
 
 step "after kill -9 the daemon is back, and lists the experiment as interrupted"
 echo 'CAUSALD_OPTIONS=--max-slowdown 80' >/etc/default/causald
+mkdir /run/systemd/system/causald.service.d
+printf '[Service]\nWatchdogSec=10\n' >/run/systemd/system/causald.service.d/watchdog.conf
+systemctl daemon-reload
 id=$("${start[@]}" --comm restless --progress syscall:futex)
 wait_until has_trials "$id"
 main=$(property MainPID)

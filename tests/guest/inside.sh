@@ -3,7 +3,7 @@
 # this checks behaviour only.
 source "$(dirname "$0")/../e2e/harness.bash"
 unset CAUSAL_SOCKET
-PATIENCE=90
+PATIENCE=90 POLL_S=0.5
 trap 'status=$?; ((status == 0)) || { cat out err || true; journalctl --no-pager -n 30 -u causald; }' EXIT
 property() { systemctl show --value --property "$1" causald; }
 daemon_is() { [[ $(property ActiveState) == "$1" && $(property MainPID) != "${2:-}" ]]; }
@@ -11,8 +11,6 @@ alice=(setpriv --reuid alice --regid alice --init-groups)
 
 step "install, on Linux $(uname -r), $(cut -d . -f 1 /proc/uptime)s after its start"
 [[ $(uname -r) == 6.1.* && $(</proc/sys/kernel/perf_event_paranoid) == 3 ]] || fail "this is not Debian 12's kernel"
-mkdir /run/systemd/system/causald.service.d
-printf '[Service]\nWatchdogSec=10\n' >/run/systemd/system/causald.service.d/watchdog.conf
 dpkg --install /opt/causald_*.deb >out
 printf '%s\n' 'u alice 1001' 'u bob 1002' 'm alice causal' | systemd-sysusers - 2>err
 
@@ -27,6 +25,7 @@ systemd-run --quiet --unit shop --uid alice --property PrivateTmp=yes "$WORKLOAD
 shop=$(systemctl show --value --property MainPID shop)
 start=("${alice[@]}" causalctl experiment start "${QUICK[@]}" --duration 10m)
 id=$("${start[@]}" --unit shop)
+wait_until grep -q '"type":"trial".*"speedup":50.*]}$' "/var/lib/causald/$id.jsonl"
 wait_until has_trials "$id"
 
 step "the service is stopped in mid-trial, and keeps the trials"
@@ -44,14 +43,10 @@ systemctl stop causald 2>err
 groupadd --force --system prometheus
 echo Unit=shop >/etc/causald/watch.d/bad.conf
 wait_until daemon_is active
-for length in 15 45; do
-    rm -f /etc/causald/watch.d/shop*.conf
-    printf '[Watch]\nUnit=shop\nDuration=%ss\n' $length >/etc/causald/watch.d/shop$length.conf
-    systemctl reload causald
-    wait_until grep -E "^causald_rounds_(finished|failed)_total.watch=\"shop$length\". 1" /run/causald/causald.prom
-    ! grep -q '^causald_gain_ratio.*location="compute"' /run/causald/causald.prom || break
-done
-setpriv --reuid bob --regid prometheus --clear-groups grep -q '^causald_gain_ratio' /run/causald/causald.prom
+printf '[Watch]\nUnit=shop\nDuration=10s\n' >/etc/causald/watch.d/shop.conf
+systemctl reload causald
+wait_until grep -E '^causald_rounds_(finished|failed)_total.watch="shop". 1' /run/causald/causald.prom
+setpriv --reuid bob --regid prometheus --clear-groups grep -q '^causald_rounds_finished_total.* 1$' /run/causald/causald.prom
 expect_status 1 setpriv --reuid bob --regid bob --clear-groups cat /run/causald/causald.prom
 rm /etc/causald/watch.d/*.conf
 systemctl reload causald

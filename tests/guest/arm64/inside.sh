@@ -15,8 +15,8 @@ PREFIX=(nice -n 19)
 
 # record OPTION...: a forecast, in ./profile, with the samples that the checks need.
 record() {
-    lengthen_until "reports 'all(.warnings[]; .code != \"few-samples\")' profile" \
-        causalctl experiment start --method forecast --duration LENGTH0s --wait -o profile "$@"
+    profile_for 60 "reports 'all(.warnings[]; .code != \"few-samples\")' profile" \
+        causalctl experiment start --method forecast --duration LENGTHs --wait -o profile "$@"
 }
 
 # start PROGRAM ARGUMENT...
@@ -63,7 +63,7 @@ check_stacks() {
 
 check_lines() {
     step "in trials, lines; the C library's time goes to its caller"
-    lengthen_until 'has_trials profile 2' causalctl run --mode line --progress work_done -o profile -- hotspot LENGTH
+    profile_until 'has_trials profile 2' causalctl run --mode line --progress work_done -o profile -- hotspot 900
     shares profile | expect_json ".hotspot | .[\"hotspot.c:$(line_of hotspot.c hot)\"] > 30 and .[\"hotspot.c:$(line_of hotspot.c memset)\"] > 3"
 }
 
@@ -125,8 +125,8 @@ check_edges() {
     finish "$daemon"
 
     step "causal.h chooses the threads that are sampled"
-    lengthen_until 'has_trials profile' causalctl run --exclude-thread 'log*' --exclude-function 'filt*' \
-        --include-source workloads/crew.c -o profile -- crew LENGTH
+    profile_until 'has_trials profile' causalctl run --exclude-thread 'log*' --exclude-function 'filt*' \
+        --include-source workloads/crew.c -o profile -- crew 900
     shares profile | expect_json '.crew | del(.main) | keys == ["seen_despite", "seen_later", "seen_nested", "seen_plain", "seen_popped"]'
 }
 
@@ -136,7 +136,7 @@ was_held() { jq -se 'any(.type == "trial" and .speedup > 0 and .delay_ns > 0)' p
 compare() {
     step "held and probed, $1 gives the same output"
     "$1" 0.02 >expected
-    lengthen_until was_held causalctl run --progress work_done --only "$2" --speedups 100 -o profile -- "$1" LENGTH
+    profile_for 18 was_held causalctl run --progress work_done --only "$2" --speedups 100 -o profile -- "$1" LENGTH
     expect_match . expected
     cmp expected out
 }
