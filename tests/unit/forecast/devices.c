@@ -182,3 +182,33 @@ Test(devices, a_full_queue_keeps_the_gpu_busy)
     EXPECT_GAIN(full_queue, KERNEL, 0.5F, 25)
     EXPECT_GAIN(full_queue, HOST_CODE, 0.5F, 0)
 }
+
+/* The host sleeps in its call, and runs on in the runtime before the call returns. */
+static void sleeps_then_runs(struct take *take, int asleep_ms, int running_ms)
+{
+    runs(take, HOST, HOST_CODE, 2);
+    launch(take);
+    note(take, HOST, EVENT_AWAIT, GPU, 0);
+    note(take, HOST, EVENT_STOP, 0, STOP_ASLEEP);
+    take->now_ns += asleep_ms * MS;
+    note(take, HOST, EVENT_ALARM, 0, ALARM_DEVICE);
+    note(take, HOST, EVENT_RUN, 0, 1);
+    runs(take, HOST, RUNTIME_CODE, running_ms);
+    note(take, HOST, EVENT_AWAITED, KERNEL, AWAITED_WORK);
+}
+
+static void woken_late(struct take *take)
+{
+    sleeps_then_runs(take, 7, 1);
+}
+
+static void woken_early(struct take *take)
+{
+    sleeps_then_runs(take, 1, 7);
+}
+
+Test(devices, a_kernel_ends_at_a_late_wake_up_and_outlasts_an_early_one)
+{
+    cr_expect_float_eq(gain_of(woken_late, SLEEPS, KERNEL, 0.5F), 35, 0.5);
+    cr_expect_float_eq(gain_of(woken_early, SLEEPS, KERNEL, 0.5F), 40, 0.5);
+}
