@@ -330,7 +330,7 @@ void forecaster_warn(const struct forecaster *forecaster)
                 "high end, and a fixed schedule the low one.",
                 run->run->source);
         const struct spinning *spinning = &run->graph->script.spinning;
-        if (spins_doubt(spinning) > SPIN_DOUBT_WARNED)
+        if (spinning->doubt > SPIN_DOUBT_WARNED)
             profile_warn(profile, "spinning",
                          "In %s, threads waited by spinning for %.0f%% of their CPU time, and the samples do "
                          "not show what for. The intervals are wider for it. Let them sleep instead, as with "

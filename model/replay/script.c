@@ -38,14 +38,8 @@ void script_visit(struct script *script, struct visitor *visitor)
     VISIT(script->samples, false);
     VISIT(script->stacks, false);
     VISIT(script->spinning.kinds, false);
-    VISIT(script->spinning.sites, false);
-    VISIT(script->spinning.stacks, true);
-    table_foreach(stack, &script->spinning.stacks) {
-        VISIT(stack->kinds, false);
-        VISIT(stack->sites, false);
-        VISIT_REST(stack, critical);
-    }
-    VISIT_REST(script, spinning.snapshot_count);
+    VISIT(script->spinning.uses, false);
+    VISIT_REST(script, spinning.any_spins);
 }
 
 static void free_table(struct visitor *visitor, void *table, size_t row_size, bool nested)
@@ -64,7 +58,6 @@ void script_clear(struct script *script)
 {
     script_visit(script, &(struct visitor){free_table, leave_plain});
     free(script->slices.rows);
-    free(script->spinning.stacks.rows);
 }
 
 void script_slice_clear(struct script_slice *slice)

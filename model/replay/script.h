@@ -200,13 +200,6 @@ struct sharing {
     float shared; /* the part of a difference between them that they made up for */
 };
 
-struct amount {
-    uint32_t of;
-    float time;
-};
-
-typedef TABLE(struct amount) amounts;
-
 struct stack_facts {
     uint32_t first_sample; /* in the script's list, up to the next stack's */
     struct belief belief;  /* for a change to it */
@@ -217,42 +210,32 @@ struct stack_facts {
     double for_peers_ns; /* what a process outside the target ended */
 };
 
-/* What the samples tell of threads that wait by spinning. All times are parts of the recorded time. */
-#define SPIN_FITS 16
-
+/* What the samples tell of threads that wait by spinning. Times are in threads at a time. */
 struct spin_kind {
-    double members;           /* at a time; at least 1 */
-    double working, spinning; /* of an average one */
-    double linked;            /* from 0 to 1: how surely others wait for it */
-    uint64_t spins;           /* that is how it mostly waits */
+    double running, spinning; /* the first includes the second */
+    double shared;  /* the critical path in code that several of it run at once, as no lock allows */
+    double asleep;  /* the part of its threads' time */
+    uint64_t spins; /* that is how it mostly waits */
 };
 
-/* Where a kind spins. */
-struct spin_site {
-    uint64_t kind;
-    double spinning;
-};
-
-struct spin_stack {
-    amounts kinds;             /* their time there */
-    amounts sites;             /* the spinning there that waits for this stack */
-    float critical[SPIN_FITS]; /* how much of the critical path it is */
+/* A stack, as one kind runs it. */
+struct spin_use {
+    uint32_t kind, stack, spins;
+    uint32_t code; /* its function, counted from 0 */
+    uint32_t site; /* 1 + the code in which others mostly spin for it, or 0 */
+    float time;
+    float awaited;  /* in which others spin, and can wait for nothing else */
+    float critical; /* how much of the critical path it is */
 };
 
 struct spinning {
     TABLE(struct spin_kind) kinds;
-    TABLE(struct spin_site) sites;
-    TABLE(struct spin_stack) stacks;
-    uint32_t snapshot_count;
-    uint32_t any_spins; /* of the kinds */
-    double running;     /* threads at a time */
-    double share;       /* the part of their time */
-    double blind;       /* the time in which all of them spin */
-    double disturbed;   /* left out, since a thread that nearly always runs did not */
-    double misfit;      /* from 0 up to 1 for threads that ignore each other */
-    double doubt;       /* from 0 to 1: the part of the spinning that the critical path does not explain */
-    double tie;         /* the fits differ by this much in which kind the path runs through */
-    double code_tie;    /* and by this much in which function */
+    TABLE(struct spin_use) uses;
+    uint64_t any_spins; /* of the kinds */
+    double running;
+    double share; /* the part of that which spins */
+    double blind; /* the part of the time in which they spin for no running thread */
+    double doubt; /* how much of a gain that leaves open */
 };
 
 struct script_point {

@@ -5,9 +5,6 @@
 
 #include "model/replay/forecast.h"
 
-/* From 0 to 1: how much of a gain the spinning leaves open. */
-double spins_doubt(const struct spinning *spinning);
-
 /* As forecast_ask(), which takes spinning for work. An interval may be longer on one side. */
 struct estimate spins_ask(const struct forecast *forecast, const struct question *question,
                           struct answer *answers);

@@ -19,8 +19,7 @@ static struct verdict judge(const struct spin_program *program, enum path path, 
     struct faster_stack faster = {path, saved};
     struct answer answer;
     spins_ask(forecast, &(struct question){.code = &faster, .code_count = 1}, &answer);
-    struct verdict verdict = {answer.gain, spinner_gain(program, faster),
-                              spins_doubt(&graph->script.spinning)};
+    struct verdict verdict = {answer.gain, spinner_gain(program, faster), graph->script.spinning.doubt};
     forecast_free(forecast);
     graph_free(graph);
     recording_free(recording);
@@ -37,8 +36,9 @@ static void expect_resolved(const struct spin_program *program)
         struct verdict verdict = judge(program, i / 2 ? OTHER : CANDIDATE, i % 2 ? 0.5F : 0.2F);
         cr_expect_leq(fabs(verdict.forecast.gain - verdict.real), 3, "case %d: %.1f for a real %.1f", i,
                       verdict.forecast.gain, verdict.real);
-        cr_expect_lt(verdict.forecast.high - verdict.forecast.low, 25, "case %d", i);
-        cr_expect_lt(verdict.doubt, SPIN_DOUBT_WARNED);
+        cr_expect_lt(verdict.forecast.high - verdict.forecast.low, 25, "case %d: %.1f to %.1f", i,
+                     verdict.forecast.low, verdict.forecast.high);
+        cr_expect_lt(verdict.doubt, SPIN_DOUBT_WARNED, "doubt %.2f", verdict.doubt);
     }
 }
 
