@@ -16,7 +16,7 @@ enum verdict {
 /* What a location's trials say of its forecast. */
 enum check {
     CHECK_NONE,         /* it has only one of the two */
-    CHECK_INCONCLUSIVE, /* they are too few or too noisy, so the forecast stands */
+    CHECK_INCONCLUSIVE, /* they are too few, too noisy or known to err, so the forecast stands */
     CHECK_CONFIRMED,
     CHECK_REPLACED,  /* they agree with a forecast too rough to use, so the figures are theirs */
     CHECK_OVERRULED, /* they disagree, and are believed */

@@ -43,24 +43,28 @@ static struct evidence weigh(const struct result *result)
                              sqrt(squares) / total, sum.count};
 }
 
-static bool warned_of(const struct profile *profile, const char *const *codes)
-{
-    for (; *codes; codes++)
-        if (profile_has_warning(profile, *codes))
-            return true;
-    return false;
-}
+enum bias {
+    RUNS_LOW = 1,
+    RUNS_HIGH = 2,
+};
 
-static bool trials_run_low(const struct profile *profile)
+/* The ways in which trials are known to err on this target. docs/methods.md has the reasons. */
+static unsigned bias_of(const struct profile *profile)
 {
-    return warned_of(
-        profile, (const char *[]){"hot-hooks", "hot-progress-point", "short-rounds", "held-sleepers", NULL});
-}
-
-/* What is not held looks faster too. */
-static bool trials_run_high(const struct profile *profile)
-{
-    return warned_of(profile, (const char *[]){"idle-target", "outside-bottleneck", NULL});
+    static const struct {
+        const char *warning;
+        unsigned bias;
+    } causes[] = {
+        {"hot-hooks", RUNS_LOW},         {"hot-progress-point", RUNS_LOW},
+        {"short-rounds", RUNS_LOW},      {"held-sleepers", RUNS_LOW},
+        {"spinning-unprobed", RUNS_LOW}, {"calls-unprobed", RUNS_LOW},
+        {"idle-target", RUNS_HIGH},      {"outside-bottleneck", RUNS_HIGH},
+        {"latency-unpaired", RUNS_HIGH}, {"threads-misplaced", RUNS_LOW | RUNS_HIGH},
+    };
+    unsigned bias = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)
+        bias |= profile_has_warning(profile, causes[i].warning) ? causes[i].bias : 0;
+    return bias;
 }
 
 static enum check check_of(const struct result *result, const struct analysis *analysis)
@@ -70,12 +74,14 @@ static enum check check_of(const struct result *result, const struct analysis *a
         return result->tried->len ? CHECK_INCONCLUSIVE : CHECK_NONE;
     double difference = seen.trials - seen.forecast;
     bool differ = fabs(difference) > hypot(seen.forecast_reach, seen.trials_reach) + TOLERANCE;
-    bool sharp = seen.trials_reach <= fmax(SHARP_PART * fabs(seen.forecast), 2 * seen.forecast_reach);
+    unsigned bias = bias_of(analysis->profile);
+    /* Biased trials agree with a forecast that errs as they do. */
+    bool sure = !bias && seen.trials_reach <= fmax(SHARP_PART * fabs(seen.forecast), 2 * seen.forecast_reach);
     if (forecaster_is_poor(analysis->forecaster) || isinf(seen.forecast_reach))
-        return differ ? CHECK_OVERRULED : sharp ? CHECK_REPLACED : CHECK_INCONCLUSIVE;
+        return differ ? CHECK_OVERRULED : sure ? CHECK_REPLACED : CHECK_INCONCLUSIVE;
     if (!differ)
-        return sharp ? CHECK_CONFIRMED : CHECK_INCONCLUSIVE;
-    if (difference < 0 ? trials_run_low(analysis->profile) : trials_run_high(analysis->profile))
+        return sure ? CHECK_CONFIRMED : CHECK_INCONCLUSIVE;
+    if (bias & (difference < 0 ? RUNS_LOW : RUNS_HIGH))
         return CHECK_UPHELD;
     return seen.count >= CLEAR_TRIALS ? CHECK_OVERRULED : CHECK_INCONCLUSIVE;
 }
@@ -93,7 +99,6 @@ static struct estimate blend(struct estimate forecast, struct estimate trials)
 void confirm_result(struct result *result, const struct analysis *analysis)
 {
     result->check = check_of(result, analysis);
-    bool biased = trials_run_low(analysis->profile) || trials_run_high(analysis->profile);
     g_autoptr(GArray) sound = g_array_new(false, false, sizeof(struct curve_point));
     for (guint i = 0; i < result->tried->len; i++)
         if (has_interval(g_array_index(result->tried, struct curve_point, i).estimate))
@@ -110,7 +115,7 @@ void confirm_result(struct result *result, const struct analysis *analysis)
             if (i > 0 && point.speedup > MAX(result_last_speedup(&by_trials), FORECAST_SPEEDUP) && !tried)
                 continue;
             point.estimate = result_gain_at(&by_trials, point.speedup);
-        } else if (result->check == CHECK_CONFIRMED && !biased && curve_has(sound, point.speedup)) {
+        } else if (result->check == CHECK_CONFIRMED && curve_has(sound, point.speedup)) {
             point.estimate = blend(point.estimate, tried->estimate);
         }
         point.estimate.trials = tried ? tried->estimate.trials : 0;

@@ -9,7 +9,7 @@ function detailNote(result) {
     `If ${at.speedup}% ${result.wait ? "shorter" : "faster"}: ${signed(at.gain)} (${interval(at)}), ${result.basis === "forecast" ? "by the forecast" : `from ${at.trials} trials`}`,
     at.interpolated ? " at this and other speedups." : ".",
     {
-      inconclusive: " Its trials are too few or too noisy to check the forecast.",
+      inconclusive: " Its trials cannot check the forecast: they are too few, too noisy, or known to err on such a target.",
       confirmed: " They confirm the forecast.",
       replaced: " They agree with the forecast, which is rough.",
       overruled: " The forecast disagrees. Believe the trials.",

@@ -178,7 +178,7 @@ static const char *explain_basis(const GPtrArray *results)
         if (check == CHECK_OVERRULED || check == CHECK_UPHELD)
             return " With ! they disagree, and a warning says which to believe.";
     }
-    return all_trials_are_inconclusive(results) ? " Here they were too few or too noisy to tell." : "";
+    return all_trials_are_inconclusive(results) ? " Here they were too few, too noisy or too biased to tell." : "";
 }
 
 static void write_legend(struct page *page, const GPtrArray *results, size_t max_rows)

@@ -122,6 +122,12 @@ Test(forecasts, trials_confirm_overrule_or_say_nothing)
         {5, 0, 2, NULL, "inconclusive", 30},      {15, 1, 12, NULL, "overruled", 15},
         {15, 1, 12, "hot-hooks", "upheld", 30},   {45, 1, 12, "hot-hooks", "overruled", 45},
         {45, 1, 12, "idle-target", "upheld", 30},
+        {30.5, 1, 12, "outside-bottleneck", "inconclusive", 30},
+        {30.5, 1, 12, "held-sleepers", "inconclusive", 30},
+        {30.5, 1, 12, "latency-unpaired", "inconclusive", 30},
+        {30.5, 1, 12, "spinning-unprobed", "inconclusive", 30},
+        {15, 1, 12, "threads-misplaced", "upheld", 30},
+        {45, 1, 12, "threads-misplaced", "upheld", 30},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         auto_json report = report_of_recorded(&(struct recorded){.functions = {{"parse", NULL, 2, 1200},
@@ -135,6 +141,8 @@ Test(forecasts, trials_confirm_overrule_or_say_nothing)
                                                                  .warning = cases[i].warning});
         expect_text(report, "results.0.method", "both");
         expect_text(report, "results.0.check", cases[i].check);
+        cr_expect(g_str_equal(json_string_value(at(report, "results.0.basis")), "confirmed") ==
+                  g_str_equal(cases[i].check, "confirmed"));
         expect_near(report, "results.0.ranked_by.gain", cases[i].shown, 1);
         expect_near(report, "results.0.ranked_by.low", cases[i].shown, 4);
         expect_near(report, "results.0.trial_points.0.gain", cases[i].gain, 1);
