@@ -2,7 +2,6 @@
 #include "analysis/forecasts.h"
 #include "analysis/judge.h"
 #include "analysis/paces.h"
-#include "analysis/paused.h"
 #include "analysis/wild.h"
 
 #include <math.h>
@@ -68,7 +67,6 @@ static bool warnings_need_results(const struct analysis *analysis)
 
 static struct analysis *analyse(struct profile *profile, bool wants_results)
 {
-    paused_leave_out(profile);
     wild_leave_out(profile);
     struct trial_span trials = ranking_sort(profile->trials);
     g_ptr_array_sort(profile->waits.rows, compare_waits);

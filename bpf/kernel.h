@@ -151,9 +151,10 @@ static __always_inline bool task_in_exec(const struct task_struct *task)
     return BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
 
-static __always_inline bool task_is_frozen(const struct task_struct *task)
+/* By a signal, a debugger or its cgroup's freezer, as it leaves a CPU in `state`. */
+static __always_inline bool task_is_stopped(const struct task_struct *task, __u32 state)
 {
-    return BPF_CORE_READ_BITFIELD_PROBED(task, frozen);
+    return state & (TASK_STOPPED | TASK_TRACED) || BPF_CORE_READ_BITFIELD_PROBED(task, frozen);
 }
 
 /* It runs as that user and group alone, and has no capability. */

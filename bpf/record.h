@@ -71,7 +71,7 @@ static __always_inline enum stop stop_of(const struct task_struct *task, bool pr
         return STOP_PREEMPTED;
     if (state & TASK_DEAD)
         return STOP_DEAD;
-    if (state & (TASK_STOPPED | TASK_TRACED) || task_is_frozen(task))
+    if (task_is_stopped(task, state))
         return STOP_FROZEN;
     return state & TASK_UNINTERRUPTIBLE ? STOP_BLOCKED : STOP_ASLEEP;
 }

@@ -85,8 +85,15 @@ static __always_inline void tasks_switch(__u64 *arguments)
                                  .runnable = (bool)arguments[0] || from_state == 0};
     if (leaving)
         change.from = (struct whereabouts){from_tid, REGS_IP(user_regs(from)), REGS_SP(user_regs(from))};
-    if (arriving)
+    if (leaving && !change.runnable && task_is_stopped(from, from_state)) {
+        leaving->frozen = true;
+        cpu->counts.frozen++;
+    }
+    if (arriving) {
+        cpu->counts.frozen -= arriving->frozen;
+        arriving->frozen = false;
         selection_by_name(arriving, to);
+    }
     __s64 now_ns = cpu_switches(cpu, &change);
     if (leaving && !change.runnable && from_state & TASK_DEAD)
         bpf_map_delete_elem(&threads, &from_tid);

@@ -8,7 +8,7 @@ static const struct {
     {"debugger", "the probes were out for a debugger; detach it"},
     {"change-missed", "the ring buffer overflowed and hid a fork, an exec or new code; narrow the target"},
     {"symbols-failed", "the code of a location could not be read; check the binary's debug information"},
-    {"paused", "the target paused; keep it running, under a steady load"},
+    {"paused", "the target was stopped or frozen; keep it running"},
     {"too-many-threads",
      "the target outgrew the room for threads or processes; start the experiment once it has grown"},
     {"stall-cap", "a CPU reached the cap on its stalled time; try smaller --speedups"},

@@ -63,6 +63,7 @@ struct cpu_counts {
     __u64 progress_exits; /* threads that ended after making progress */
     __u64 misplaced_ns;   /* see model/trials/placement.h */
     __u64 stolen_ns;      /* samples came this late on CPUs that the target uses */
+    __u64 frozen;         /* threads that were stopped or frozen, less those that ran again */
 };
 
 struct cpu_state {

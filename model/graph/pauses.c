@@ -2,6 +2,7 @@
  * stopped. Such a gap would count as work that no change can shorten. A sleep in a call is no pause, however
  * long and rare it is. */
 #include "model/graph/reader.h"
+#include "model/pause.h"
 
 struct slice pauses_close(const struct slice *slice)
 {

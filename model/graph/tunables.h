@@ -7,8 +7,6 @@
 #define KIND_MOST_FOREIGN 0.05
 /* A thread or a source takes part in the work's rounds if it does so in at least this part of them. */
 #define ROUNDS_SHARE 0.5
-/* Hundreds of samples are missing from a gap this long, so whatever held a CPU through it stood still. */
-#define PAUSE_MIN_NS 250000000
 /* A thread that waits for a GPU and is woken in this last part of the wait was woken by the end of the work.
  * Waking takes tens of microseconds, and a wait that blocks is seldom shorter than a few hundred. */
 #define SYNC_WAKING_SHARE 0.25

@@ -1,6 +1,5 @@
 #include "model/trials/planner.h"
 
-#include "model/trials/pauses.h"
 #include "model/trials/ranking.h"
 
 #include <math.h>
@@ -238,7 +237,6 @@ static void rank(struct planner *planner)
 {
     g_autoptr(GArray) trials = g_array_copy(planner->trials);
     unsigned point = g_array_index(trials, struct measurement, trials->len - 1).point;
-    g_array_unref(pauses_remove(trials));
     struct trial_span span = ranking_sort(trials);
     struct baselines *baselines = baselines_new(span);
     g_autoptr(GArray) ranking = ranking_new(span, baselines, share_of, planner);

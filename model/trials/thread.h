@@ -73,7 +73,7 @@ struct thread {
     __u8 state;
     bool candidate; /* its process's code may be sped up */
     bool decided;   /* `unsampled` is known */
-    bool unsampled, excluded;
+    bool unsampled, excluded, frozen;
 
     bool napped; /* it queues after a sleep that no thread of the target ended */
     __u8 waker;

@@ -138,21 +138,3 @@
 #define MODEL_REACH 0.05
 /* A location's phase must be a smaller part of the run than this, or it is put down to chance. */
 #define DISTINCT_PHASE 0.8
-
-/* Pauses of the target */
-
-/* A paused trial is this many times as slow as the slowest that counts, which no speedup explains. */
-#define PAUSE_GAP 3.0
-/* Less than this is a busy host's noise. */
-#define PAUSE_MIN_NS (250.0 * MILLISECONDS)
-/* More pauses than this, or than this part of the trials, are a habit of the program. */
-#define PAUSE_MOST 6
-#define PAUSE_ONE_IN 4
-/* Work without progress is sooner taken for a habit. It has this many times the samples usual for its
- * progress. */
-#define PAUSE_MOST_BUSY 2
-#define PAUSE_BUSY_SAMPLES 2.0
-/* Of the usual progress. A trial with less is judged as if it had this, since it may have none. */
-#define PAUSE_LEAST_COUNT 0.2
-/* In trials. Bounds the work of judging each new one. */
-#define PAUSE_MEMORY 256

@@ -1,6 +1,9 @@
 #include "daemon/worker/experiment/trial.h"
 
+#include "model/pause.h"
+
 #define MIN_POLL_NS (NS_PER_MS / 2)
+#define LONGEST_POLL_NS (PAUSE_MIN_NS / 5)
 
 struct instant {
     int64_t real_ns, global_ns;
@@ -46,22 +49,49 @@ static bool lead_has_stalled(const struct progress *progress, const struct insta
     return most > (events_between(progress->lead, from, to) + TRIAL_MIN_EVENTS) * PROGRESS_LEAD_RATIO;
 }
 
+struct watch {
+    struct trial *trial;
+    struct instant last;
+    int64_t gap_ns; /* up to the last look, in which the target has not run */
+};
+
+/* Waits, and notes the gaps on the way. A sample that comes very late shows that the machine stood still. */
+static struct instant look_at(struct watch *watch, const struct progress *progress, int64_t until_ns,
+                              int64_t since_ns)
+{
+    for (bool more = true; more;) {
+        more = session_wait(progress->session, MIN(until_ns, now_ns() + LONGEST_POLL_NS));
+        struct instant now = capture(progress, since_ns);
+        struct cpu_counts since = counts_since(now.counts, watch->last.counts);
+        int64_t step_ns = now.real_ns - watch->last.real_ns;
+        bool stolen = MIN(step_ns, (int64_t)since.stolen_ns) >= PAUSE_MIN_NS;
+        bool ran = !stolen && (since.samples || events_between(progress->lead, &watch->last, &now));
+        watch->gap_ns = ran ? 0 : watch->gap_ns + step_ns;
+        if (watch->gap_ns >= PAUSE_MIN_NS) {
+            int64_t new_ns = watch->gap_ns - step_ns < PAUSE_MIN_NS ? watch->gap_ns : step_ns;
+            watch->trial->still_ns += new_ns;
+            watch->trial->paused_ns += stolen || (int64_t)now.counts.frozen > 0 ? new_ns : 0;
+        }
+        watch->last = now;
+        more &= now.real_ns < until_ns;
+    }
+    return watch->last;
+}
+
 /* Waits until `earliest_ns`, and on until there have been `events` since `from`. */
-static struct instant await(const struct progress *progress, const struct instant *from, int64_t earliest_ns,
-                            uint64_t events, int64_t limit_ns)
+static struct instant await(struct watch *watch, const struct progress *progress, const struct instant *from,
+                            int64_t earliest_ns, uint64_t events)
 {
     struct session *session = progress->session;
-    session_wait(session, earliest_ns);
-    struct instant reached = capture(progress, from->real_ns);
+    struct instant reached = look_at(watch, progress, earliest_ns, from->real_ns);
     /* Without a time for each event, the trial turns when the count is seen to move. */
     if (!progress->points[progress->lead].kind->timed)
         events = MAX(events, events_between(progress->lead, from, &reached) + 1);
     while (session->ending == END_NONE && events_between(progress->lead, from, &reached) < events &&
-           reached.real_ns < limit_ns && !lead_has_stalled(progress, from, &reached) &&
+           reached.real_ns < watch->trial->limit_ns && !lead_has_stalled(progress, from, &reached) &&
            !prober_outages(session->prober).ongoing) {
-        session_wait(session,
-                     now_ns() + CLAMP((reached.real_ns - earliest_ns) / 64, MIN_POLL_NS, 4 * NS_PER_MS));
-        reached = capture(progress, from->real_ns);
+        int64_t step_ns = CLAMP((reached.real_ns - earliest_ns) / 64, MIN_POLL_NS, 4 * NS_PER_MS);
+        reached = look_at(watch, progress, now_ns() + step_ns, from->real_ns);
         if (session->targets.exec_seen && !session_launched(session) && !triggers_alive(&progress->triggers))
             session_end(session, END_POINT_GONE);
     }
@@ -79,10 +109,11 @@ bool trial_run(struct trial *trial, const struct progress *progress)
 
     int64_t warm_up_ns = trial->length_ns / WARM_UP_PARTS;
     struct instant applied = capture(progress, 0);
-    struct instant begin = await(progress, &applied, applied.real_ns + warm_up_ns, 1, trial->limit_ns);
+    struct watch watch = {.trial = trial, .last = applied};
+    struct instant begin = await(&watch, progress, &applied, applied.real_ns + warm_up_ns, 1);
     struct instant end =
-        await(progress, &begin, MIN(begin.real_ns + trial->length_ns - warm_up_ns, trial->limit_ns),
-              session->job->options.end_to_end ? 1 : TRIAL_MIN_EVENTS, trial->limit_ns);
+        await(&watch, progress, &begin, MIN(begin.real_ns + trial->length_ns - warm_up_ns, trial->limit_ns),
+              session->job->options.end_to_end ? 1 : TRIAL_MIN_EVENTS);
     __atomic_store_n(&control->trial, 0, __ATOMIC_SEQ_CST);
     struct instant lifted = capture(progress, 0);
     trial->whole = stretch_between(progress, &applied, &lifted);

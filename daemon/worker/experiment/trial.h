@@ -19,6 +19,8 @@ struct trial {
     int64_t limit_ns;  /* the time by which it is over in any case */
 
     struct stretch whole, counted; /* the second is without the warm-up */
+    int64_t still_ns;              /* of the whole, in long gaps in which the target did not run */
+    int64_t paused_ns;             /* of that, while it was stopped or frozen, or the machine stood still */
 };
 
 /* False if the session ended first; only `whole` is then of use. */

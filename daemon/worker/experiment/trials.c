@@ -180,32 +180,28 @@ static bool pace(struct trials *trials, unsigned speedup_pct, struct trial *tria
     return session->ending == END_NONE;
 }
 
-/* With the warm-up, since a pause mostly falls there, and what has piled up follows it. */
-static bool has_paused(struct trials *trials, const struct stretch *whole, unsigned speedup_pct)
+static void note_pace(struct trials *trials, const struct trial *trial, unsigned speedup_pct)
 {
-    struct measurement measurement = {.speedup = speedup_pct,
-                                      .count = (double)whole->events,
-                                      .virtual_ns = (double)(whole->real_ns - whole->delay_ns),
-                                      .real_ns = (float)whole->real_ns,
-                                      .samples = (float)whole->counts.samples};
-    /* Work without progress may come again, which only the whole run shows. */
-    if (pause_watch_add(&trials->pauses[trials->progress->lead], measurement) != PAUSE_IDLE)
-        return false;
-    writer_warn(
-        trials->writer, "paused",
-        "the target paused for up to %.1f s, %.0f s into the experiment: it was stopped or frozen, or "
-        "its load fell away; trials with a pause do not count, so the gains hold for the time that it runs",
-        (double)whole->real_ns / NS_PER_S, (double)(whole->start_ns - trials->session->start_ns) / NS_PER_S);
-    return true;
+    struct pace *pace = &trials->paces[trials->progress->lead];
+    struct pace_sums *sums = speedup_pct ? &pace->sped_up : &pace->baseline;
+    trials->paused_ns += trial->paused_ns;
+    sums->count += (double)trial->whole.events;
+    sums->real_ns += (double)(trial->whole.real_ns - trial->still_ns);
+    if (trial->paused_ns)
+        writer_warn(trials->writer, "paused",
+                    "the target was stopped or frozen, or the machine stood still, for %.1f s, %.0f s into the "
+                    "experiment; trials with such a pause do not count",
+                    (double)trial->paused_ns / NS_PER_S,
+                    (double)(trial->whole.start_ns - trials->session->start_ns) / NS_PER_S);
 }
 
 static enum void_reason judge(struct trials *trials, const struct trial *trial, const struct plan_trial *plan,
-                              bool paused, uint64_t throttled)
+                              uint64_t throttled)
 {
     const struct cpu_counts *counts = &trial->counted.counts;
     if (plan->location != PLAN_BASELINE && trial->word.table == TABLE_NONE)
         return VOID_SYMBOLS_FAILED;
-    if (paused)
+    if (trial->paused_ns)
         return VOID_PAUSED;
     if (counts->lost_threads)
         return VOID_TOO_MANY_THREADS;
@@ -287,12 +283,13 @@ static void try_once(struct trials *trials, struct plan_trial *plan)
     bool unprobed = before.ongoing || prober_outages(trials->session->prober).count != before.count;
     session_recover(trials->session);
     bool missed = trials->session->missed_changes != missed_changes;
-    bool paused = !unprobed && !missed && has_paused(trials, &trial.whole, plan->speedup_pct);
+    if (!unprobed && !missed)
+        note_pace(trials, &trial, plan->speedup_pct);
     if (whole)
         enter(trials, &trial, plan,
               unprobed ? VOID_DEBUGGER
               : missed ? VOID_CHANGE_MISSED
-                       : judge(trials, &trial, plan, paused, throttled));
+                       : judge(trials, &trial, plan, throttled));
 }
 
 /* Once probes have been dropped, the rest of the block would not compare with its baseline. */
@@ -360,7 +357,7 @@ json_t *trials_status(const struct trials *trials)
 }
 
 /* The time's worth of progress that the target lost to trials. */
-static double lost_ns(const struct pause_totals *totals, const struct cpu_counts *baseline)
+static double lost_ns(const struct pace *totals, const struct cpu_counts *baseline)
 {
     if (totals->baseline.count == 0)
         return 0;
@@ -374,12 +371,9 @@ static double lost_ns(const struct pause_totals *totals, const struct cpu_counts
 json_t *trials_cost(const struct trials *trials, double recorder_ns)
 {
     int64_t elapsed_ns = session_elapsed_ns(trials->session);
-    double running_ns = (double)elapsed_ns, trials_ns = 0;
-    for (size_t i = 0; i < trials->progress->count; i++) {
-        struct pause_totals totals = pause_watch_totals(&trials->pauses[i]);
-        running_ns -= totals.paused_ns;
-        trials_ns += lost_ns(&totals, &trials->findings.baseline.counts);
-    }
+    double running_ns = (double)(elapsed_ns - trials->paused_ns), trials_ns = 0;
+    for (size_t i = 0; i < trials->progress->count; i++)
+        trials_ns += lost_ns(&trials->paces[i], &trials->findings.baseline.counts);
     const struct effort *effort = &trials->session->effort;
     double own_pct = 100 * effort->taken_ns / (double)MAX(effort->read_ns - effort->start_ns, 1);
     double probing_pct = MIN(100 * ((double)trials->harm.lost_ns + recorder_ns) / running_ns + own_pct, 100);

@@ -7,9 +7,15 @@
 #include "daemon/worker/experiment/voids.h"
 #include "daemon/worker/location/locations.h"
 #include "model/trials/ledger.h"
-#include "model/trials/pauses.h"
 #include "model/trials/planner.h"
 #include "model/trials/theft.h"
+
+/* Sums over the trials that one point led, in real time, without the time in which the target stood still. */
+struct pace {
+    struct pace_sums {
+        double count, real_ns;
+    } baseline, sped_up;
+};
 
 struct trials {
     /* The owner sets these four, and leaves the rest zero. */
@@ -26,7 +32,7 @@ struct trials {
     struct pacer pacer;
     struct harm harm;
     struct theft theft;
-    struct pause_watch pauses[OPTIONS_MAX_POINTS]; /* of the trials that each point led */
+    struct pace paces[OPTIONS_MAX_POINTS];
     struct planner *planner;
     GHashTable *cgroup_stats;
 
@@ -38,6 +44,7 @@ struct trials {
     uint64_t blocks;
     bool nothing_to_try; /* when the planner was last asked */
     int64_t delay_ns;    /* added by all speedups */
+    int64_t paused_ns;
     struct findings findings;
     struct voids voids;
 };

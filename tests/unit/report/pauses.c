@@ -1,4 +1,3 @@
-#include "model/trials/pauses.h"
 #include "analysis/comparison.h"
 #include "tests/unit/report/support.h"
 
@@ -56,25 +55,27 @@ static struct analysis *analyse(struct profile *profile, const struct story *sto
     return analysis_new(profile);
 }
 
-Test(pauses, decide_nothing_wherever_they_fall)
+Test(pauses, that_a_file_does_not_mark_count_and_widen_the_interval)
 {
-    const struct story stories[] = {{.slow = {1}},
-                                    {.slow = {8}},
-                                    {.slow = {3, 6, 11, 20}},
-                                    {.slow = {4}, .latency = true},
-                                    {.slow = {5}, .coz = true},
-                                    {.slow = {2, 9}, .coz = true}};
+    const struct story stories[] = {
+        {.slow = {1}}, {.slow = {8}}, {.slow = {3, 6, 11, 20}}, {.slow = {4}, .latency = true}};
     for (size_t i = 0; i < G_N_ELEMENTS(stories); i++) {
         struct story story = stories[i];
         story.blocks = 12;
-        g_autofree char *text = tell(&story);
-        json_auto_t *report = report_of(text);
-        expect_near(report, "results.0.points.0.gain", 10, 2);
-        expect_text(report, "results.0.verdict", "gain");
-        cr_expect(warning_in(report, "paused"), "story %zu", i);
-        if (!story.coz)
-            expect_near(report, "runs.0.slowdown_pct", 100 * 0.2 / 2.2, 1.5);
+        auto_profile profile = profile_new();
+        auto_analysis analysis = analyse(profile, &story);
+        struct estimate gain = ((struct result *)analysis->results->pdata[0])->common;
+        cr_expect(gain.low <= 10 && 10 <= gain.high, "story %zu: %g to %g", i, gain.low, gain.high);
+        cr_expect_eq(profile->trials->len, 24);
     }
+}
+
+Test(pauses, in_files_from_coz_are_wild_trials)
+{
+    g_autofree char *text = tell(&(struct story){.blocks = 12, .slow = {2, 9}, .coz = true});
+    json_auto_t *report = report_of(text);
+    expect_near(report, "results.0.points.0.gain", 10, 2);
+    cr_expect(warning_in(report, "wild-trials"));
 }
 
 Test(pauses, are_no_change_in_a_diff)
@@ -84,9 +85,8 @@ Test(pauses, are_no_change_in_a_diff)
     auto_analysis before = analyse(old, &(struct story){.blocks = 12, .slow = {5}});
     auto_analysis after = analyse(new, &(struct story){.seed = 1, .blocks = 12});
     g_autoptr(GPtrArray) comparisons = comparisons_new(before, after, NULL);
-    cr_expect_float_eq(((struct comparison *)comparisons->pdata[0])->measured.gain, 0, 3);
-    cr_expect_eq(old->warnings.rows->len, 1);
-    cr_expect_eq(new->warnings.rows->len, 0);
+    struct estimate change = ((struct comparison *)comparisons->pdata[0])->measured;
+    cr_expect(change.low <= 0 && 0 <= change.high, "%g to %g", change.low, change.high);
 }
 
 Test(coverage, with_bursts_that_recur)
@@ -116,20 +116,4 @@ Test(pauses, one_slow_baseline_that_counts_proves_no_gain)
     }
     cr_expect_lt(estimate_gain(pairs, 10).low, 0);
     cr_expect_lt(estimate_gain_unpaired(trials, 10, baselines, 10).low, 0);
-}
-
-Test(pauses, are_told_as_they_come_and_with_hindsight)
-{
-    g_autofree struct pause_watch *watch = g_new0(struct pause_watch, 1);
-    for (unsigned i = 0; i < 3 * PAUSE_MEMORY; i++) {
-        double time_ns = i == 0 || i == 9 || i == 500 ? 4e9 : i % 2 ? 2e7 : 2e8;
-        struct measurement trial = {.speedup = i % 2 * 90,
-                                    .count = 50,
-                                    .virtual_ns = time_ns,
-                                    .real_ns = (float)time_ns,
-                                    .samples = 200};
-        cr_expect_eq(pause_watch_add(watch, trial), i == 9 || i == 500 ? PAUSE_IDLE : PAUSE_NONE, "trial %u",
-                     i);
-    }
-    cr_expect_float_eq(pause_watch_totals(watch).paused_ns, 12e9, 1e3);
 }

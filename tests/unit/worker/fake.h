@@ -28,7 +28,7 @@ struct fake {
     const char *program;      /* one of the actors in CMakeLists.txt */
     const char *next_program; /* that of ACTOR_EXEC_POINTLESS */
     bool launched;            /* as by `causalctl run` */
-    bool idle;
+    bool idle, frozen;
     unsigned hot_pct;
     unsigned tick_ms, tock_ms; /* of work between two events; 0: none. A syscall: point counts ticks. */
     bool tock_never_gains;     /* whatever is sped up */

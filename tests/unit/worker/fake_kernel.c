@@ -452,6 +452,7 @@ void fake_kernel_work(void)
     const struct process_entry *process =
         fake.tracer && !fake.idle ? find(MAP_PROCESSES, &fake_actor.pid) : NULL;
     union trial_word trial = {.word = kernel.control.trial};
+    kernel.cpu.counts.frozen = fake.frozen;
     fake.held_ms += trial.braking;
     fake.probed_ms += fake.probe_sets[PROGRAM_PROGRESS] > 0;
     if (kernel.tracer.hooks & HOOKS_RECORDER) {

@@ -170,7 +170,7 @@ RECURRING(refused_brake, NULL, fake.each_ms.refused_other = raised && in_one_tri
 RECURRING(many_threads, NULL, fake.each_ms.lost_threads = raised && in_one_trial())
 RECURRING(quota, NULL, throttle())
 RECURRING(theft, NULL, fake.each_ms.stolen_ns = often() ? NS_PER_MS : 0)
-RECURRING(pause_once, NULL, fake.idle = fake.ms >= 2000 && fake.ms < (raised ? 3000 : 2005))
+RECURRING(pause_once, NULL, fake.idle = fake.ms >= 2000 && fake.ms < 3000, fake.frozen = raised && fake.idle)
 RECURRING(streams, NULL, use_gpu(true, NS_PER_MS, (struct gpu_work){.concurrent = raised}))
 RECURRING(graphs, NULL, use_gpu(true, NS_PER_MS, (struct gpu_work){.graph = raised}))
 RECURRING(hidden, NULL, use_gpu(true, raised ? 1000 : NS_PER_MS, (struct gpu_work){0}))
