@@ -7,6 +7,8 @@
 #include "model/trials/probed.h"
 
 MAP(counters, BPF_MAP_TYPE_ARRAY, 1, __u32, struct counter, BPF_F_MMAPABLE);
+/* When each request in flight began, by its pair and its first argument. */
+MAP(requests, BPF_MAP_TYPE_LRU_HASH, 16384, __u64, __s64, 0);
 
 struct counter_rule counter_rules[COUNTERS_MAX];
 struct syscall_point syscall_points[SYSCALL_POINTS_MAX];
@@ -14,10 +16,27 @@ __u32 syscall_point_count;
 bool seen_32_bit; /* in the target; no hook counts such calls */
 bool breakpoint_seen;
 __s64 in_flight[LATENCY_PAIRS_MAX];
+__u64 first_keys[LATENCY_PAIRS_MAX];
+bool keys_differ[LATENCY_PAIRS_MAX]; /* else they cannot show requests that were in flight before the probes */
+bool keys_met[LATENCY_PAIRS_MAX]; /* until then, an END without a BEGIN may be one of those */
+
+static __always_inline __u64 request_key(__u32 pair)
+{
+    return (__u64)pair << 32 | mix(REGS_ARG1(user_regs(bpf_get_current_task_btf())), 0) | 1;
+}
 
 static __always_inline void latency_begin(struct counter *counter, struct thread *thread, __u32 pair,
                                           __s64 virtual_ns)
 {
+    __u64 key = request_key(pair);
+    __s64 begun_ns = virtual_ns;
+    if (!first_keys[pair])
+        first_keys[pair] = key;
+    if (key != first_keys[pair])
+        keys_differ[pair] = true;
+    if (bpf_map_lookup_elem(&requests, &key))
+        __sync_fetch_and_add(&counter->misfits, 1);
+    bpf_map_update_elem(&requests, &key, &begun_ns, BPF_ANY);
     thread->begun_virtual_ns[pair] = virtual_ns;
     __sync_fetch_and_add(&in_flight[pair], 1);
     __sync_fetch_and_add(&counter->virtual_sum_ns, virtual_ns);
@@ -27,6 +46,16 @@ static __always_inline void latency_begin(struct counter *counter, struct thread
 static __always_inline void latency_end(struct counter *counter, struct thread *thread, __u32 pair,
                                         __s64 virtual_ns)
 {
+    __u64 key = request_key(pair);
+    const __s64 *keyed_ns = bpf_map_lookup_elem(&requests, &key);
+    if (keyed_ns) {
+        __sync_fetch_and_add(&counter->keyed_sum_ns, keys_differ[pair] ? virtual_ns - *keyed_ns : 0);
+        __sync_fetch_and_add(&counter->keyed, keys_differ[pair]);
+        bpf_map_delete_elem(&requests, &key);
+        keys_met[pair] = true;
+    } else if (keys_met[pair]) {
+        __sync_fetch_and_add(&counter->misfits, 1);
+    }
     __s64 begun_ns = thread->begun_virtual_ns[pair];
     if (begun_ns) {
         thread->begun_virtual_ns[pair] = 0;

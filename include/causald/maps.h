@@ -196,6 +196,8 @@ struct counter {
     __u64 count;
     __s64 last_ns, last_virtual_ns;
     __u64 queued, virtual_sum_ns; /* latency: the events that moved the number in flight, and their times */
+    __u64 keyed, keyed_sum_ns;    /* END: requests that began with the same key, and their latency */
+    __u64 misfits;                /* BEGIN: its key was in flight already. END: it was not. */
     __u64 paired, paired_sum_ns;  /* END: requests that began on the same thread, and their latency */
     __u64 last_tag;               /* of the last breakpoint that counted here, */
     __u32 last_thread;            /* and who hit it */

@@ -2,15 +2,14 @@
  * function. Where that tells the requests apart, as a pointer or a number does, those that were in flight
  * when the slice began cannot be taken for later ones. */
 #include "model/graph/stages.h"
+#include "model/keys.h"
 
 static void add_request(struct graph_slice *slice, uint32_t point, uint32_t begin, const struct pass *end)
 {
     table_add(&slice->script.requests, point, begin, end->step, piece_at(slice, end->at_ns));
 }
 
-/* Returns whether the keys fit: once the longest request has had time to end, no END lacks its BEGIN. Where
- * no two requests ever share a key, a few still may, since they may be longer than any that was seen whole.
- */
+/* Returns whether the keys fit, judged once the longest request has had time to end. */
 static bool pair_by_keys(struct graph_slice *slice, uint32_t point, uint32_t counter)
 {
     g_autoptr(GHashTable) open = g_hash_table_new(NULL, NULL); /* struct pass by key */
@@ -32,7 +31,7 @@ static bool pair_by_keys(struct graph_slice *slice, uint32_t point, uint32_t cou
     }
     table_foreach(at_ns, &lone_ns)
         late += *at_ns > longest_ns;
-    return late <= (shared ? 0 : sqrt(paired));
+    return keys_fit(paired, late, shared);
 }
 
 /* An END takes its thread's own latest BEGIN, or else the oldest. */

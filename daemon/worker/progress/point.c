@@ -1,5 +1,7 @@
 #include "daemon/worker/progress/point.h"
 
+#include "model/keys.h"
+
 #define PAIRED_SHARE 0.9
 
 static struct point_reading read_throughput(const struct point *point, const struct triggers *triggers,
@@ -28,8 +30,8 @@ static struct point_reading read_latency(const struct point *point, const struct
     return (struct point_reading){.count = end.count,
                                   .virtual_ns =
                                       (int64_t)(end.virtual_sum_ns - begin.virtual_sum_ns + open_ns),
-                                  .paired = end.paired,
-                                  .paired_ns = end.paired_sum_ns};
+                                  .end = end,
+.keys_shared = begin.misfits};
 }
 
 static struct point_reading read_mark(const struct point *point,
@@ -64,14 +66,18 @@ static struct point_span span_throughput(const struct point_reading *from, const
     return (struct point_span){.count = to->count - from->count, .virtual_ns = MAX(clock_ns, 0)};
 }
 
-/* A thread that takes up several requests before it ends one pairs only some, and those wrongly. */
+/* By keys where those fit, else by threads, else by order. A thread that takes up several requests before it
+ * ends one pairs only some, and those wrongly. */
 static struct point_span span_latency(const struct point_reading *from, const struct point_reading *to,
                                       int64_t clock_ns)
 {
     struct point_span span = span_plain(from, to, clock_ns);
-    uint64_t paired = to->paired - from->paired;
+    const struct counter *first = &from->end, *last = &to->end;
+    uint64_t keyed = last->keyed - first->keyed, paired = last->paired - first->paired;
+    if (keyed && keys_fit((double)keyed, (double)(last->misfits - first->misfits), to->keys_shared))
+        return (struct point_span){.count = keyed, .virtual_ns = (int64_t)(last->keyed_sum_ns - first->keyed_sum_ns)};
     if (paired && (double)paired >= PAIRED_SHARE * (double)span.count)
-        return (struct point_span){.count = paired, .virtual_ns = (int64_t)(to->paired_ns - from->paired_ns)};
+        return (struct point_span){.count = paired, .virtual_ns = (int64_t)(last->paired_sum_ns - first->paired_sum_ns)};
     span.unpaired = span.count > 1;
     return span;
 }

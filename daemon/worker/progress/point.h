@@ -25,7 +25,8 @@ struct point_reading {
     uint64_t count;
     bool at_event;      /* throughput: it has just had one */
     int64_t virtual_ns; /* throughput: the clock at the last event; latency: the sum over all requests */
-    uint64_t paired, paired_ns;
+    struct counter end; /* of a latency */
+    bool keys_shared;   /* two of its requests in flight have had the same key */
 };
 
 struct point_span {

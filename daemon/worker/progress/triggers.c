@@ -324,6 +324,9 @@ struct counter triggers_read(const struct triggers *triggers, uint32_t counter)
         sum.count += one.count;
         sum.queued += one.queued;
         sum.virtual_sum_ns += one.virtual_sum_ns;
+        sum.keyed += one.keyed;
+        sum.keyed_sum_ns += one.keyed_sum_ns;
+        sum.misfits += one.misfits;
         sum.paired += one.paired;
         sum.paired_sum_ns += one.paired_sum_ns;
         if (one.last_ns > sum.last_ns) {
