@@ -17,8 +17,9 @@ bool seen_32_bit; /* in the target; no hook counts such calls */
 bool breakpoint_seen;
 __s64 in_flight[LATENCY_PAIRS_MAX];
 __u64 first_keys[LATENCY_PAIRS_MAX];
-bool keys_differ[LATENCY_PAIRS_MAX]; /* else they cannot show requests that were in flight before the probes */
-bool keys_met[LATENCY_PAIRS_MAX]; /* until then, an END without a BEGIN may be one of those */
+bool
+    keys_differ[LATENCY_PAIRS_MAX]; /* else they cannot show requests that were in flight before the probes */
+bool keys_met[LATENCY_PAIRS_MAX];   /* until then, an END without a BEGIN may be one of those */
 
 static __always_inline __u64 request_key(__u32 pair)
 {

@@ -208,12 +208,17 @@ static json_t *limits_json(const struct analysis *analysis, const struct profile
                      cpus, "quota", quota);
 }
 
-static json_t *wait_json(const void *row)
+static json_t *waits_json(const struct analysis *analysis)
 {
-    const struct profile_wait *wait = row;
-    return json_pack("{ss ss ss? so so so}", "call", wait->call, "site", wait->site, "object", wait->object,
-                     "count", whole_number(wait->count), "wait_ns", whole_number(wait->wait_ns), "credit_ns",
-                     whole_number(wait->credit_ns));
+    json_t *array = json_array();
+    ptr_array_foreach(const struct profile_wait, wait, analysis->profile->waits.rows)
+        json_array_append_new(array,
+                              json_pack("{ss ss ss? so so so ss so}", "call", wait->call, "site", wait->site,
+                                        "object", wait->object, "count", whole_number(wait->count), "wait_ns",
+                                        whole_number(wait->wait_ns), "credit_ns",
+                                        whole_number(wait->credit_ns), "label", wait->object ?: wait->call,
+                                        "remark", remark_json(remarks_call(analysis, wait))));
+    return array;
 }
 
 static json_t *warning_json(const void *row)
@@ -356,8 +361,8 @@ json_t *render_document(const struct analysis *analysis)
     return json_pack("{si so so so so so so so so so so}", "version", REPORT_VERSION, "results",
                      results_json(analysis, analysis->results), "trees",
                      results_json(analysis, analysis->trees), "locks", locks_json(analysis), "waits",
-                     list(profile->waits.rows, wait_json), "warnings", render_warnings_json(profile),
-                     "progress", progress_json(analysis), "runs", runs_json(analysis), "void_trials",
+                     waits_json(analysis), "warnings", render_warnings_json(profile), "progress",
+                     progress_json(analysis), "runs", runs_json(analysis), "void_trials",
                      list(profile->voids.rows, void_json), "gpu_samples", gpu_tables_json(profile), "hosts",
                      hosts_json(analysis));
 }

@@ -142,6 +142,17 @@ char *remarks_lock(const struct lock *lock, const struct profile_point *point)
     return g_string_free(g_string_append_c(text, '.'), false);
 }
 
+char *remarks_call(const struct analysis *analysis, const struct profile_wait *wait)
+{
+    for (guint i = 0; wait->object && analysis->waiting && i < analysis->waiting->locks->len; i++)
+        if (g_strcmp0(((const struct lock *)analysis->waiting->locks->pdata[i])->name, wait->object) == 0)
+            return NULL;
+    return g_strdup_printf("is %s%s by %s: %s %s took %s during trials.",
+                           wait->object ? "waited for in " : "called", wait->object ? wait->call : "",
+                           wait->site, words_count(wait->count).text, wait->count == 1 ? "call" : "calls",
+                           words_duration(wait->wait_ns).text);
+}
+
 /* This and an open load come before any other answer. */
 static char *remarks_quota(const struct analysis *analysis, const struct profile_point *point)
 {

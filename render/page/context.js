@@ -19,18 +19,6 @@ function showHosts() {
   ], rows.slice(0, 1000)));
 }
 
-function showWaits() {
-  byId("waits").hidden = report.waits.length === 0;
-  byId("waits").append(table([
-    ["Call", "code", (wait) => wait.call],
-    ["Called from", "code", (wait) => wait.site],
-    ["Object", "code wide", (wait) => wait.object ?? ""],
-    ["Calls", "number", (wait) => count(wait.count)],
-    ["Waited", "number", (wait) => duration(wait.wait_ns)],
-    ["Each", "number wide", (wait) => (wait.count ? duration(wait.wait_ns / wait.count) : "")],
-  ], report.waits.slice(0, 1000)));
-}
-
 function showGpu() {
   const { kernels, lines, instructions } = report.gpu_samples;
   const common = [["Samples", "number", (row) => percent(row.share)], ["Kernel", "code", (row) => row.kernel]];
@@ -80,7 +68,6 @@ function showContext() {
       element("li", "", element("strong", "", note ? "Note: " : "Warning: "), ...prose(text), " ", element("small", "code", code)));
   }
   showHosts();
-  showWaits();
   showGpu();
   report.runs.forEach(showRun);
   for (const { trials, reason, cause } of report.void_trials) {

@@ -9,37 +9,6 @@
 
 #define LEADING_RESULTS 15
 #define LEADING_ROWS 8
-#define LEAST_WAIT_NS (10.0 * NS_PER_MS)
-
-static void write_waits(struct page *page, const struct analysis *analysis, size_t max_rows)
-{
-    static const struct page_column columns[] = {
-        {"", 1}, {"Call", -23}, {"Called from", -19}, {"Object", -16}, {"Calls", 7}, {"Waited", 8}, {0},
-    };
-    /* A forecast says which waits matter. Beside it, brief ones and those of nameless code only distract. */
-    const struct profile *profile = analysis->profile;
-    g_autoptr(GPtrArray) waits = g_ptr_array_new();
-    ptr_array_foreach(struct profile_wait, wait, profile->waits.rows)
-        if (!analysis->forecaster || max_rows == SIZE_MAX ||
-            (wait->wait_ns >= LEAST_WAIT_NS && !strstr(wait->site, "+0x")))
-            g_ptr_array_add(waits, wait);
-    if (waits->len == 0)
-        return;
-    page_heading(page, "Calls that can wait, as counted during trials");
-    page_titles(page, columns);
-    for (size_t i = 0; i < MIN(waits->len, max_rows); i++) {
-        const struct profile_wait *wait = waits->pdata[i];
-        const char *cells[] = {"", wait->call, wait->site, wait->object ? wait->object : "-"};
-        for (size_t j = 0; j < G_N_ELEMENTS(cells); j++)
-            page_name_cell(page, columns[j].width, cells[j]);
-        page_cell(page, STYLE_PLAIN, columns[4].width, "%s", words_count(wait->count).text);
-        page_cell(page, STYLE_PLAIN, columns[5].width, "%s", words_duration(wait->wait_ns).text);
-        page_end_line(page);
-    }
-    page_more(page, waits->len, max_rows);
-    if (profile_has_warning(profile, "calls-too-hot"))
-        page_paragraph(page, STYLE_DIM, "    ", "The most frequent calls were counted only at first.");
-}
 
 static void write_gpu_row(struct page *page, const struct gpu_row *row, enum gpu_grouping grouping)
 {
@@ -138,7 +107,6 @@ int render_text(const struct analysis *analysis, const struct render_options *op
                      options->all ? SIZE_MAX : LEADING_RESULTS);
     }
     hosts_text(&page, analysis, max_rows);
-    write_waits(&page, analysis, max_rows);
     write_gpu(&page, profile, max_rows);
     write_runs(&page, analysis, max_rows);
     page_warnings(&page, "Warnings", profile);

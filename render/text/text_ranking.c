@@ -9,7 +9,8 @@
 #define CURVE_CELLS 10
 #define MAX_FINDINGS 5
 #define LEADING_TREES 8
-#define LEADING_LOCKS 3
+#define LEADING_LOCKS 5
+#define LEAST_WAIT_NS (10.0 * NS_PER_MS)
 
 /* The gain that a cell shows, or NAN past the speedups that were tried. */
 static double cell_gain(const struct result *result, unsigned cell)
@@ -178,7 +179,8 @@ static const char *explain_basis(const GPtrArray *results)
         if (check == CHECK_OVERRULED || check == CHECK_UPHELD)
             return " With ! they disagree, and a warning says which to believe.";
     }
-    return all_trials_are_inconclusive(results) ? " Here they were too few, too noisy or too biased to tell." : "";
+    return all_trials_are_inconclusive(results) ? " Here they were too few, too noisy or too biased to tell."
+                                                : "";
 }
 
 static void write_legend(struct page *page, const GPtrArray *results, size_t max_rows)
@@ -294,16 +296,26 @@ static void write_nameless(struct page *page, const struct analysis *analysis, c
 static void write_limits(struct page *page, const struct analysis *analysis,
                          const struct profile_point *point, size_t max_rows)
 {
-    const GPtrArray *locks = analysis->waiting->locks;
-    if (locks->len)
-        page_heading(page, "Contended locks");
-    for (size_t i = 0; i < MIN(locks->len, max_rows); i++) {
-        g_autofree char *name = remarks_lock_name(locks->pdata[i]),
-                        *remark = remarks_lock(locks->pdata[i], point);
-        page_paragraph(page, STYLE_PLAIN, "  ", "%s %s", name, remark);
+    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; analysis->waiting && i < analysis->waiting->locks->len; i++) {
+        const struct lock *lock = analysis->waiting->locks->pdata[i];
+        g_autofree char *name = remarks_lock_name(lock), *remark = remarks_lock(lock, point);
+        g_ptr_array_add(rows, g_strjoin(" ", name, remark, NULL));
     }
-    page_more(page, locks->len, max_rows);
-    g_autofree char *cpus = remarks_cpus(analysis, point);
+    ptr_array_foreach(const struct profile_wait, wait, analysis->profile->waits.rows) {
+        g_autofree char *remark = remarks_call(analysis, wait);
+        /* A forecast says which waits matter. Beside it, brief ones and those of nameless code only distract.
+         */
+        if (remark && (!analysis->forecaster || max_rows == SIZE_MAX ||
+                       (wait->wait_ns >= LEAST_WAIT_NS && !strstr(wait->site, "+0x"))))
+            g_ptr_array_add(rows, g_strjoin(" ", wait->object ?: wait->call, remark, NULL));
+    }
+    if (rows->len)
+        page_heading(page, "Locks and waits");
+    for (size_t i = 0; i < MIN(rows->len, max_rows); i++)
+        page_paragraph(page, STYLE_PLAIN, "  ", "%s", (char *)rows->pdata[i]);
+    page_more(page, rows->len, max_rows);
+    g_autofree char *cpus = analysis->forecaster ? remarks_cpus(analysis, point) : NULL;
     if (!cpus)
         return;
     page_heading(page, "More CPUs");
@@ -346,8 +358,7 @@ void text_ranking(struct page *page, const struct analysis *analysis, const stru
     write_legend(page, results, max_rows);
     write_waits(page, analysis, results, max_rows);
     write_findings(page, results);
-    if (analysis->forecaster)
-        write_limits(page, analysis, point, max_rows == SIZE_MAX ? max_rows : LEADING_LOCKS);
+    write_limits(page, analysis, point, max_rows == SIZE_MAX ? max_rows : LEADING_LOCKS);
     size_t max_trees = max_rows == SIZE_MAX ? max_rows : LEADING_TREES;
     if (trees->len) {
         page_heading(page, "Functions with all that they call (these overlap)");

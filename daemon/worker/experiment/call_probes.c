@@ -172,7 +172,7 @@ static void drop(struct call_probes *probes, unsigned families)
         if (families & 1U << family)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", call_family_names[family]);
     writer_warn(probes->writer, "calls-too-hot",
-                "calls on %s were too frequent to keep probing, so the table of calls holds only their "
+                "calls on %s were too frequent to keep probing, so the list of waits holds only their "
                 "first; gains are not affected; to see which locks are contended, use --method forecast",
                 names->str);
     if (families & 1U << FAMILY_SPIN)

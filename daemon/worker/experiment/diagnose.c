@@ -119,9 +119,10 @@ static void diagnose_points(const struct findings *findings, const struct progre
             100 * probe_share);
     if (findings->unpaired_trials * 2 > findings->trials)
         writer_warn(writer, "latency-unpaired",
-                    "requests overlap or change threads, and the first arguments of BEGIN and END do not tell them apart, "
-"so latency is taken from the number in flight; if the queue never empties, "
-"those older than the attach are missed and gains are too high: let it drain once");
+                    "requests overlap or change threads, and the first arguments of BEGIN and END do not "
+                    "tell them apart, "
+                    "so latency is taken from the number in flight; if the queue never empties, "
+                    "those older than the attach are missed and gains are too high: let it drain once");
     if (findings->trials && progress->triggers.refusal.text[0])
         writer_warn(writer, "probe-refused", "some progress went uncounted: %s",
                     progress->triggers.refusal.text);

@@ -188,11 +188,12 @@ static void note_pace(struct trials *trials, const struct trial *trial, unsigned
     sums->count += (double)trial->whole.events;
     sums->real_ns += (double)(trial->whole.real_ns - trial->still_ns);
     if (trial->paused_ns)
-        writer_warn(trials->writer, "paused",
-                    "the target was stopped or frozen, or the machine stood still, for %.1f s, %.0f s into the "
-                    "experiment; trials with such a pause do not count",
-                    (double)trial->paused_ns / NS_PER_S,
-                    (double)(trial->whole.start_ns - trials->session->start_ns) / NS_PER_S);
+        writer_warn(
+            trials->writer, "paused",
+            "the target was stopped or frozen, or the machine stood still, for %.1f s, %.0f s into the "
+            "experiment; trials with such a pause do not count",
+            (double)trial->paused_ns / NS_PER_S,
+            (double)(trial->whole.start_ns - trials->session->start_ns) / NS_PER_S);
 }
 
 static enum void_reason judge(struct trials *trials, const struct trial *trial, const struct plan_trial *plan,

@@ -31,7 +31,7 @@ static struct point_reading read_latency(const struct point *point, const struct
                                   .virtual_ns =
                                       (int64_t)(end.virtual_sum_ns - begin.virtual_sum_ns + open_ns),
                                   .end = end,
-.keys_shared = begin.misfits};
+                                  .keys_shared = begin.misfits};
 }
 
 static struct point_reading read_mark(const struct point *point,
@@ -75,9 +75,11 @@ static struct point_span span_latency(const struct point_reading *from, const st
     const struct counter *first = &from->end, *last = &to->end;
     uint64_t keyed = last->keyed - first->keyed, paired = last->paired - first->paired;
     if (keyed && keys_fit((double)keyed, (double)(last->misfits - first->misfits), to->keys_shared))
-        return (struct point_span){.count = keyed, .virtual_ns = (int64_t)(last->keyed_sum_ns - first->keyed_sum_ns)};
+        return (struct point_span){.count = keyed,
+                                   .virtual_ns = (int64_t)(last->keyed_sum_ns - first->keyed_sum_ns)};
     if (paired && (double)paired >= PAIRED_SHARE * (double)span.count)
-        return (struct point_span){.count = paired, .virtual_ns = (int64_t)(last->paired_sum_ns - first->paired_sum_ns)};
+        return (struct point_span){.count = paired,
+                                   .virtual_ns = (int64_t)(last->paired_sum_ns - first->paired_sum_ns)};
     span.unpaired = span.count > 1;
     return span;
 }

@@ -118,9 +118,12 @@ Test(forecasts, trials_confirm_overrule_or_say_nothing)
         const char *warning, *check;
         double shown;
     } cases[] = {
-        {30.5, 1, 12, NULL, "confirmed", 30.3},   {10, 25, 4, NULL, "inconclusive", 30},
-        {5, 0, 2, NULL, "inconclusive", 30},      {15, 1, 12, NULL, "overruled", 15},
-        {15, 1, 12, "hot-hooks", "upheld", 30},   {45, 1, 12, "hot-hooks", "overruled", 45},
+        {30.5, 1, 12, NULL, "confirmed", 30.3},
+        {10, 25, 4, NULL, "inconclusive", 30},
+        {5, 0, 2, NULL, "inconclusive", 30},
+        {15, 1, 12, NULL, "overruled", 15},
+        {15, 1, 12, "hot-hooks", "upheld", 30},
+        {45, 1, 12, "hot-hooks", "overruled", 45},
         {45, 1, 12, "idle-target", "upheld", 30},
         {30.5, 1, 12, "outside-bottleneck", "inconclusive", 30},
         {30.5, 1, 12, "held-sleepers", "inconclusive", 30},

@@ -301,6 +301,24 @@ Test(waits, a_lock_has_a_name_holders_and_a_gain)
     expect_near(report, "locks.0.gain", 50, 2);
 }
 
+Test(waits, those_of_trials_follow_the_locks_and_repeat_none)
+{
+    g_autofree char *recorded = text_of(in_turn(), "");
+    g_autofree char *text = g_strconcat(
+        recorded,
+        "{\"type\":\"wait\",\"call\":\"pthread_mutex_lock\",\"site\":\"commit\",\"object\":\"log_lock\","
+        "\"count\":9,\"wait_ns\":3000000000,\"credit_ns\":0}\n"
+        "{\"type\":\"wait\",\"call\":\"sem_wait\",\"site\":\"take\",\"object\":\"items\","
+        "\"count\":7,\"wait_ns\":2400000000,\"credit_ns\":0}\n",
+        NULL);
+    json_auto_t *report = report_of(text);
+    expect_text(report, "waits.0.object", "log_lock");
+    cr_expect(json_is_null(at(report, "waits.0.remark")));
+    expect_text(report, "waits.1.label", "items");
+    expect_text(report, "waits.1.remark",
+                "is waited for in sem_wait by take: 7 calls took 2.4 s during trials.");
+}
+
 Test(waits, a_quota_is_the_headline)
 {
     g_autofree char *text =
