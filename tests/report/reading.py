@@ -15,7 +15,7 @@ def check_content(browser):
     assert browser.texts("#source .chosen td") == ["3", "+25.0%", 'int parse(void) /* </script><img src="x"> */']
     assert "checksum is hot" in browser.texts("#findings li")[0]
     assert browser.texts("#lock-rows li")[0] == (
-        "table_lock is waited for in pthread_mutex_lock by grab_lock: 1,200 calls took 2.4 s during trials.")
+        "table_lock is waited for in pthread_mutex_lock by grab_lock: 1200 calls took 2.4 s during trials.")
     assert "s_waitcnt" in browser.texts("#gpu")[0] and "slowed the target by 12.5%" in browser.texts("#runs")[0]
     assert "alone took 1.5%" in browser.texts("#runs")[0]
     assert "did not count, because the target's cgroup reached its CPU quota; raise" in browser.texts("#runs")[0]

@@ -50,8 +50,8 @@ static bool lead_has_stalled(const struct progress *progress, const struct insta
 }
 
 struct watch {
-    struct trial *trial;
     struct instant last;
+    struct trial *trial;
     int64_t gap_ns; /* up to the last look, in which the target has not run */
 };
 
@@ -116,6 +116,8 @@ bool trial_run(struct trial *trial, const struct progress *progress)
               session->job->options.end_to_end ? 1 : TRIAL_MIN_EVENTS);
     __atomic_store_n(&control->trial, 0, __ATOMIC_SEQ_CST);
     struct instant lifted = capture(progress, 0);
+    trial->lead_stalled =
+        lead_has_stalled(progress, &applied, &begin) || lead_has_stalled(progress, &begin, &end);
     trial->whole = stretch_between(progress, &applied, &lifted);
     trial->counted = stretch_between(progress, &begin, &end);
     return session->ending == END_NONE;

@@ -21,6 +21,7 @@ struct trial {
     struct stretch whole, counted; /* the second is without the warm-up */
     int64_t still_ns;              /* of the whole, in long gaps in which the target did not run */
     int64_t paused_ns;             /* of that, while it was stopped or frozen, or the machine stood still */
+    bool lead_stalled; /* other points went on without it, so the trial says nothing of its pace */
 };
 
 /* False if the session ended first; only `whole` is then of use. */

@@ -185,8 +185,10 @@ static void note_pace(struct trials *trials, const struct trial *trial, unsigned
     struct pace *pace = &trials->paces[trials->progress->lead];
     struct pace_sums *sums = speedup_pct ? &pace->sped_up : &pace->baseline;
     trials->paused_ns += trial->paused_ns;
-    sums->count += (double)trial->whole.events;
-    sums->real_ns += (double)(trial->whole.real_ns - trial->still_ns);
+    if (!trial->lead_stalled) {
+        sums->count += (double)trial->whole.events;
+        sums->real_ns += (double)(trial->whole.real_ns - trial->still_ns);
+    }
     if (trial->paused_ns)
         writer_warn(
             trials->writer, "paused",

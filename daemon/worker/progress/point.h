@@ -22,10 +22,10 @@ struct point {
 };
 
 struct point_reading {
+    struct counter end; /* of a latency */
     uint64_t count;
     bool at_event;      /* throughput: it has just had one */
     int64_t virtual_ns; /* throughput: the clock at the last event; latency: the sum over all requests */
-    struct counter end; /* of a latency */
     bool keys_shared;   /* two of its requests in flight have had the same key */
 };
 

@@ -37,7 +37,7 @@ Test(text, says_it_all_in_80_columns)
         "checksum has 50% of the samples",
         "Making grab_lock 50% faster would cost 10.0% more time",
         "Making checksum 50% faster would cut the latency of accept,reply",
-        "pthread_mutex_lock grab_lock table_lock 1200 2.4 s",
+        "table_lock is waited for in pthread_mutex_lock by grab_lock: 1200 calls took 2.4 s",
         "50.0% blur 0x104 s_waitcnt vmcnt(0)",
         "slowed the target by 12.5%",
         "[idle-target]",

@@ -72,7 +72,7 @@ Test(terminal, says_when_trials_could_not_tell)
     struct recorded story = {
         .functions = {{"parse", NULL, 1, 2000}}, .trials = 4, .trial_gain = 50, .trial_noise = 30};
     g_autofree char *noisy = recorded_profile(&story), *doubtful = flowing_text(noisy, false);
-    expect_in(doubtful, "too few or too noisy to tell");
+    expect_in(doubtful, "too few, too noisy or too biased to tell");
     story.trial_noise = 0.5;
     g_autofree char *sharp = recorded_profile(&story), *sure = flowing_text(sharp, false);
     expect_not_in(sure, "too few or too noisy to tell");
