@@ -16,12 +16,17 @@
     }
 
 /* Like GLib's allocators, these end the program when memory is out. */
+#ifdef __clang_analyzer__
+/* It does not know auto_free, and would see a leak at each. LeakSanitizer finds the real ones. */
+__attribute__((returns_nonnull)) void *memory_checked(void *memory);
+#else
 static inline void *memory_checked(void *memory)
 {
     if (!memory)
         abort();
     return memory;
 }
+#endif
 
 #define zeroed(type, count) ((type *)memory_checked(calloc((size_t)(count) + 1, sizeof(type))))
 
