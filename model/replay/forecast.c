@@ -72,7 +72,8 @@ static void find_open_points(struct forecast *forecast)
 struct forecast *forecast_new(const struct script *script)
 {
     struct forecast *forecast = zeroed(struct forecast, 1);
-    *forecast = (struct forecast){.script = script, .readings = 1};
+    forecast->script = script;
+    forecast->readings = 1;
     table_foreach(source, &script->sources)
         if (source->timings[READING_SLOW] != source->timings[READING_FAST])
             forecast->readings = READINGS;
