@@ -111,6 +111,8 @@ int forecasting_stop(struct forecasting *forecasting, struct error *error)
             locations->writer, "no-socket-events",
             "this kernel has no tracepoints on sockets, so the forecast sees only the messages that woke a "
             "thread, and the gains of a busy server can be far off; Linux 6.3 has them");
+    if (forecasting->done && !runtimes_leave_trials(locations))
+        runtimes_warn_of_no_trials(locations);
     threads_count_cpus(&session->targets, locations->writer); /* some may have moved to isolated ones */
     locations_write_samples(locations);
     stacks_write(&locations->stacks);

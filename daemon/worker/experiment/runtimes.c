@@ -61,6 +61,18 @@ bool runtimes_leave_trials(const struct locations *locations)
            maps_any(locations->session, is_gpu_runtime);
 }
 
+void runtimes_warn_of_no_trials(const struct locations *locations)
+{
+    const struct session *session = locations->session;
+    if (session->job->options.method == METHOD_AUTO && session->job->options.progress[0] &&
+        session->targets.runtimes.named)
+        writer_warn(
+            locations->writer, "managed-code-untried",
+            "trials cannot test %s code, so the forecast stands alone; to confirm it, make the change and "
+            "compare two runs with `causalctl diff`",
+            session->targets.runtimes.named->name);
+}
+
 bool runtimes_cut_shortlist(const struct locations *locations, GArray *shortlist)
 {
     const struct session *session = locations->session;
@@ -72,12 +84,6 @@ bool runtimes_cut_shortlist(const struct locations *locations, GArray *shortlist
     }
     if (runtimes_leave_trials(locations) && (!before || shortlist->len || maps_any(session, is_gpu_runtime)))
         return true;
-    if (session->job->options.method == METHOD_AUTO && session->job->options.progress[0] &&
-        session->targets.runtimes.named)
-        writer_warn(
-            locations->writer, "managed-code-untried",
-            "trials cannot test %s code, so the forecast stands alone; to confirm it, make the change and "
-            "compare two runs with `causalctl diff`",
-            session->targets.runtimes.named->name);
+    runtimes_warn_of_no_trials(locations);
     return false;
 }

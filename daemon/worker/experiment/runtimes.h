@@ -15,3 +15,6 @@ bool runtimes_leave_trials(const struct locations *locations);
 /* Takes managed locations off a forecast's shortlist of ids, which may be NULL. If that leaves trials nothing
  * to check, it says so and returns false. */
 bool runtimes_cut_shortlist(const struct locations *locations, GArray *shortlist);
+
+/* Says why the default method ran none, if the target has managed code. */
+void runtimes_warn_of_no_trials(const struct locations *locations);
