@@ -11,3 +11,4 @@ foreach(script IN LISTS scripts)
     set_tests_properties(e2e.${name} PROPERTIES
         LABELS e2e RUN_SERIAL ${serial} SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR})
 endforeach()
+set_tests_properties(e2e.new_go PROPERTIES COST 0.5) # long, so it starts early

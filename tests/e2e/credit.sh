@@ -31,7 +31,8 @@ finish "$pid"
 expect_report '.results[0] | .kind == "latency" and .progress == "request_begin,request_end"' profile
 
 has_three_trials() { sleep 1 && has_trials "$id" 3; }
-for links in multi single; do
+# Single links take a while to remove, and the guest has them on every run.
+for links in multi ${FIGURES:+single}; do
     step "every call of the credit table, with $links links"
     background "$WORKLOADS/every_call"
     [[ $links == multi ]] || export CAUSALD_NO_MULTI_LINK=1

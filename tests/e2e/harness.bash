@@ -120,7 +120,7 @@ profile_until() {
     TMPDIR=$SCRATCH/private setsid "${@:2}" >out 2>err &
     client=$!
     until find private state -name '*.jsonl' -newer begun -exec cp {} profile ';' 2>/dev/null
-        [[ -s profile ]] && eval "$1" >/dev/null 2>&1; do
+        [[ -s profile ]] && (eval "$1") >/dev/null 2>&1; do
         if is_gone $client || ((SECONDS > deadline)); then fail "it never happened that $1: ${*:2}"; fi
         sleep 0.4
     done
@@ -152,7 +152,7 @@ profile_for() {
         "${@//LENGTH/$length}" >out 2>err || status=$?
         noise_pct=$((($(noise) - noise_pct) * 1000000 / (${EPOCHREALTIME//[!0-9]/} - start_us)))
         [[ $status == @($wanted) ]] || grep -Eq "$too_short" err || fail "status $status instead of $wanted: $*"
-        [[ $status == @($wanted) ]] && eval "$condition" >/dev/null 2>&1 && return
+        [[ $status == @($wanted) ]] && (eval "$condition") >/dev/null 2>&1 && return
         echo "$length s were not enough, while noise took $noise_pct% of a CPU" >&2
         ((noise_pct >= 25)) || break
     done

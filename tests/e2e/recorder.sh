@@ -3,7 +3,7 @@
 source "$(dirname "$0")/harness.bash"
 need_bpf
 need_command zstd
-export CAUSAL_METHOD=forecast
+CAUSAL_METHOD=forecast # not beside other tests, since it counts events
 
 record() { expect_status 0 causalctl experiment start --pid "$pid" --duration 1s --wait -o profile; }
 expect_events() { python3 "$SOURCE_DIR/tests/e2e/events.py" profile | expect_json "$1"; }

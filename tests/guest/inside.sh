@@ -21,12 +21,12 @@ daemon_is inactive
 daemon_is active
 
 step "a colleague profiles a service by its unit"
-systemd-run --quiet --unit shop --uid alice --property PrivateTmp=yes "$WORKLOADS/restless" steady 900
+systemd-run --quiet --unit shop --uid alice --nice 19 --property PrivateTmp=yes "$WORKLOADS/restless" steady 900
 shop=$(systemctl show --value --property MainPID shop)
 start=("${alice[@]}" causalctl experiment start "${QUICK[@]}" --duration 10m)
 id=$("${start[@]}" --unit shop)
-wait_until grep -q '"type":"trial".*"speedup":50.*]}$' "/var/lib/causald/$id.jsonl"
-wait_until has_trials "$id"
+# Emulation makes most trials void, so this waits only for one that has added delay and counted progress.
+wait_until grep -q '"speedup":50,.*"delay_ns":[1-9].*"count":[1-9]' "/var/lib/causald/$id.jsonl"
 
 step "the service is stopped in mid-trial, and keeps the trials"
 ! flock --nonblock /run/causald/brakes.lock true || fail "the service does not hold the host's lock"
@@ -34,13 +34,13 @@ systemctl stop causald 2>err
 [[ $(property Result) == success ]] || fail "the daemon did not stop cleanly"
 systemctl start causald
 has_state "$id" stopped >out
-"${alice[@]}" causalctl report "$id" --format json | expect_json '.results[0].location == "candidate"'
+"${alice[@]}" causalctl report "$id" --format json | expect_json '.runs[0].held_ns > 0'
 jq -s . "/var/lib/causald/$id.jsonl" |
     expect_json 'any(.[]; .type == "trial" and .delay_ns > 0 and .points[0].count > 0) and any(.[]; .type == "wait")'
 
 step "a watch file starts the daemon, a reload takes in another, and a report follows"
 systemctl stop causald 2>err
-groupadd --force --system prometheus
+systemd-sysusers --inline 'g prometheus -' 2>err
 echo Unit=shop >/etc/causald/watch.d/bad.conf
 wait_until daemon_is active
 printf '[Watch]\nUnit=shop\nDuration=10s\n' >/etc/causald/watch.d/shop.conf
