@@ -19,36 +19,32 @@ static bool has_source_suffix(const char *path)
     return g_strv_contains(suffixes, suffix);
 }
 
-/* Cuts an absolute path to its folder. Returns false at the root. */
-static bool go_up(char *path)
+static bool lies_in(const char *path, const char *folder)
 {
-    *strrchr(path, '/') = '\0';
-    return *path;
+    size_t length = strlen(folder);
+    return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
 }
 
-static bool enters_by_name(const char *named, const struct stat *folder)
+/* Whether each folder above the file is open to others. One that is not, such as a home, may be the user's
+ * `own`, or be left the same way as that is reached. */
+static bool lies_in_the_open(const char *real, const char *own)
 {
-    struct stat step;
-    for (g_autofree char *path = g_strdup(named); go_up(path);)
-        if (lstat(path, &step) == 0 && step.st_dev == folder->st_dev && step.st_ino == folder->st_ino)
-            return true;
-    return false;
-}
-
-/* Whether the links in `named` lead into no folder that is closed to others. */
-static bool links_stay_in_the_open(const char *named, const char *real)
-{
-    struct stat folder;
-    for (g_autofree char *path = g_strdup(real); go_up(path);)
-        if (lstat(path, &folder) < 0 || !(folder.st_mode & S_IXOTH || enters_by_name(named, &folder)))
+    g_autofree char *path = g_strdup(real);
+    for (char *slash; (slash = strrchr(path, '/')) != path;) {
+        bool shared = lies_in(own, path);
+        *slash = '\0';
+        struct stat folder;
+        if (lstat(path, &folder) < 0 || !(folder.st_mode & S_IXOTH || shared || g_str_equal(path, own)))
             return false;
+    }
     return true;
 }
 
 /* A profile may come from anyone, and the page may go to anyone: neither a name nor a link may have a key
  * copied in. So what is judged is the file that was found, which cannot be swapped, and which is not opened
- * for reading before. A file's other hard links cannot be found, so one that has any stays out. */
-static char *read_source(const char *file, const char *folder)
+ * for reading before. A file's other hard links cannot be found, so one that has any stays out. A
+ * folder that the user has `given` may have private files. */
+static char *read_source(const char *file, const char *folder, bool given)
 {
     g_autofree char *named = g_canonicalize_filename(file, folder);
     auto_fd fd = has_source_suffix(named) ? open(named, O_PATH | O_CLOEXEC) : -1;
@@ -60,7 +56,8 @@ static char *read_source(const char *file, const char *folder)
     g_autofree char *real = g_file_read_link(found, NULL);
     char *text = NULL;
     if (real && *real == '/' && has_source_suffix(real) &&
-        (g_str_equal(real, named) || (status.st_mode & S_IROTH && links_stay_in_the_open(named, real))))
+        ((given && g_str_equal(real, named) && lies_in(real, folder)) ||
+         (status.st_mode & S_IROTH && lies_in_the_open(real, folder))))
         g_file_get_contents(found, &text, NULL, NULL);
     return text;
 }
@@ -71,8 +68,8 @@ static char *find_source(const char *file, const char *folder)
     g_autofree char *tree = folder ? realpath(folder, NULL) : NULL, *here = realpath(".", NULL);
     char *text = NULL;
     for (const char *tail = file; tree && tail && !text; tail = *tail ? strchr(tail + 1, '/') : NULL)
-        text = read_source(tail + strspn(tail, "/"), tree);
-    return text ?: read_source(file, here ?: "/");
+        text = read_source(tail + strspn(tail, "/"), tree, true);
+    return text ?: read_source(file, here ?: "/", false);
 }
 
 static void add_lines(json_t *excerpt, const char *text, int64_t first, int64_t last)

@@ -55,11 +55,26 @@ static bool is_shown(const char *file, const char *folder)
 
 Test(sources, also_behind_a_link_to_the_project)
 {
-    for (const char **file = (const char *[]){"open/a.c", "open/private.c", "closed/a.c", "project/a.c",
-                                              "project/own/a.c", "alias.c", NULL};
-         *file; file++)
+    for (const char **file = (const char *[]){"open/a.c", "project/a.c", "alias.c", NULL}; *file; file++)
         cr_expect(is_shown(*file, NULL), "%s", *file);
-    cr_expect(is_shown("/build/src/private.c", "project"));
+    cr_expect(is_shown("/build/src/private.c", "project") && is_shown("/build/own/a.c", "project"));
+}
+
+Test(sources, no_name_brings_in_what_is_private)
+{
+    for (const char **file = (const char *[]){"open/private.c", "closed/a.c", "project/own/a.c", NULL}; *file;
+         file++)
+        cr_expect(!is_shown(*file, NULL), "%s", *file);
+    cr_expect(!is_shown("../private.c", "open/own"));
+}
+
+Test(sources, in_a_closed_home_only_those_of_the_project)
+{
+    cr_assert_eq(mkdir("other", 0755) ?: mkdir("open/build", 0755), 0);
+    put("other/a.c", 0644);
+    cr_assert_eq(chdir("open/build"), 0);
+    cr_expect(is_shown("../a.c", NULL));
+    cr_expect(!is_shown("../../other/a.c", NULL));
 }
 
 Test(sources, no_link_brings_in_what_is_private)
