@@ -40,6 +40,9 @@ static bool reaches_start(const struct profile_frame *const *frames, size_t dept
     for (size_t i = 0; i < depth; i++)
         if (g_str_equal(frames[i]->outer ?: frames[i]->function, "main") && frames[i]->address)
             return true;
+    /* glibc's loader has tables for all else, and is sampled without them only as it starts a process. */
+    if (depth && strstr(frames[depth - 1]->module ?: "", "/ld-linux"))
+        return true;
     size_t inside = 0;
     while (inside < depth && strstr(frames[depth - 1 - inside]->module ?: "", "/ld-musl-"))
         inside++;
@@ -226,7 +229,9 @@ static void warn(struct profile *profile, double share)
         profile_warn(
             profile, "deep-stacks",
             "The outer callers of %.0f%% of the samples are unknown, so each interval that those could "
-            "belong to is wider. Build that code with unwind tables or frame pointers.",
+            "belong to is wider. Unless its processes live for only milliseconds, build that code with "
+            "unwind "
+            "tables or frame pointers.",
             100 * share);
 }
 

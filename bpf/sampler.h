@@ -14,6 +14,7 @@ static __always_inline void sample_emit(struct walk *walk, const struct task_str
     struct sample_record *sample = &walk->sample;
     sample->head = (struct record){.type = RECORD_SAMPLE, .pid = task_pid(task), .tid = task_tid(task)};
     sample->in_kernel = in_kernel;
+    sample->cut &= task->mm && !task_in_exec(task); /* the kernel has thrown the callers away */
     bpf_get_current_comm(sample->comm, sizeof(sample->comm));
     __u64 size = __builtin_offsetof(struct sample_record, frames) + sample->depth * sizeof(__u64);
     size += sample->place ? sizeof(struct sleep_cause) : 0;

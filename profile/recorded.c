@@ -210,6 +210,8 @@ void recorded_complete(struct profile_recording *recording, struct fields *field
 {
     recording->complete = true;
     recording->model->whole = json_member_true(fields->record, "whole");
+    if (json_object_get(fields->record, "cpus"))
+        recording->model->cpus = (unsigned)field_number(fields, "cpus", 1, RECORDING_MAX_CPUS);
 }
 
 void recorded_judge(struct profile *profile, struct profile_run *run)

@@ -20,7 +20,7 @@ struct python_walk {
     __u64 frame, cframe; /* the next to read */
     __u32 count, added, mark_count, marks_passed;
     __u32 add_until;
-    bool embedded;
+    bool embedded, foreseen; /* the second: only its program is known yet, as a plain interpreter */
     struct {
         __u64 address;
         __u32 frames; /* how many lie within it */
@@ -149,7 +149,7 @@ static long python_read_frame(__u64 index, void *unused __attribute__((unused)))
     return python->count >= PYTHON_MOST_FRAMES;
 }
 
-/* Returns whether the thread has a state. */
+/* Returns whether the thread has a state, or is of an interpreter that is just starting. */
 __noinline int python_begin(void)
 {
     struct task_struct *task = bpf_get_current_task_btf();
@@ -160,8 +160,9 @@ __noinline int python_begin(void)
         return 0;
     python->count = python->added = python->mark_count = python->marks_passed = 0;
     const struct python_thread *thread = facts ? python_thread_of(task, facts, PYTHON_FOR_WALK) : NULL;
+    python->foreseen = facts && !facts->runtime;
     if (!thread)
-        return false;
+        return python->foreseen;
     __u64 state = thread->state;
     python_learn_program(task, facts);
     if (!python_seen)
@@ -209,8 +210,12 @@ __noinline int python_end(void)
 {
     struct python_walk *python = python_here();
     struct walk *walk = walk_here();
-    if (!python || !walk || !python->count)
+    if (!python || !walk)
         return 0;
+    if (!python->count) {
+        walk->sample.cut &= !python->foreseen;
+        return 0;
+    }
     python->add_until = python->count;
     bpf_loop(PYTHON_MOST_FRAMES, python_add_frame, NULL, 0);
     walk->sample.cut = python->frame || walk->overrun || (python->embedded && walk->sample.cut);

@@ -257,6 +257,7 @@ static void step(struct experiment *experiment, struct error *error)
     case STATE_SURVEYING:
         result = survey_run(&experiment->progress, &experiment->gpu, experiment->unwound_ns, error);
         experiment->checkpoint_ns = now_ns();
+        experiment->session.measuring = true;
         break;
     case STATE_RECORDING:
         result = forecasting_step(&experiment->forecasting, error);
@@ -292,6 +293,7 @@ static const char *const end_reasons[] = {
     [END_ALL_VOID] = "its trials kept being void",
     [END_STOPPED] = "it was stopped",
     [END_TARGET_GONE] = "the target ended",
+    [END_REPLACED] = "the target replaced itself with another program",
     [END_POINT_GONE] = "the target replaced itself with a program that lacks the progress point",
 };
 
@@ -317,7 +319,8 @@ static int conclude_run(struct experiment *experiment, struct error *error)
         return error_set(error, -EPERM, "%s, so it is not held unasked; use --method trials",
                          experiment->forecasting.objection);
     const char *reason = end_reasons[ending];
-    if (ending == END_POINT_GONE || (ending == END_TARGET_GONE && !session_launched(session)))
+    if (ending == END_POINT_GONE || ending == END_REPLACED ||
+        (ending == END_TARGET_GONE && !session_launched(session)))
         writer_warn(&experiment->writer, "target-ended",
                     "%s after %.1f s; what was measured is kept, and a longer run would sharpen it", reason,
                     (double)session_elapsed_ns(session) / NS_PER_S);

@@ -78,6 +78,13 @@ static struct instant look_at(struct watch *watch, const struct progress *progre
     return watch->last;
 }
 
+static void notice_exec(const struct progress *progress)
+{
+    struct session *session = progress->session;
+    if (session->targets.exec_seen && !session_launched(session) && !triggers_alive(&progress->triggers))
+        session_end(session, END_POINT_GONE);
+}
+
 /* Waits until `earliest_ns`, and on until there have been `events` since `from`. */
 static struct instant await(struct watch *watch, const struct progress *progress, const struct instant *from,
                             int64_t earliest_ns, uint64_t events)
@@ -92,9 +99,10 @@ static struct instant await(struct watch *watch, const struct progress *progress
            !prober_outages(session->prober).ongoing) {
         int64_t step_ns = CLAMP((reached.real_ns - earliest_ns) / 64, MIN_POLL_NS, 4 * NS_PER_MS);
         reached = look_at(watch, progress, now_ns() + step_ns, from->real_ns);
-        if (session->targets.exec_seen && !session_launched(session) && !triggers_alive(&progress->triggers))
-            session_end(session, END_POINT_GONE);
+        notice_exec(progress);
     }
+    if (session->ending == END_REPLACED)
+        notice_exec(progress);
     return reached;
 }
 

@@ -98,6 +98,8 @@ void managed_append(struct sites *sites, const struct process *process, struct m
 {
     const struct runtime *runtime = process->runtime;
     const struct answer *answer = runtime ? g_hash_table_lookup(runtime->answers, &frame) : NULL;
+    if (!answer && process->born_ns && sites->session->targets.runtimes.foreseen)
+        sites->session->targets.runtimes.missed_ns = now_ns();
     if (!answer)
         g_ptr_array_add(stack, sites_at(sites, NULL, 0));
     for (guint i = 0; answer && i < answer->count; i++) {

@@ -7,10 +7,12 @@
 
 /* A process's start is known only to a tick, and no runtime reads a file that soon after it. */
 #define START_SLACK_NS (20 * NS_PER_MS)
+#define WRAPPER_NS (100 * NS_PER_MS) /* of CPU time, which is too little for a forecast */
 
 void releases_init(struct releases *releases)
 {
-    *releases = (struct releases){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), json_array()};
+    *releases =
+        (struct releases){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), json_array(), false};
 }
 
 void releases_clear(struct releases *releases)
@@ -59,7 +61,7 @@ static struct program read_file(const struct process *process, const char *folde
         return (struct program){0};
     bool later = written_ns > start_ns(process) + START_SLACK_NS;
     g_autofree char *id = g_strconcat(later ? "before-" : "", digest, NULL);
-    return (struct program){g_intern_string(path), g_intern_string(id)};
+    return (struct program){g_intern_string(path), g_intern_string(id), 0};
 }
 
 /* Only the first argument that is no option, since later ones may be the program's input. */
@@ -81,24 +83,23 @@ static struct program read_script(const struct process *process)
     return (struct program){0};
 }
 
-/* After an exec, each of the two programs counts as a build of the other too. */
-static void note_program(struct releases *releases, struct process *process)
+/* Returns false if it has taken the place of another. A wrapper, which does next to nothing, is no loss. */
+static bool note_program(struct releases *releases, struct process *process)
 {
     struct program *program = &process->program, former = process->former;
     if (process->runtime && process->runtime->language->marks)
         *program = read_script(process);
-    if (program->path)
-        add_part(releases, NULL, *program, true);
+    bool is_script = program->path;
     SPACE_FOR_EACH_MODULE(process->space, mapping)
         if (!program->path && mapping->executable && mapping->in_scope && mapping->module->build_id)
             *program = (struct program){g_intern_string(mapping->module->path),
-                                        g_intern_string(mapping->module->build_id)};
-    if (!former.path || !program->path || former.build_id == program->build_id)
-        return;
-    for (int i = 0; i < 4; i++)
-        add_part(releases, NULL,
-                 (struct program){(i < 2 ? &former : program)->path, (i % 2 ? program : &former)->build_id},
-                 true);
+                                        g_intern_string(mapping->module->build_id), 0};
+    if (former.path && former.build_id != program->build_id &&
+        former.sampled_ns > (former.path == program->path ? 0 : WRAPPER_NS))
+        return false;
+    if (is_script)
+        add_part(releases, NULL, *program, true);
+    return true;
 }
 
 /* Within the folder of installed packages; NULL if it is in none. */
@@ -134,14 +135,14 @@ static void note_class(struct releases *releases, const struct site *site)
     const char *function = site->place.function, *dot = strrchr(function, '.');
     g_autofree char *class = g_strndup(function, dot ? dot - function : 0),
                     *id = g_strdup_printf("%08x", site->class_digest);
-    add_part(releases, class, (struct program){class, id}, false);
+    add_part(releases, class, (struct program){class, id, 0}, false);
 }
 
-void releases_note(struct releases *releases, struct process *process, const GPtrArray *stack)
+bool releases_note(struct releases *releases, struct process *process, const GPtrArray *stack)
 {
     if (!process->sampled && process->space &&
-        (process->former.path || process->runtime || !process->born_ns))
-        note_program(releases, process);
+        (process->former.path || process->runtime || !process->born_ns) && !note_program(releases, process))
+        return false;
     process->sampled = process->space;
     for (guint i = 0; process->runtime && i < stack->len; i++) {
         struct site *site = stack->pdata[i];
@@ -153,6 +154,7 @@ void releases_note(struct releases *releases, struct process *process, const GPt
                  g_hash_table_add(process->runtime->noted, (char *)site->place.file))
             note_file(releases, process, site);
     }
+    return true;
 }
 
 void releases_write(struct releases *releases, struct writer *writer)

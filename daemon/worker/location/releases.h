@@ -8,11 +8,13 @@
 struct releases {
     GHashTable *known; /* the texts of all `part` records, and the files of libraries */
     json_t *unwritten;
+    bool replaced; /* the target has become another program, whose samples do not count */
 };
 
 void releases_init(struct releases *releases);
 void releases_clear(struct releases *releases);
 
-/* `stack` holds struct site. */
-void releases_note(struct releases *releases, struct process *process, const GPtrArray *stack);
+/* `stack` holds struct site. Returns false if the process has replaced the program that was being profiled.
+ */
+bool releases_note(struct releases *releases, struct process *process, const GPtrArray *stack);
 void releases_write(struct releases *releases, struct writer *writer);

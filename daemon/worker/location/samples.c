@@ -52,9 +52,10 @@ static void add_frames(struct samples *samples, struct process *process, const s
 
 GBytes *samples_add(struct samples *samples, const struct sample_record *record)
 {
-    struct targets *targets = &samples->session->targets;
+    struct session *session = samples->session;
+    struct targets *targets = &session->targets;
     struct process *process = targets_find(targets, (pid_t)record->head.pid);
-    if (!process || threads_exclude(targets, record->comm))
+    if (!process || samples->releases.replaced || threads_exclude(targets, record->comm))
         return NULL;
     g_autoptr(GPtrArray) frames = g_ptr_array_sized_new(record->depth);
     if (!record->in_probe)
@@ -63,8 +64,15 @@ GBytes *samples_add(struct samples *samples, const struct sample_record *record)
         g_alloca0(sizeof(*stack) + MIN(frames->len + 2, STACK_MAX_FRAMES) * sizeof(struct site *));
     g_strlcpy(stack->thread, record->comm, sizeof(stack->thread));
     managed_settle(&samples->sites, process, stack->thread, frames);
-    if (samples->session->use != TRACER_SURVEY)
-        releases_note(&samples->releases, process, frames);
+    /* All that a launched command executes is part of it. */
+    if (session->use != TRACER_SURVEY && !releases_note(&samples->releases, process, frames) &&
+        !session_launched(session)) {
+        samples->releases.replaced = true;
+        session_end(session, END_REPLACED);
+        return NULL;
+    }
+    if (session->measuring && !record->place)
+        process->program.sampled_ns += (int64_t)session->tracer->control->period_ns;
     for (; stack->depth < MIN(frames->len, STACK_MAX_FRAMES - 1); stack->depth++)
         stack->frames[stack->depth] = frames->pdata[stack->depth];
     if (frames->len && (record->cut || stack->depth < frames->len))

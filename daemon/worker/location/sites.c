@@ -243,12 +243,14 @@ static bool load_unwind_table(struct session *session, const struct module *modu
 
 bool sites_describe(struct sites *sites)
 {
+    /* What comes and goes meanwhile would stay nameless. */
+    bool yields = !sites->session->measuring || now_ns() - sites->session->targets.executed_ns > NS_PER_S;
     bool new_table = false;
     HASH_FOR_EACH(sites->modules, module, value) {
         struct module_state *state = value;
         if (!state->fresh->len)
             continue;
-        effort_yield(&sites->session->effort, sites->session->tracer, true);
+        effort_yield(&sites->session->effort, sites->session->tracer, yields);
         new_table |= load_unwind_table(sites->session, module, state);
         describe(sites, module, state);
     }

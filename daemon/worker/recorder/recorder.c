@@ -64,6 +64,20 @@ static void choose_period(struct session *session)
                       (int64_t)(period_ns * g_random_double_range(1 - PERIOD_JITTER, 1 + PERIOD_JITTER)));
 }
 
+/* Threads come and go, so this is the most that were seen, at ever longer intervals. But a command may choose
+ * its CPUs as it starts, or be given them by one like taskset. */
+static void count_cpus(struct recorder *recorder)
+{
+    struct targets *targets = &recorder->session->targets;
+    int64_t age_ns = recorder->counted_cpus_ns - recorder->start_ns;
+    bool anew = age_ns < FIRST_WRITE_NS || targets->executed_ns > recorder->counted_cpus_ns;
+    if (!anew && now_ns() - recorder->counted_cpus_ns < age_ns)
+        return;
+    unsigned cpus = threads_count_cpus(targets, recorder->tape.writer);
+    recorder->cpus = anew && cpus ? cpus : MAX(recorder->cpus, cpus ?: 1);
+    recorder->counted_cpus_ns = now_ns();
+}
+
 /* The marks of coz.h have no events. The work stands for a throughput of theirs, and a latency is left to
  * trials. */
 static void declare(struct recorder *recorder)
@@ -82,10 +96,9 @@ static void declare(struct recorder *recorder)
                                                "work", "kind", "throughput"));
         json_array_append_new(points, json_pack("{si sn}", "id", WORK_POINT, "counter"));
     }
+    count_cpus(recorder);
     tape_record(&recorder->tape,
-                json_pack("{ss si so}", "type", "recording", "cpus",
-                          threads_count_cpus(&recorder->session->targets, recorder->tape.writer), "points",
-                          points));
+                json_pack("{ss si so}", "type", "recording", "cpus", recorder->cpus, "points", points));
 }
 
 struct spent {
@@ -217,6 +230,7 @@ static void write_until(struct recorder *recorder, enum slice_use use, int64_t e
                                   use == SLICE_REPLAYED && probed == recorder->probed && recorder->continues,
                                   end_ns});
     recorder->continues = use == SLICE_REPLAYED && probed == recorder->probed;
+    count_cpus(recorder);
     choose_period(session);
 }
 
@@ -421,7 +435,8 @@ void recorder_stop(struct recorder *recorder, bool keep)
     tracer_drain(session->tracer);
     write_until(recorder, SLICE_SAMPLED, now_ns());
     bool whole = session_launched(session) && session->ending == END_TARGET_GONE;
-    tape_record(&recorder->tape, json_pack("{ss sb}", "type", "recorded", "whole", whole));
+    tape_record(&recorder->tape,
+                json_pack("{ss sb si}", "type", "recorded", "whole", whole, "cpus", recorder->cpus));
     if (keep)
         tape_release(&recorder->tape);
     else

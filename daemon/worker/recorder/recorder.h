@@ -27,6 +27,8 @@ struct recorder {
     double hooks_ns, hook_runs; /* on all CPUs */
     double event_ns;            /* their mean */
     int64_t start_ns;
+    unsigned cpus; /* that the target may use */
+    int64_t counted_cpus_ns;
     bool timed_latency; /* some latency needs every event */
 
     bool open, probed, continues;           /* the slice */

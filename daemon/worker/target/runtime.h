@@ -13,6 +13,7 @@ struct runtimes {
     uint32_t last_id;
     const struct language *named;    /* one whose frames have names, or NULL */
     const struct language *foreseen; /* of those, one whose reader needs no process, or NULL */
+    int64_t missed_ns;               /* when a new process last had a frame without a name */
     struct error refusal;            /* why the first runtime whose frames have no names has none */
 };
 

@@ -9,6 +9,8 @@
 #define URGENT_PAUSE_NS NS_PER_MS
 #define EFFORT_NS (25 * NS_PER_MS)
 #define NAMING_NS (25 * NS_PER_MS) /* managed code must be named before it, or its process, is gone */
+#define HASTY_NAMING_NS (2 * NS_PER_MS)
+#define HASTE_NS (200 * NS_PER_MS) /* after a new process took a name with it */
 
 static void route(void *owner, const struct record *record)
 {
@@ -134,7 +136,7 @@ void session_allow_brakes(struct session *session, int64_t until_ns)
 
 void session_end(struct session *session, enum ending ending)
 {
-    if (session->ending == END_NONE)
+    if (session->ending == END_NONE || (session->ending == END_REPLACED && ending == END_POINT_GONE))
         session->ending = ending;
 }
 
@@ -190,6 +192,14 @@ static void serve(struct session *session)
         session_end(session, END_TARGET_GONE);
 }
 
+static int64_t longest_sleep_ns(const struct session *session)
+{
+    const struct runtimes *runtimes = &session->targets.runtimes;
+    if (!runtimes->named)
+        return 2 * JOB_HEARTBEAT_NS;
+    return now_ns() - runtimes->missed_ns < HASTE_NS ? HASTY_NAMING_NS : NAMING_NS;
+}
+
 bool session_wait(struct session *session, int64_t until_ns)
 {
     struct pollfd watched[] = {
@@ -201,9 +211,7 @@ bool session_wait(struct session *session, int64_t until_ns)
     for (;;) {
         serve(session);
         int64_t left_ns = end_ns - now_ns();
-        left_ns = MIN(left_ns, session->poll_ns
-                                   ?: session->targets.runtimes.named ? NAMING_NS
-                                                                      : 2 * JOB_HEARTBEAT_NS);
+        left_ns = MIN(left_ns, session->poll_ns ?: longest_sleep_ns(session));
         if (left_ns <= 0 && end_ns < until_ns)
             session_end(session, END_TIME);
         if (left_ns <= 0 || session->ending != END_NONE)

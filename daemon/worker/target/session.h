@@ -18,6 +18,7 @@ enum ending {
     END_TIME,
     END_STOPPED,
     END_TARGET_GONE,
+    END_REPLACED,    /* by another program */
     END_POINT_GONE,  /* the target executed a program without it */
     END_SURE,        /* of the leader, and that was asked for */
     END_OVERDRAWN,   /* sampling and probes alone cost more than is allowed */
@@ -37,6 +38,7 @@ struct session {
     struct targets targets;
     struct effort effort;
     enum ending ending;
+    bool measuring;              /* an experiment is past its preparations */
     int64_t start_ns, opened_ns; /* the two ends of session_open() */
     int64_t scanned_ns, recovered_ns;
     uint64_t recovered_losses;

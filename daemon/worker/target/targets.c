@@ -176,6 +176,7 @@ static void on_exec(struct targets *targets, const struct process *before)
     struct process old = *before;
     forget(targets, old.pid);
     targets->exec_seen = true;
+    targets->executed_ns = now_ns();
     /* For root, BPF has kept it in the target. */
     struct process *process = targets->tracer->control->recheck_exec
                                   ? targets_admit(targets, old.pid, old.role)

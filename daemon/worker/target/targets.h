@@ -16,6 +16,7 @@ enum probe_owner {
 /* A binary or a script. The texts are interned, and NULL if it is not known. */
 struct program {
     const char *path, *build_id;
+    int64_t sampled_ns; /* the CPU time that its samples stand for */
 };
 
 struct process {
@@ -45,7 +46,8 @@ struct targets {
     uint64_t brief_lives; /* new processes with such a module that ended unprobed meanwhile */
     struct error refusal; /* why the last process that the client may not profile was left out */
     bool exec_seen;
-    bool unscanned; /* there may be members that only targets_scan() will find */
+    int64_t executed_ns; /* when a process last did */
+    bool unscanned;      /* there may be members that only targets_scan() will find */
 };
 
 void targets_init(struct targets *targets, const struct job *job, struct tracer *tracer,

@@ -58,6 +58,8 @@ static int inspect_all(struct targets *targets, struct writer *writer, cpu_set_t
     cpu_set_t ordinary = host_ordinary_cpus();
     int result = 0;
     TARGETS_FOR_EACH(targets, process) {
+        if (!error && process->role == ROLE_LAUNCHER)
+            continue;
         g_autoptr(GArray) tids = proc_ids(process->pid);
         for (guint i = 0; result == 0 && i < tids->len; i++)
             result =
@@ -70,7 +72,7 @@ unsigned threads_count_cpus(struct targets *targets, struct writer *writer)
 {
     cpu_set_t used = {0};
     inspect_all(targets, writer, &used, NULL);
-    return MAX(CPU_COUNT(&used), 1);
+    return CPU_COUNT(&used);
 }
 
 int threads_inspect(struct targets *targets, struct writer *writer, cpu_set_t *cpus, struct error *error)
