@@ -14,8 +14,8 @@ wait_until pgrep -P "$pid" -x restless
 inside=(nsenter --target "$(pgrep -P "$pid")" --pid --mount --wd="$SCRATCH")
 "${inside[@]}" causalctl top --duration 300ms --format json |
     expect_json 'any(.processes[]; .pid == 1 and .name == "restless") and all(.processes[]; .name | test("^(restless|causal)"))'
-profile_until 'has_trials profile' \
-    "${inside[@]}" causalctl experiment start --pid 1 "${QUICK[@]}" --method trials --wait -o profile
+profile_for 3 'has_trials profile' \
+    "${inside[@]}" causalctl experiment start --pid 1 "${QUICK[@]}" --method trials --duration LENGTHs --wait -o profile
 jq -s . profile | expect_json 'any(.[]; .type == "trial" and .delay_ns > 0)'
 
 step "a debugger from outside the namespace gets the probes out of its way"

@@ -16,7 +16,8 @@ jq -s . profile | expect_json 'all(.[]; .type != "trial") and any(.[]; .function
 finish "$pid"
 
 step "a batch job needs one run, and is recorded from its start"
-expect_status 0 causalctl run -o profile -- "$WORKLOADS/overhead" locks run 0.5
+truncate --size 100M zeros
+expect_status 0 causalctl run -o profile -- sha256sum zeros
 expect_report '.results[0].progress == "work" and .results[0].verdict == "gain"' profile
 jq -s . profile | expect_json 'any(.[]; .type == "recorded" and .whole)'
 
