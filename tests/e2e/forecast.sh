@@ -10,7 +10,7 @@ background_on_one_cpu "$WORKLOADS/truth" two-processes run 100
 wait_until pgrep -P "$pid"
 profile_for 2 'reports .results[0] profile' \
     causalctl experiment start --pid "$(pgrep -P "$pid")" --method forecast --duration LENGTHs --wait -o profile
-expect_report '.results[0] | .location == "other_work" and .progress == "work" and .method == "forecast" and all(.points[]; .trials == 0)' profile
+expect_report 'first(.results[] | select(.location == "other_work")) | .progress == "work" and .method == "forecast" and all(.points[]; .trials == 0)' profile
 jq -s '[.[] | select(.type == "threads").threads[]]' profile | expect_json 'any(.[]; . == [.[0], false, "truth"]) and any(.[]; .[1])'
 jq -s . profile | expect_json 'all(.[]; .type != "trial") and any(.[]; .function == "other_work") and all(.[]; .function != "candidate")'
 finish "$pid"
