@@ -1,7 +1,7 @@
 /* The graph's constants, each with its reason. */
 #pragma once
 
-/* ---- What a thread or a wait is. These are all the thresholds that decide that. ---- */
+/* ---- What a thread or a wait is. The one other such threshold is in model/pause.h. ---- */
 
 /* Of a thread's samples, this much may lie in code that its kind seldom runs. */
 #define KIND_MOST_FOREIGN 0.05
