@@ -25,7 +25,7 @@ static void cut_slice(const struct recording *model, const struct graph_slice *s
                       GArray *pieces)
 {
     double length_ns = (double)slice->length_ns, all_ns = 0, busiest_ns = 0;
-    guint first = pieces->len, parts = (guint)CLAMP(round(PIECES * length_ns / span_ns(model)), 1, PIECES);
+    guint first = pieces->len, parts = (guint)fmin(round(PIECES * length_ns / span_ns(model)), PIECES) ?: 1;
     for (guint i = 0; i < parts; i++)
         g_array_append_val(pieces,
                            ((struct piece){.start_ns = (double)slice->start_ns + length_ns * i / parts,

@@ -14,6 +14,7 @@ static void check(const struct codes *codes, const struct code *code)
         struct managed_place place = {.function = name};
         if (tidiers[i](name, &place))
             g_assert(g_utf8_validate(place.function, -1, NULL));
+        g_free((char *)place.full_name);
     }
 }
 

@@ -141,7 +141,8 @@ def check_back(browser):
 
 def check_outlier(browser):
     trials = [("a.c:1", speedup, 100 - speedup / 10 + noise, {"done": 801}) for speedup in range(0, 100, 10) for noise in (-1, 0, 1)]
-    browser.open(page_of(coz_profile("wild.coz", [*trials, ("a.c:1", 100, 100, {"done": 1})], {})))
+    slow = [("a.c:1", 100, 100, {"done": 1})] * 4  # Fewer would be left out as wild.
+    browser.open(page_of(coz_profile("wild.coz", [*trials, *slow], {})))
     assert -20 <= browser.value("Chart.getChart('curve').scales.y.min") < 0
     assert browser.value("Chart.getChart('curve').data.datasets[3].data.map((at) => at.x)") == [100]
     assert "outlier that lies off the scale: −8e+4% at 100%" in browser.texts("#detail-note")[0]

@@ -15,9 +15,11 @@ static uint64_t part_at(const char *text)
     return strtoull(memcpy(digits, text, PART_DIGITS), NULL, 16);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declarator */
 #define PARTS_FOR_EACH(record, at)                                                                           \
     for (const char *at = json_member_text(record, "parts"); strnlen(at, PART_DIGITS) == PART_DIGITS;        \
-         at += PART_DIGITS) /* NOLINT: a declarator */
+         at += PART_DIGITS)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Of several parts with one name, it is not known which is which. They get an id of 0. */
 static GHashTable *ids_by_name(const json_t *digest)

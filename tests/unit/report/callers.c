@@ -3,8 +3,9 @@
 #include "tests/unit/report/recorded.h"
 
 /* A round takes 2000 us. Halving parse alone gains 15, and 45 if the hashing is its too. */
-#define HASHING(...)                                                                                         \
-    .functions = {{"parse", "serve", 2, 600}, {"sha512", __VA_ARGS__}, {"reply", "serve", 2, 200}}
+#define HASHING(caller, depth)                                                                               \
+    .functions = {{"parse", "serve", 2, 600}, {"sha512", caller, 2, 1200}, {"reply", "serve", 2, 200}},      \
+    .outside[1] = (depth)
 
 static bool warns(const json_t *report)
 {
@@ -27,9 +28,9 @@ static void expect_high(const struct recorded *recorded, double high, double tre
 
 Test(callers, a_cut_stack_may_belong_to_any_function_or_tree)
 {
-    expect_high(&(struct recorded){HASHING(PROFILE_CUT, 2, 1200, 1)}, 45, 50);
-    expect_high(&(struct recorded){HASHING("clone3", 2, 1200, 1)}, 15, 20);
-    expect_high(&(struct recorded){HASHING("clone3", 2, 1200, 63)}, 15, 20);
+    expect_high(&(struct recorded){HASHING(PROFILE_CUT, 1)}, 45, 50);
+    expect_high(&(struct recorded){HASHING("clone3", 1)}, 15, 20);
+    expect_high(&(struct recorded){HASHING("clone3", 63)}, 15, 20);
 }
 
 Test(callers, a_cut_stack_with_an_owner_may_belong_only_to_trees)
@@ -45,24 +46,24 @@ Test(callers, a_cut_stack_with_an_owner_may_belong_only_to_trees)
 
 Test(callers, a_stored_profile_shows_its_cuts_by_their_shape)
 {
-    expect_high(&(struct recorded){HASHING(NULL, 2, 1200, 1), .unmarked = true}, 45, 50);
-    expect_high(&(struct recorded){HASHING(NULL, 2, 1200, 64), .unmarked = true}, 45, 50);
-    expect_high(&(struct recorded){HASHING("runtime.systemstack", 2, 1200, 1), .unmarked = true}, 45, 50);
-    expect_high(&(struct recorded){HASHING("clone3", 2, 1200, 9), .unmarked = true}, 15, 20);
+    expect_high(&(struct recorded){HASHING(NULL, 1), .unmarked = true}, 45, 50);
+    expect_high(&(struct recorded){HASHING(NULL, 64), .unmarked = true}, 45, 50);
+    expect_high(&(struct recorded){HASHING("runtime.systemstack", 1), .unmarked = true}, 45, 50);
+    expect_high(&(struct recorded){HASHING("clone3", 9), .unmarked = true}, 15, 20);
 }
 
 Test(callers, code_with_few_samples_is_widened_too)
 {
-    auto_json report = report_of_recorded(
-        &(struct recorded){.functions = {{"parse", "serve", 2, 100}, {"sha512", PROFILE_CUT, 2, 11900, 1}}});
+    auto_json report = report_of_recorded(&(struct recorded){
+        .functions = {{"parse", "serve", 2, 100}, {"sha512", PROFILE_CUT, 2, 11900}}, .outside[1] = 1});
     expect_near(report, "results.0.ranked_by.gain", 0.4, 0.1);
     expect_near(report, "results.0.ranked_by.high", 52, 2);
 }
 
 Test(callers, trials_are_widened_too)
 {
-    auto_json report = report_of_recorded(&(struct recorded){HASHING(PROFILE_CUT, 2, 1200, 1), .trials = 12,
-                                                             .trial_gain = 15, .trial_noise = 0.1});
+    auto_json report = report_of_recorded(
+        &(struct recorded){HASHING(PROFILE_CUT, 1), .trials = 12, .trial_gain = 15, .trial_noise = 0.1});
     expect_near(report, "results.0.ranked_by.gain", 15, 1);
     expect_near(report, "results.0.ranked_by.high", 47, 2);
 }

@@ -8,11 +8,12 @@ static char *found(const char *text)
     g_autofree char *file = recorded_profile(
         &(struct recorded){.functions = {{"tasks::store::{{closure}}", "tasks::serve::{closure#0}", 2, 1200},
                                          {"tasks::store::{{closure}}::{{closure}}", "tasks::main", 2, 100},
-                                         {"core::sync::atomic::AtomicU64::store", "clone3", 2, 400, 1},
+                                         {"core::sync::atomic::AtomicU64::store", "clone3", 2, 400},
                                          {"Cart::add<int>", "tasks::main", 2, 200},
                                          {"Cart::add<long>", "tasks::main", 2, 300},
                                          {"disk::load", "tasks::main", 2, 600},
-                                         {"net::load", "tasks::main", 2, 700}}});
+                                         {"net::load", "tasks::main", 2, 700}},
+                           .outside[2] = 1});
     auto_profile profile = profile_new();
     struct error error;
     cr_assert_eq(read_bytes(profile, file, strlen(file), &error), 0);

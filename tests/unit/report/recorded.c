@@ -70,11 +70,12 @@ static void write_trials(const struct recorded *recorded, GString *text)
     }
 }
 
-static void write_outside(const struct recorded_function *function, unsigned id, GString *text)
+static void write_outside(const struct recorded_function *function, unsigned id, unsigned depth,
+                          GString *text)
 {
     g_autoptr(GString) frames = g_string_new(NULL);
     g_string_printf(frames, "%u", id);
-    for (unsigned i = 1; i < function->outside; i++)
+    for (unsigned i = 1; i < depth; i++)
         g_string_append_printf(frames, ",%u", id);
     if (function->caller)
         g_string_append_printf(frames, ",10%u", id);
@@ -98,8 +99,8 @@ char *recorded_profile(const struct recorded *recorded)
                     recorded->unmarked ? "false" : "true", recorded->options ?: "");
     for (unsigned id = 1; recorded->functions[id - 1].name; id++) {
         const struct recorded_function *function = &recorded->functions[id - 1];
-        if (function->outside) {
-            write_outside(function, id, text);
+        if (recorded->outside[id - 1]) {
+            write_outside(function, id, recorded->outside[id - 1], text);
             continue;
         }
         g_string_append_printf(
