@@ -25,14 +25,15 @@ static void cut_slice(const struct recording *model, const struct graph_slice *s
                       GArray *pieces)
 {
     double length_ns = (double)slice->length_ns, all_ns = 0, busiest_ns = 0;
-    guint first = pieces->len, parts = (guint)fmin(round(PIECES * length_ns / span_ns(model)), PIECES) ?: 1;
+    guint first = pieces->len, parts = (guint)CLAMP(round(PIECES * length_ns / span_ns(model)), 1, PIECES);
     for (guint i = 0; i < parts; i++)
         g_array_append_val(pieces,
                            ((struct piece){.start_ns = (double)slice->start_ns + length_ns * i / parts,
                                            .end_ns = (double)slice->start_ns + length_ns * (i + 1) / parts}));
     struct piece *own = &g_array_index(pieces, struct piece, first);
     table_foreach(pass, &slice->passes)
-        own[pass->at_ns / (slice->length_ns / parts + 1)].count += pass->counter == counter;
+        own[(size_t)fmin((double)pass->at_ns * parts / length_ns, parts - 1)].count +=
+            pass->counter == counter;
     table_foreach(lane, &slice->lanes) {
         all_ns += lane->recorder_ns;
         busiest_ns = fmax(busiest_ns, lane->recorder_ns);

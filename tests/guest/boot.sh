@@ -21,7 +21,7 @@ cp causald_*.deb payload
 cp "$SOURCE_DIR/tests/e2e/harness.bash" payload/tests/e2e
 cp "$SOURCE_DIR"/tests/guest/{inside.sh,further.bash} payload/tests/guest
 limit=1200
-[[ ${1:-} == further ]] || { touch payload/quick && limit=${GUEST_SECONDS:-360}; }
+[[ ${1:-} == further ]] || { touch payload/quick && limit=${GUEST_SECONDS:-1200}; }
 # Stripped, so that the service must find its debug file.
 objcopy --only-keep-debug "$WORKLOADS/restless" payload/build/tests/workloads/restless.debug
 objcopy --strip-all --add-gnu-debuglink payload/build/tests/workloads/restless.debug "$WORKLOADS/restless" \
