@@ -20,8 +20,7 @@ mkdir -p payload/tests/{e2e,guest} payload/build/tests/workloads
 cp causald_*.deb payload
 cp "$SOURCE_DIR/tests/e2e/harness.bash" payload/tests/e2e
 cp "$SOURCE_DIR"/tests/guest/{inside.sh,further.bash} payload/tests/guest
-limit=1200
-[[ ${1:-} == further ]] || { touch payload/quick && limit=${GUEST_SECONDS:-1200}; }
+[[ ${1:-} == further ]] || touch payload/quick
 # Stripped, so that the service must find its debug file.
 objcopy --only-keep-debug "$WORKLOADS/restless" payload/build/tests/workloads/restless.debug
 objcopy --strip-all --add-gnu-debuglink payload/build/tests/workloads/restless.debug "$WORKLOADS/restless" \
@@ -32,7 +31,7 @@ tar -cf payload.tar --mode=a+rX -C payload .
 # With a thread for each CPU, QEMU 7.2 can go on running a trap that the kernel has since patched away, as it does
 # when a tracepoint is switched on. The guest then hangs.
 script='tar -xf /dev/nvme0n2 -C /opt && bash /opt/tests/guest/inside.sh'
-timeout "$limit" qemu-system-x86_64 -accel tcg,thread=single -cpu max -smp 2 -m 1G -nodefaults -display none -no-reboot \
+timeout 1200 qemu-system-x86_64 -accel tcg,thread=single -cpu max -smp 2 -m 1G -nodefaults -display none -no-reboot \
     -drive "file=$image/disk,format=raw,if=none,id=root,snapshot=on" -device nvme,serial=guest \
     -drive file=payload.tar,format=raw,if=none,id=payload \
     -device nvme-ns,drive=root,nsid=1 -device nvme-ns,drive=payload,nsid=2 \
