@@ -160,7 +160,7 @@ static void on_fork(struct targets *targets, pid_t pid, const struct process *pa
     /* A launcher's child is about to exec. */
     if (parent && parent->role != ROLE_LAUNCHER) {
         give_space(targets, child, space_ref(parent->space));
-        child->stale = parent->stale;
+        child->stale = parent->stale || parent->unread;
         child->sampled = parent->sampled;
         child->program = parent->program;
         if (child->runtime)
@@ -219,7 +219,9 @@ static void refresh(struct targets *targets, struct process *process)
 {
     process->stale = false;
     struct space *space;
-    if (space_read(targets->symbols, process->pid, targets->job->options.scope, &space) < 0)
+    int result = space_read(targets->symbols, process->pid, targets->job->options.scope, &space);
+    process->unread = result < 0 || !space->mappings->len;
+    if (result < 0)
         return;
     /* It may have executed a program that the client has no right to, with the record still to come. */
     struct error refusal;

@@ -26,6 +26,7 @@ struct process {
     struct space *space;     /* NULL until it is read */
     struct runtime *runtime; /* NULL unless its space has a language */
     bool stale;              /* it may have mapped other code since */
+    bool unread;             /* it ended before its space could be read, which its children must then do */
     bool sampled;
     struct program program; /* as of its first sample */
     struct program former;  /* what it ran when the job began, if it has executed another since */
