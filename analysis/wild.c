@@ -1,5 +1,7 @@
 #include "analysis/wild.h"
 
+#include "model/table.h"
+
 #include <math.h>
 
 #define WILD_FACTOR 3.0
@@ -26,12 +28,6 @@ static double cost_of(const struct measurement *trial)
     return trial->virtual_ns / trial->count;
 }
 
-static int ascending(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* Of the trials with at most that speedup; NAN if there is none. */
 static double quantile(struct trial_span span, unsigned speedup, figure_fn *figure, double part)
 {
@@ -41,7 +37,7 @@ static double quantile(struct trial_span span, unsigned speedup, figure_fn *figu
         values[count] = figure(&span.trials[i]);
         count += span.trials[i].speedup <= speedup && !isnan(values[count]);
     }
-    qsort(values, count, sizeof(*values), ascending);
+    qsort(values, count, sizeof(*values), doubles_ascending);
     return count ? values[(size_t)(part * (double)(count - 1))] : NAN;
 }
 

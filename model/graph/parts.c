@@ -29,7 +29,6 @@ struct habits {
     double timers, sends;
     double hand_overs; /* that it gave or got */
     double weight;     /* its greatest part in a point's progress */
-    double units;      /* of that point */
     bool needed;       /* it leads whatever else it does */
 };
 

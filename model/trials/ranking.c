@@ -1,8 +1,8 @@
 #include "model/trials/ranking.h"
 
-#include <math.h>
+#include "model/table.h"
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+#include <math.h>
 
 static int compare_trials(const void *left, const void *right)
 {
