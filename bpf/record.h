@@ -109,10 +109,10 @@ static __always_inline int note_switch(const __u64 *arguments)
     if (leaving) {
         __u32 place = stop == STOP_ASLEEP || stop == STOP_BLOCKED ? place_of(from) : 0;
         __u32 key = place && leaving == STANDING_MEMBER ? sleeper_report(head, from, place, stop, now_ns) : 0;
-        track_write(head, (struct event){now_ns, tid, key, place, EVENT_STOP, stop, 0});
+        track_write(head, (struct event){now_ns, tid, key, place, EVENT_STOP, .detail = stop});
     }
     if (arriving)
-        track_write(head, (struct event){now_ns, task_tid(to), 0, 0, EVENT_RUN, !tid, 0});
+        track_write(head, (struct event){now_ns, task_tid(to), 0, 0, EVENT_RUN, .detail = !tid});
     return 0;
 }
 
@@ -158,9 +158,9 @@ static __always_inline int record_wake(const struct task_struct *task, bool newb
         return 0;
     }
     struct event alarm = {
-        now(), task_tid(task), 0,
-        0,     EVENT_ALARM,    interrupt || current->flags & PF_KTHREAD ? ALARM_DEVICE : ALARM_OUTSIDER,
-        0};
+        now(),       task_tid(task),
+        0,           0,
+        EVENT_ALARM, .detail = interrupt || current->flags & PF_KTHREAD ? ALARM_DEVICE : ALARM_OUTSIDER};
     __u64 late_ns = alarm.time_ns - cpu->timer_due_ns; /* far off if the timer goes by another clock */
     if (cpu->ready_socket && cpu->ready_in == interrupt) {
         alarm.detail = ALARM_MESSAGE;
@@ -205,7 +205,7 @@ int record_sample(struct bpf_perf_event_data *context)
             head->managed_ns +=
                 min_s64(now() - now_ns, MANAGED_WALK_MOST_NS + (walk->deep_ns ? WALK_MOST_NS : 0));
     } else if (recorder.recording) {
-        track_write(head, (struct event){now_ns, task_tid(task), 0, 0, EVENT_SAMPLE, 0, 0});
+        track_write(head, (struct event){now_ns, task_tid(task), 0, 0, EVENT_SAMPLE, .detail = 0});
     }
     return 0;
 }

@@ -66,7 +66,8 @@ static __always_inline int note_receipt(struct sock *sock, bool ends)
     __u64 cookie = bpf_get_socket_cookie(sock);
     struct arrival *arrival = arrival_of(cookie);
     if (arrival && arrival->cookie == cookie) {
-        track_write(head, (struct event){arrival->time_ns, task_tid(task), cookie, 0, EVENT_ARRIVAL, 0, 0});
+        track_write(head,
+                    (struct event){arrival->time_ns, task_tid(task), cookie, 0, EVENT_ARRIVAL, .detail = 0});
         arrival->cookie = 0;
     }
     track_note(head, task, EVENT_RECEIVE, cookie,

@@ -92,7 +92,7 @@ static __always_inline __u32 place_of(struct task_struct *task)
 static __always_inline void track_note(struct track_head *head, struct task_struct *task,
                                        enum event_type type, __u32 object, __u8 detail)
 {
-    track_write(head, (struct event){now(), task_tid(task), object, place_of(task), type, detail, 0});
+    track_write(head, (struct event){now(), task_tid(task), object, place_of(task), type, .detail = detail});
 }
 
 static __always_inline void record_progress(__u32 counter, bool keyed, enum trap trap, __s64 cost_ns)

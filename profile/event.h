@@ -24,7 +24,16 @@ enum event_type {
     EVENT_AWAITED,  /* it left that call; detail: enum sync_end; object: a stack that stands for the work */
     EVENT_SERVES,   /* it works for a GPU, as the threads of a runtime on the CPU do */
     EVENT_ARRIVAL,  /* data that it later takes came to the socket in `object`, from what is not recorded */
+    EVENT_MESSAGE,  /* what its last send or receipt held; object: a label, or 0; detail: enum message_part */
+    EVENT_CALLER,   /* its last send was a call, made at the stack in `object` */
     EVENT_TYPES,
+};
+
+enum message_part {
+    MESSAGE_REQUEST, /* `length` requests with that label begin; `offset` is their stream, or 0 */
+    MESSAGE_MORE,    /* more of the request or the reply on the stream in `offset` */
+    MESSAGE_DONE,    /* the reply on that stream ends */
+    MESSAGE_CONTROL, /* no part of any request or reply: a handshake, a ping or a farewell */
 };
 
 enum sync_end {
@@ -71,7 +80,8 @@ struct event {
     __u32 thread, object;
     __u32 place; /* the instruction and stack depth at which the thread entered the kernel, or 0 */
     __u8 type, detail;
-    __u16 lap; /* BPF's mark that it is whole */
+    __u16 lap;            /* BPF's mark that it is whole */
+    __u32 offset, length; /* of the bytes that it sent or took; the first is TCP's sequence number, or 0 */
 };
 
 static inline __u32 event_counter(const struct event *progress)

@@ -36,11 +36,20 @@ struct profile_path {
     struct profile_sleep sleep;
 };
 
+/* What a request asks for, without anything that could be a user's data. */
+struct profile_label {
+    const char *name;     /* as "POST /checkout", or a statement's shape */
+    const char *protocol; /* as "HTTP" or "PostgreSQL" */
+    bool opaque;          /* it only tells requests apart, and their handler has to name them */
+};
+
 struct profile_recording {
     struct recording *model;
     GPtrArray *points;       /* struct profile_point, in the model's order */
     GPtrArray *paths;        /* from id 1 on */
     GPtrArray *thread_names; /* from id 1 on; each may be NULL */
+    GPtrArray *labels;       /* struct profile_label, from id 1 on */
+    GPtrArray *addresses;    /* from id 1 on: as "port 80", "/run/app.sock" or "10.0.0.2:5432" */
     const char *cgroup;      /* whose quota last throttled it, or NULL */
     double quota_cpus;
     GHashTable *functions; /* name -> its number among the model's stacks */
@@ -78,6 +87,8 @@ struct profile_point {
     bool latency;
     bool one_of_several; /* so a sentence about it must name it */
     bool whole_work;     /* no point was given, so the work as a whole is the progress */
+    bool endpoint;       /* a latency that was found by itself, and not given */
+    bool capacity;       /* `requests`: its gains are those of the rate at which the service saturates */
     bool end_to_end;     /* each run of a command is one unit of progress */
 };
 

@@ -23,6 +23,8 @@ void recorded_free(struct profile_recording *recording)
     g_ptr_array_unref(recording->points);
     g_ptr_array_unref(recording->paths);
     g_ptr_array_unref(recording->thread_names);
+    g_ptr_array_unref(recording->labels);
+    g_ptr_array_unref(recording->addresses);
     g_hash_table_unref(recording->functions);
     g_free(recording);
 }
@@ -45,6 +47,8 @@ struct profile_recording *recorded_new(struct fields *fields, GPtrArray *points)
                                             .points = g_ptr_array_ref(points),
                                             .paths = g_ptr_array_new_with_free_func(path_free),
                                             .thread_names = g_ptr_array_new(),
+                                            .labels = g_ptr_array_new_with_free_func(g_free),
+                                            .addresses = g_ptr_array_new(),
                                             .functions = g_hash_table_new(NULL, NULL)};
     recording->model->cpus = (unsigned)field_number(fields, "cpus", 1, RECORDING_MAX_CPUS);
     fields->damaged |= !points->len || points->len > RECORDING_MAX_COUNTERS;
@@ -74,7 +78,7 @@ void recorded_add_threads(struct profile_recording *recording, struct fields *fi
                           group > UINT32_MAX;
         if (fields->damaged)
             break;
-        struct recorded_thread thread = {(uint32_t)group, candidate ? THREAD_CANDIDATE : THREAD_PEER};
+        struct recorded_thread thread = {(uint32_t)group, .role = candidate ? THREAD_CANDIDATE : THREAD_PEER};
         g_array_append_val(threads, thread);
     }
     if (fields->damaged)

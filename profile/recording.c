@@ -18,6 +18,7 @@ struct recording *recording_new(void)
                                     .stacks = table_new(sizeof(uint32_t), 1),
                                     .calls = table_new(sizeof(uint8_t), 1),
                                     .spins = table_new(sizeof(bool), 0),
+                                    .sockets = table_new(sizeof(struct recorded_socket), 1),
                                     .points = table_new(sizeof(struct recorded_point), 0),
                                     .slices = table_new(sizeof(struct slice), 0)};
     g_array_set_clear_func(recording->slices, slice_clear);
@@ -32,6 +33,7 @@ void recording_free(struct recording *recording)
     g_array_unref(recording->stacks);
     g_array_unref(recording->calls);
     g_array_unref(recording->spins);
+    g_array_unref(recording->sockets);
     g_array_unref(recording->points);
     g_array_unref(recording->slices);
     g_free(recording);

@@ -15,6 +15,13 @@ enum thread_role {
 struct recorded_thread {
     uint32_t group; /* threads of one program and name share it */
     enum thread_role role;
+    uint32_t process; /* a number that its threads share, or 0 if that is not known */
+};
+
+struct recorded_socket {
+    bool stream, tcp; /* only streams carry requests */
+    bool accepted;
+    uint32_t address; /* a number for where it was accepted, or else for what it is connected to; or 0 */
 };
 
 /* What a thread fell asleep in. The values are stored. */
@@ -54,6 +61,7 @@ struct slice {
     int64_t start_ns, end_ns;
     struct recorder_costs costs;
     double throttled_ns; /* how long a CPU quota held the target back, summed over the CPUs */
+    double others_ns;    /* what all but the recorded threads and the profiler took of the target's CPUs */
     GArray *events; /* struct event, by time, within the slice; every id is within the recording's tables */
 };
 
@@ -71,6 +79,7 @@ struct recording {
     GArray *stacks;  /* uint32_t: a number that stacks share if they are in the same function */
     GArray *calls;   /* uint8_t by stack: enum wait_call. Stacks beyond its end have WAIT_UNKNOWN. */
     GArray *spins;   /* bool by stack: it waits by spinning. Those beyond its end do not. */
+    GArray *sockets; /* struct recorded_socket. A recording of format 1 or 2 has none. */
     GArray *points;  /* struct recorded_point, from 0 */
     GArray *slices;  /* struct slice */
 };

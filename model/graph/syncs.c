@@ -89,14 +89,15 @@ void syncs_simplify(struct slice *slice, const bool *servants)
             event = ending(events, sync);
             g_hash_table_remove(waiting, subject);
         } else if (begun) {
-            event = (struct event){event.time_ns, event.thread, 0, event.place, EVENT_STOP, STOP_ASLEEP, 0};
+            event = (struct event){event.time_ns, event.thread, 0,
+                                   event.place,   EVENT_STOP,   .detail = STOP_ASLEEP};
             g_hash_table_insert(waiting, subject, (void *)begun);
         } else if (sync || (event.type >= EVENT_AWAIT && event.type <= EVENT_SERVES)) {
             continue;
         } else if (event.type == EVENT_WAKE &&
                    (servants[event.thread] ||
                     g_hash_table_contains(waiting, GUINT_TO_POINTER(event.thread)))) {
-            event = (struct event){event.time_ns, event.object, 0, 0, EVENT_ALARM, ALARM_DEVICE, 0};
+            event = (struct event){event.time_ns, event.object, 0, 0, EVENT_ALARM, .detail = ALARM_DEVICE};
         }
         g_array_append_val(slice->events, event);
     }

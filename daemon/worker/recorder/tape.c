@@ -59,13 +59,9 @@ void tape_add_stack(struct tape *tape, const struct sample_record *record)
         roster_note(&tape->roster, record);
     tape->samples += path && !record->place;
     /* A sleep's stack comes just before the sleep. */
-    struct event event = {record->time_ns - (record->place != 0),
-                          record->head.tid,
-                          path,
-                          record->place,
-                          record->place ? EVENT_SLEEP_STACK : EVENT_SAMPLE,
-                          0,
-                          0};
+    struct event event = {
+        record->time_ns - (record->place != 0),           record->head.tid, path, record->place,
+        record->place ? EVENT_SLEEP_STACK : EVENT_SAMPLE, .detail = 0};
     g_array_append_val(tape->events, event);
 }
 

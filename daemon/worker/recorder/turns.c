@@ -65,6 +65,6 @@ void turns_read(struct turns *turns, struct event *events, size_t count)
         return;
     const struct event *stop = find_giving_way(turns, events, count);
     if (stop)
-        *events =
-            (struct event){events->time_ns, stop->thread, events->thread, stop->place, EVENT_WAKE, 0, 0};
+        *events = (struct event){events->time_ns, stop->thread, events->thread,
+                                 stop->place,     EVENT_WAKE,   .detail = 0};
 }

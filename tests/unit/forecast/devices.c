@@ -33,7 +33,7 @@ struct take {
 static void note(struct take *take, uint32_t thread, enum event_type type, uint32_t object, uint8_t detail)
 {
     g_array_append_val(take->events,
-                       ((struct event){take->now_ns, thread, object, type + 1, type, detail, 0}));
+                       ((struct event){take->now_ns, thread, object, type + 1, type, .detail = detail}));
 }
 
 static void runs(struct take *take, uint32_t thread, uint32_t stack, int ms)
@@ -78,7 +78,7 @@ static double gain_of(void (*round)(struct take *), enum waiting waiting, uint32
     recording->cpus = 2;
     for (uint32_t i = HOST; i <= WORKER; i++)
         g_array_append_val(recording->threads,
-                           ((struct recorded_thread){i, i == GPU ? THREAD_PEER : THREAD_CANDIDATE}));
+                           ((struct recorded_thread){i, .role = i == GPU ? THREAD_PEER : THREAD_CANDIDATE}));
     g_array_set_size(recording->calls, RUNTIME_CODE + 1);
     for (uint32_t i = HOST_CODE; i <= RUNTIME_CODE; i++) {
         g_array_append_val(recording->stacks, i);

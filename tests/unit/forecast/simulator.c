@@ -74,12 +74,13 @@ static void note(struct machine *machine, const struct thread *thread, enum even
     bool placed = type != EVENT_RUN && type != EVENT_ALARM && type != EVENT_SAMPLE;
     uint32_t place =
         1 + (thread->role - machine->program->roles) * SIM_OPS + (thread->op - thread->role->ops);
-    struct event event = {machine->now_ns, thread->id, object, placed ? place : 0, type, detail, 0};
+    struct event event = {machine->now_ns, thread->id, object, placed ? place : 0, type, .detail = detail};
     const struct thread *woken = type == EVENT_WAKE ? machine->threads->pdata[object - 1] : NULL;
     if (thread->role->remote && type == EVENT_DELIVER)
-        event = (struct event){machine->now_ns, 1, machine->arrived = object, 0, EVENT_ARRIVAL, 0, 0};
+        event = (struct event){machine->now_ns, 1, machine->arrived = object, 0, EVENT_ARRIVAL, .detail = 0};
     else if (thread->role->remote && woken && !woken->role->remote)
-        event = (struct event){machine->now_ns, object, machine->arrived, 0, EVENT_ALARM, ALARM_MESSAGE, 0};
+        event = (struct event){machine->now_ns,        object, machine->arrived, 0, EVENT_ALARM,
+                               .detail = ALARM_MESSAGE};
     else if (thread->role->remote || (woken && woken->role->remote))
         return;
     if (machine->events)
@@ -477,7 +478,7 @@ struct recording *simulate_recording(const struct program *program, uint64_t see
     for (guint i = 0; i < machine.threads->len; i++) {
         const struct role *role = ((struct thread *)machine.threads->pdata[i])->role;
         struct recorded_thread thread = {role->peer ? 1 + (role - program->roles) : 0,
-                                         role->peer ? THREAD_PEER : THREAD_CANDIDATE};
+                                         .role = role->peer ? THREAD_PEER : THREAD_CANDIDATE};
         g_array_append_val(recording->threads, thread);
     }
     for (uint32_t path = 1; path < SIM_PATHS; path++) {

@@ -8,7 +8,7 @@
 static void add(GArray *events, int64_t time_ns, enum event_type type, unsigned thread, unsigned object,
                 unsigned detail)
 {
-    g_array_append_val(events, ((struct event){time_ns, thread, object, thread, type, detail, 0}));
+    g_array_append_val(events, ((struct event){time_ns, thread, object, thread, type, .detail = detail}));
 }
 
 static int by_time(const void *left, const void *right)

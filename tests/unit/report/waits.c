@@ -72,7 +72,7 @@ static void add(struct story *story, int64_t time_us, enum event_type type, unsi
                      : type == EVENT_WAKE || type == EVENT_PROGRESS ? 10 + type
                                                                     : 0;
     g_array_append_val(story->events,
-                       ((struct event){time_us * NS_PER_US, thread, object, place, type, detail, 0}));
+                       ((struct event){time_us * NS_PER_US, thread, object, place, type, .detail = detail}));
     story->end_us = MAX(story->end_us, time_us);
 }
 

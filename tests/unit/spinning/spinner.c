@@ -26,7 +26,7 @@ struct machine {
 
 static void note(struct machine *machine, int thread, enum event_type type, uint32_t object)
 {
-    struct event event = {machine->now_us * 1000L, thread + 1, object, 0, type, 0, 0};
+    struct event event = {machine->now_us * 1000L, thread + 1, object, 0, type, .detail = 0};
     g_array_append_val(machine->events, event);
 }
 
@@ -105,7 +105,7 @@ struct recording *spinner_record(const struct spin_program *program)
     struct recording *recording = recording_new();
     recording->cpus = machine.count;
     for (int i = 0; i < machine.count; i++)
-        g_array_append_val(recording->threads, ((struct recorded_thread){0, THREAD_CANDIDATE}));
+        g_array_append_val(recording->threads, ((struct recorded_thread){0, .role = THREAD_CANDIDATE}));
     g_array_set_size(recording->spins, PATHS);
     for (uint32_t path = 1; path < PATHS; path++) {
         g_array_append_val(recording->stacks, path);

@@ -423,7 +423,7 @@ static void count(uint32_t index, int64_t paid, enum trap trap)
                       : trap                  ? fake.probe_cost_ns
                                               : 0;
     kernel.cpu.counts.probes_ns += cost_ns;
-    fake_note((struct event){fake_now_ns(), fake_actor.pid, index, 1, EVENT_PROGRESS, trap, 0});
+    fake_note((struct event){fake_now_ns(), fake_actor.pid, index, 1, EVENT_PROGRESS, .detail = trap});
     kernel.track.progress_ns += kernel.recorder.recording ? cost_ns : 0;
     kernel.counters[index].count++;
     kernel.counters[index].paired += fake.pairs;

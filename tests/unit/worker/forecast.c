@@ -301,10 +301,10 @@ static void wake_a_peer(void)
     int64_t at_ns = fake_now_ns() - 500 * NS_PER_US;
     if (fake.ms % 10 || !fake.tracer)
         return;
-    fake_note((struct event){at_ns, fake_actor.pid, peer, 1, EVENT_WAKE, 0, 0});
-    fake_note((struct event){at_ns + 1000, peer, 0, 0, EVENT_RUN, true, 0});
-    fake_note((struct event){at_ns + 2000, peer, 0, 0, EVENT_SAMPLE, 0, 0});
-    fake_note((struct event){at_ns + 3000, peer, 0, 3, EVENT_STOP, STOP_ASLEEP, 0});
+    fake_note((struct event){at_ns, fake_actor.pid, peer, 1, EVENT_WAKE, .detail = 0});
+    fake_note((struct event){at_ns + 1000, peer, 0, 0, EVENT_RUN, .detail = true});
+    fake_note((struct event){at_ns + 2000, peer, 0, 0, EVENT_SAMPLE, .detail = 0});
+    fake_note((struct event){at_ns + 3000, peer, 0, 3, EVENT_STOP, .detail = STOP_ASLEEP});
 }
 
 Test(forecast, names_the_program_of_the_users_own_peer)

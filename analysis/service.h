@@ -1,0 +1,88 @@
+/* A target that answers requests: its endpoints, where their time goes, and how much more load fits. All of
+ * it is as recorded. What a change would bring is asked of the forecaster. docs/requests.md has the method.
+ */
+#pragma once
+
+#include "model/estimate.h"
+#include "profile/profile.h"
+
+struct forecaster;
+
+/* What a request's time goes to. */
+enum spending {
+    SPENT_QUEUED, /* for one of a pool's threads */
+    SPENT_READY,  /* for a CPU */
+    SPENT_RUNNING,
+    SPENT_LOCKED,  /* for a lock */
+    SPENT_ASLEEP,  /* for a timer, a disk or another thread */
+    SPENT_CALLING, /* for the reply of another tier, which may be recorded or not */
+};
+
+/* A stretch of one request. */
+struct span {
+    enum spending spending;
+    double start_ns, end_ns; /* from the request's arrival. Another host's are centred within their call. */
+    unsigned depth;          /* how many calls it lies within; those have spans of their own */
+    const char *tier;        /* the name of the pool's threads, such as "postgres" */
+    const char *host;
+    /* Where it slept or made the call; or, if it ran, what most of its samples have. May be NULL. */
+    const struct profile_path *path;
+    const char *label;   /* of a call: what it asked for, or NULL */
+    const char *address; /* of a call: whom it asked, or NULL */
+};
+
+struct served {
+    double at_ns, took_ns; /* the first counts from the start of its recording */
+    unsigned run;          /* in the profile */
+    unsigned count;        /* more than 1 for requests that were read and answered together */
+    uint32_t group, visit; /* for service_spans() */
+};
+
+struct endpoint {
+    const struct profile_point *point;          /* has its name */
+    double per_second, mean_ns, p50_ns, p99_ns; /* the last is there however few the requests are */
+    double cpu_ns;                              /* of one request, in all recorded tiers */
+    GArray *requests;                           /* struct served: those seen whole, by run and time */
+};
+
+struct headroom {
+    double per_second, low, high; /* at which the same mix saturates */
+    const char *limit;            /* what saturates first, in words, as "the 2 threads of gunicorn" */
+};
+
+/* Threads that take turns at the same work. */
+struct service_pool {
+    const char *name;
+    unsigned threads;
+    double busy; /* the part of their time */
+};
+
+struct service {
+    const struct profile_point *point; /* `requests` */
+    GArray *endpoints;                 /* struct endpoint; that which costs users most time comes first */
+    GArray *pools;                     /* struct service_pool */
+    double per_second;
+    struct headroom headroom;
+    bool saturated; /* its clients ask again as soon as they are answered, as a benchmark's do */
+};
+
+/* struct span, by their starts. Those of one depth do not overlap, but for calls that were made side by side.
+ * Free it. */
+GArray *service_spans(const struct forecaster *forecaster, const struct served *request);
+
+/* By the index of the forecaster's paths, how many of an endpoint's samples each has. With `caller`, only
+ * those in other tiers while they served the calls made at that path. Free it. */
+double *service_samples(const struct forecaster *forecaster, const struct endpoint *endpoint,
+                        const struct profile_path *caller);
+
+/* In analysis/forecaster.h:
+ *
+ *   struct forecaster gets     struct service *service;      NULL unless the target answers requests
+ *   struct inquiry gets        double load;                  0 as recorded; else the same mix at so many
+ * times the rate const struct resizing *pools; size_t pool_count;     { const char *glob; unsigned threads; }
+ *                              struct headroom headroom;     set by asking, if there is a service
+ *                              bool overloaded;              set by asking: the load is beyond capacity, and
+ * latency gains are NAN struct answer gets         struct estimate p50;          beside gain (of the mean)
+ * and p99
+ *
+ * A figure after a change is the endpoint's own times (1 - gain / 100). */
