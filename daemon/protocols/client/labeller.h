@@ -1,0 +1,29 @@
+/* The worker's side of causald-protocols, which tells what the messages on sockets hold. Their bytes go to
+ * that child alone, and only labels come back. */
+#pragma once
+
+#include "base/base.h"
+#include "daemon/protocols/chunk.h"
+
+/* Starts nothing until there is a chunk. */
+struct labeller *labeller_new(void);
+void labeller_free(struct labeller *labeller);
+
+/* Copies a chunk to the batch, in which those of a socket are in the order of time. Returns its index. */
+uint32_t labeller_add(struct labeller *labeller, struct chunk chunk, const void *bytes);
+
+/* Chunks may be missing before the next batch. */
+void labeller_gap(struct labeller *labeller);
+
+/* Ends the batch, and gives its struct chunk_part, by chunk; none on failure. They last until the next call.
+ */
+int labeller_read(struct labeller *labeller, const GArray **parts, struct error *error);
+
+struct label {
+    uint32_t id; /* from 1 on, without a gap */
+    const char *name, *protocol;
+    bool opaque;
+};
+
+/* Each label once, after the batch that first has it. It never changes, and lasts as long as the labeller. */
+const struct label *labeller_next_label(struct labeller *labeller);
