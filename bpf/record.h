@@ -154,7 +154,9 @@ static __always_inline int record_wake(const struct task_struct *task, bool newb
     if (gpu_used && waker == STANDING_MEMBER)
         record_servant(head, task, current);
     if (waker) {
-        track_note(head, current, EVENT_WAKE, task_tid(task), newborn);
+        /* A thread may be gone before the worker asks for its process. */
+        track_write(head, (struct event){now(), task_tid(current), task_tid(task), place_of(current),
+                                         EVENT_WAKE, newborn, .offset = newborn ? task_pid(task) : 0});
         return 0;
     }
     struct event alarm = {

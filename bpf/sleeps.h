@@ -53,11 +53,23 @@ struct sock_common {
     __u16 skc_dport, skc_num;
     unsigned short skc_family;
     struct in6_addr skc_v6_daddr;
+    unsigned long skc_flags;
 };
+
+struct sk_buff_head {
+    __u32 qlen;
+};
+
+typedef struct {
+    int owned;
+} socket_lock_t;
 
 struct sock {
     struct sock_common __sk_common; /* NOLINT(bugprone-reserved-identifier): the kernel's name */
     __u32 sk_max_ack_backlog;
+    __u16 sk_type;
+    struct sk_buff_head sk_receive_queue;
+    socket_lock_t sk_lock;
 };
 
 struct socket {
@@ -97,9 +109,8 @@ static __always_inline void cause_of_unix(struct sleep_cause *cause, const struc
                                   sizeof(cause->family));
 }
 
-static __always_inline void cause_of_socket(struct sleep_cause *cause, const struct socket *socket)
+static __always_inline void cause_of_socket(struct sleep_cause *cause, const struct sock *sock)
 {
-    const struct sock *sock = BPF_CORE_READ(socket, sk);
     cause->accepted = socket_was_accepted(sock);
     cause->family = BPF_CORE_READ(sock, __sk_common.skc_family);
     if (cause->family == FAMILY_UNIX && bpf_core_type_exists(struct unix_sock))
@@ -173,8 +184,9 @@ __noinline int sleep_describe(bool blocked)
     if (!file)
         return 0;
     cause->mode = BPF_CORE_READ(file, f_inode, i_mode);
+    const struct socket *socket = BPF_CORE_READ(file, private_data);
     if ((cause->mode & FILE_TYPE_MASK) == FILE_TYPE_SOCKET)
-        cause_of_socket(cause, BPF_CORE_READ(file, private_data));
+        cause_of_socket(cause, BPF_CORE_READ(socket, sk));
     else
         cause_of_file(cause, file);
     return 0;

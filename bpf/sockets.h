@@ -1,79 +1,100 @@
 /* The recorder's hooks on sockets. A message to a thread that is not asleep wakes nobody, but that thread
- * depends on it all the same. A socket goes by its cookie, since its address is soon used again. */
+ * depends on it all the same. */
 #pragma once
 
 #include "bpf/meter.h"
-#include "bpf/sleeps.h"
-#include "bpf/track.h"
+#include "bpf/unread.h"
 
-#define ARRIVAL_SLOTS 16384
-#define RECEIVE_PEEK 2 /* MSG_PEEK */
-
-/* When data last came to a socket from what is not recorded. Only a recorded thread that reads it makes that
- * an event, so a profile tells nothing of other sockets. */
-struct arrival {
-    __u64 cookie;
-    __s64 time_ns;
-};
-
-MAP(arrivals, BPF_MAP_TYPE_ARRAY, ARRIVAL_SLOTS, __u32, struct arrival, 0);
-
-static __always_inline struct arrival *arrival_of(__u64 cookie)
-{
-    __u32 slot = cookie % ARRIVAL_SLOTS;
-    return bpf_map_lookup_elem(&arrivals, &slot);
-}
+#define RECEIVE_PEEK 2        /* MSG_PEEK */
+#define RECEIVE_ERRORS 0x2000 /* MSG_ERRQUEUE */
+#define SOCKET_STREAM 1
+#define SOCKET_SEQPACKET 5
 
 static __always_inline bool runs_recorded(const struct cpu_state *cpu)
 {
     return !cpu->interrupt && standing_of(bpf_get_current_task_btf());
 }
 
+static __noinline void socket_describe(struct socket_state *state, struct sock *sock)
+{
+    struct socket_record record = {.head = {.type = RECORD_SOCKET, .other = state->cookie},
+                                   .stream =
+                                       sock->sk_type == SOCKET_STREAM || sock->sk_type == SOCKET_SEQPACKET,
+                                   .tcp = bpf_skc_to_tcp_sock(sock) != NULL};
+    cause_of_socket(&record.ends, sock);
+    state->accepted = record.ends.accepted;
+    if (emit(&record,
+             record.ends.family == FAMILY_UNIX ? sizeof(record)
+                                               : __builtin_offsetof(struct socket_record, ends.socket_path),
+             false))
+        state->recording = recorder.number;
+}
+
+/* Of a socket that a recorded thread uses. */
+static __always_inline struct socket_state *socket_used(struct sock *sock)
+{
+    struct socket_state *state = socket_state_of(sock);
+    if (state && state->recording != recorder.number)
+        socket_describe(state, sock);
+    return state;
+}
+
 static __always_inline int note_delivery(struct sock *sock)
 {
     struct track_head *head = hook_enter();
     struct cpu_state *cpu = cpu_here();
-    if (!head || !cpu)
+    struct socket_state *state = head && cpu ? socket_state_of(sock) : NULL;
+    if (!state)
         return 0;
-    __u64 cookie = bpf_get_socket_cookie(sock);
-    struct arrival *arrival = arrival_of(cookie);
-    if (runs_recorded(cpu)) {
-        track_note(head, bpf_get_current_task_btf(), EVENT_DELIVER, cookie, 0);
-    } else if (arrival) {
-        *arrival = (struct arrival){cookie, now()};
-        cpu->ready_socket = cookie;
-        cpu->ready_in = cpu->interrupt;
+    const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(sock);
+    /* What comes while a thread uses the socket is put aside, and delivered by that thread. */
+    if (runs_recorded(cpu) && !(tcp && sock->sk_lock.owned)) {
+        unread_add(state, sock, tcp, 0);
+        track_note(head, bpf_get_current_task_btf(), EVENT_DELIVER, state->cookie, 0);
+        return 0;
     }
+    unread_add(state, sock, tcp, now());
+    cpu->ready_socket = state->cookie;
+    cpu->ready_in = cpu->interrupt;
     return 0;
 }
 
-static __always_inline int note_sent(struct sock *sock)
+static __always_inline int note_sent(struct sock *sock, __u32 length)
 {
     struct track_head *head = hook_enter();
     const struct cpu_state *cpu = cpu_here();
-    if (head && cpu && runs_recorded(cpu))
-        track_note(head, bpf_get_current_task_btf(), EVENT_SENT, bpf_get_socket_cookie(sock), 0);
-    return 0;
-}
-
-static __always_inline int note_receipt(struct sock *sock, bool ends)
-{
-    struct track_head *head = hook_enter();
-    const struct cpu_state *cpu = cpu_here();
-    if (!head || !cpu || !runs_recorded(cpu))
+    const struct socket_state *state = head && cpu && runs_recorded(cpu) ? socket_used(sock) : NULL;
+    if (!state)
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
-    __u64 cookie = bpf_get_socket_cookie(sock);
-    struct arrival *arrival = arrival_of(cookie);
-    if (arrival && arrival->cookie == cookie) {
-        track_write(head,
-                    (struct event){arrival->time_ns, task_tid(task), cookie, 0, EVENT_ARRIVAL, .detail = 0});
-        arrival->cookie = 0;
-    }
-    track_note(head, task, EVENT_RECEIVE, cookie,
-               ends                        ? RECEIPT_END
-               : socket_was_accepted(sock) ? RECEIPT_ACCEPTED
-                                           : RECEIPT_OTHER);
+    const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(sock);
+    track_write(head, (struct event){now(), task_tid(task), state->cookie, place_of(task), EVENT_SENT,
+                                     .offset = tcp ? tcp->write_seq - length : 0, .length = length});
+    return 0;
+}
+
+/* A splice tells no length. It is 0 then, unless the slice has seen where the unread data began. */
+static __always_inline int note_receipt(struct sock *sock, __u32 length, bool spliced)
+{
+    struct track_head *head = hook_enter();
+    const struct cpu_state *cpu = cpu_here();
+    struct socket_state *state = head && cpu && runs_recorded(cpu) ? socket_used(sock) : NULL;
+    if (!state)
+        return 0;
+    struct task_struct *task = bpf_get_current_task_btf();
+    const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(sock);
+    bool first = unread_begins(state, tcp);
+    __u32 end = tcp ? read_end(sock, tcp) : 0, tid = task_tid(task);
+    length = spliced && !first ? end - state->read_seq : length;
+    __u32 offset = tcp ? end - length : 0;
+    __s64 arrived_ns = unread_take(state, sock, tcp != NULL, offset, length);
+    if (arrived_ns)
+        track_write(head, (struct event){arrived_ns, tid, state->cookie, 0, EVENT_ARRIVAL, .offset = offset});
+    enum receipt receipt = !length && !spliced ? RECEIPT_END
+                           : state->accepted   ? RECEIPT_ACCEPTED
+                                               : RECEIPT_OTHER;
+    track_write(head, (struct event){now(), tid, state->cookie, place_of(task), EVENT_RECEIVE, receipt,
+                                     .offset = offset, .length = length});
     return 0;
 }
 
@@ -86,15 +107,16 @@ int record_delivery(const __u64 *arguments)
 SEC("tp_btf/sock_send_length")
 int record_sent(const __u64 *arguments)
 {
-    return (int)arguments[1] > 0 ? METERED(note_sent((struct sock *)arguments[0])) : 0;
+    int length = (int)arguments[1];
+    return length > 0 ? METERED(note_sent((struct sock *)arguments[0], length)) : 0;
 }
 
 SEC("tp_btf/sock_recv_length")
 int record_receipt(const __u64 *arguments)
 {
     int length = (int)arguments[1];
-    return length >= 0 && !(arguments[2] & RECEIVE_PEEK)
-               ? METERED(note_receipt((struct sock *)arguments[0], !length))
+    return length >= 0 && !(arguments[2] & (RECEIVE_PEEK | RECEIVE_ERRORS))
+               ? METERED(note_receipt((struct sock *)arguments[0], length, false))
                : 0;
 }
 
@@ -104,5 +126,5 @@ int record_splice(const __u64 *arguments)
 {
     const struct cpu_state *cpu = cpu_here();
     bool splices = cpu && !cpu->interrupt && task_syscall(bpf_get_current_task_btf()) == __NR_splice;
-    return splices ? METERED(note_receipt((struct sock *)arguments[0], false)) : 0;
+    return splices ? METERED(note_receipt((struct sock *)arguments[0], 0, true)) : 0;
 }

@@ -77,6 +77,8 @@ static __always_inline void track_write(struct track_head *head, struct event ev
     slot->place = event.place;
     slot->type = event.type;
     slot->detail = event.detail;
+    slot->offset = event.offset;
+    slot->length = event.length;
     store_fence();
     slot->lap = track_lap(position, bits);
 }

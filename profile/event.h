@@ -3,8 +3,9 @@
 #pragma once
 
 #include <linux/types.h>
+#include <stdbool.h>
 
-#define PROFILE_VERSION 2 /* the first had fewer types and details of events, and is read as it is */
+#define PROFILE_VERSION 3 /* earlier ones had fewer types and fields of events, and are read as they are */
 #define RECORDING_MAX_COUNTERS 16
 #define RECORDING_MAX_CPUS 8192
 
@@ -66,6 +67,13 @@ enum receipt {
     RECEIPT_END,      /* the other side has closed it */
 };
 
+/* The bits of a row in a `sockets` record. */
+enum socket_kind {
+    SOCKET_IS_STREAM = 1,
+    SOCKET_IS_TCP = 2,
+    SOCKET_IS_ACCEPTED = 4,
+};
+
 /* How a progress event was caught, which decides what it cost. */
 enum trap {
     TRAP_NONE,
@@ -83,6 +91,12 @@ struct event {
     __u16 lap;            /* BPF's mark that it is whole */
     __u32 offset, length; /* of the bytes that it sent or took; the first is TCP's sequence number, or 0 */
 };
+
+static inline bool event_names_socket(const struct event *event)
+{
+    return event->type == EVENT_DELIVER || event->type == EVENT_SENT || event->type == EVENT_RECEIVE ||
+           event->type == EVENT_ARRIVAL || (event->type == EVENT_ALARM && event->detail == ALARM_MESSAGE);
+}
 
 static inline __u32 event_counter(const struct event *progress)
 {

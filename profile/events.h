@@ -7,7 +7,8 @@
 #include <glib.h>
 #include <stdint.h>
 
-#define EVENTS_PER_RECORD 28000 /* so that even those that do not compress fit a line */
+#define EVENTS_PER_RECORD 20000 /* so that even those that do not compress fit a line */
+#define EVENTS_MOST_READ 28000  /* which did, before events had ranges of bytes */
 
 /* The events must be in order, and none before `start_ns`. Free it. */
 char *events_encode(const struct event *events, size_t count, int64_t start_ns);

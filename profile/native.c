@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "profile/fields.h"
 #include "profile/labels.h"
+#include "profile/messages.h"
 #include "profile/reader.h"
 #include "profile/recorded.h"
 #include "profile/sleeps.h"
@@ -338,6 +339,8 @@ static void read_recording(struct native *native, struct fields *fields)
     fields->damaged |= native->run->recording != NULL;
     if (!fields->damaged)
         native->run->recording = recorded_new(fields, points);
+    if (!fields->damaged)
+        native->run->recording->lists_sockets = json_member_number(native->run->header, "version") >= 3;
 }
 
 /* The recording that a record belongs to. Without one that is still open, the record is damaged. */
@@ -363,6 +366,24 @@ static void read_path(struct native *native, struct fields *fields)
         recorded_add_path(native->run->recording, fields, frames, locations);
     if (!fields->damaged)
         sleeps_read_path(native->profile, native->run, fields->record);
+}
+
+static void read_address(struct native *native, struct fields *fields)
+{
+    if (has_recording(native, fields))
+        messages_read_address(native->profile, native->run->recording, fields);
+}
+
+static void read_sockets(struct native *native, struct fields *fields)
+{
+    if (has_recording(native, fields))
+        messages_read_sockets(native->run->recording, fields);
+}
+
+static void read_label(struct native *native, struct fields *fields)
+{
+    if (has_recording(native, fields))
+        messages_read_label(native->profile, native->run->recording, fields);
 }
 
 static void read_slice(struct native *native, struct fields *fields)
@@ -392,7 +413,8 @@ static const struct {
     {"warning", read_warning}, {"location", read_location},   {"end", read_end},
     {"cost", read_cost},       {"recording", read_recording}, {"threads", read_threads},
     {"path", read_path},       {"slice", read_slice},         {"recorded", read_recorded},
-    {"round", read_round},     {"part", read_part},
+    {"round", read_round},     {"part", read_part},           {"address", read_address},
+    {"sockets", read_sockets}, {"label", read_label},
 };
 
 static enum record_fate native_record(void *state, json_t *record)

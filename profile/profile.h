@@ -57,6 +57,7 @@ struct profile_recording {
     size_t records, damaged, gaps; /* of slices: read, left out, and missed before one that continues */
     size_t unreadable;             /* lines among its records, any of which may have been a slice */
     bool complete;
+    bool lists_sockets; /* its format has a table of them */
 };
 
 /* A piece of a run's build: a binary in scope, the script that was started, or a file or class that has run.

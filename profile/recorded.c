@@ -72,13 +72,14 @@ void recorded_add_threads(struct profile_recording *recording, struct fields *fi
     field_number(fields, "first", before, before);
     fields->damaged |= !json_is_array(rows);
     for (size_t i = 0; i < json_array_size(rows) && !fields->damaged; i++) {
-        json_int_t group;
+        json_int_t group, process = json_integer_value(json_array_get(json_array_get(rows, i), 3));
         int candidate;
         fields->damaged = json_unpack(json_array_get(rows, i), "[Ib]", &group, &candidate) < 0 || group < 0 ||
-                          group > UINT32_MAX;
+                          group > UINT32_MAX || process < 0 || process > threads->len;
         if (fields->damaged)
             break;
-        struct recorded_thread thread = {(uint32_t)group, .role = candidate ? THREAD_CANDIDATE : THREAD_PEER};
+        struct recorded_thread thread = {(uint32_t)group, candidate ? THREAD_CANDIDATE : THREAD_PEER,
+                                         (uint32_t)process};
         g_array_append_val(threads, thread);
     }
     if (fields->damaged)
@@ -124,14 +125,20 @@ void recorded_add_path(struct profile_recording *recording, struct fields *field
         g_array_index(g_array_set_size(recording->model->spins, stacks->len), bool, stacks->len - 1) = true;
 }
 
-static bool is_known(const struct recording *model, const struct event *event)
+static bool is_known(const struct profile_recording *recording, const struct event *event)
 {
+    const struct recording *model = recording->model;
     if (!event->thread || event->thread >= model->threads->len)
         return false;
     if (event->type == EVENT_WAKE || event->type == EVENT_LAUNCH || event->type == EVENT_AWAIT)
         return event->object && event->object < model->threads->len;
-    if (event->type == EVENT_STOP || event->type == EVENT_SAMPLE || event->type == EVENT_AWAITED)
+    if (event->type == EVENT_STOP || event->type == EVENT_SAMPLE || event->type == EVENT_AWAITED ||
+        event->type == EVENT_CALLER)
         return event->object < model->stacks->len;
+    if (event->type == EVENT_MESSAGE)
+        return event->object <= recording->labels->len;
+    if (recording->lists_sockets && event_names_socket(event))
+        return event->object && event->object < model->sockets->len;
     return true;
 }
 
@@ -146,6 +153,7 @@ static struct slice slice_from(struct fields *fields, int64_t earliest_ns)
     fields->damaged |= !g_str_equal(use, uses[slice.use]);
     slice.start_ns = (int64_t)field_number(fields, "start_ns", (double)earliest_ns, MOST_TIME_NS);
     slice.end_ns = (int64_t)field_number(fields, "end_ns", (double)slice.start_ns, MOST_TIME_NS);
+    slice.others_ns = field_optional_amount(fields, "others_ns");
     slice.costs.event_ns = field_number(fields, "event_ns", 0, MOST_COST_NS);
     slice.costs.sample_ns = field_number(fields, "sample_ns", 0, MOST_COST_NS);
     for (size_t i = 0; i < TRAPS; i++) {
@@ -157,14 +165,15 @@ static struct slice slice_from(struct fields *fields, int64_t earliest_ns)
     return slice;
 }
 
-static bool read_events(const struct recording *model, struct fields *fields, const struct slice *slice)
+static bool read_events(const struct profile_recording *recording, struct fields *fields,
+                        const struct slice *slice)
 {
-    size_t count = (size_t)field_number(fields, "count", 0, EVENTS_PER_RECORD);
+    size_t count = (size_t)field_number(fields, "count", 0, EVENTS_MOST_READ);
     const char *text = field_text(fields, "events");
     if (fields->damaged || events_decode(text, count, slice->start_ns, slice->end_ns, slice->events) < 0)
         return false;
     for (guint i = 0; i < count; i++)
-        if (!is_known(model, &g_array_index(slice->events, struct event, i)))
+        if (!is_known(recording, &g_array_index(slice->events, struct event, i)))
             return false;
     return true;
 }
@@ -183,6 +192,45 @@ static void count_events(struct profile_recording *recording, const GArray *even
     }
 }
 
+/* An arrival is written once its data is read. If its time had been written by then, it is among the first of
+ * the next record, and its length says by how many microseconds it was earlier. Returns `count`, less those.
+ */
+static guint take_back_arrivals(const struct slice *slice, struct event *events, guint count, GArray *early)
+{
+    guint kept = 0;
+    for (guint i = 0; i < count; i++) {
+        struct event event = events[i];
+        int64_t early_ns = event.type == EVENT_ARRIVAL ? event.length * NS_PER_US : 0;
+        event.time_ns -= early_ns;
+        event.length = early_ns ? 0 : event.length;
+        if (!early_ns)
+            events[kept++] = event;
+        else if (slice && event.time_ns >= slice->start_ns && event.time_ns <= slice->end_ns)
+            g_array_append_val(early, event);
+    }
+    return kept;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    int64_t a = ((const struct event *)left)->time_ns, b = ((const struct event *)right)->time_ns;
+    return (a > b) - (a < b);
+}
+
+/* From the end, so that only what is later than the first of them moves. */
+static void merge_arrivals(GArray *into, GArray *early)
+{
+    g_array_sort(early, by_time);
+    guint old = into->len, left = early->len;
+    struct event *events = (struct event *)(void *)g_array_set_size(into, old + left)->data;
+    for (guint at = into->len; left;) {
+        const struct event *arrival = &g_array_index(early, struct event, left - 1);
+        bool later = old && events[old - 1].time_ns > arrival->time_ns;
+        events[--at] = later ? events[--old] : *arrival;
+        left -= !later;
+    }
+}
+
 size_t recorded_add_slice(struct profile_recording *recording, struct fields *fields)
 {
     GArray *slices = recording->model->slices;
@@ -190,7 +238,7 @@ size_t recorded_add_slice(struct profile_recording *recording, struct fields *fi
     g_autoptr(GArray) events = g_array_new(false, false, sizeof(struct event));
     struct slice slice = slice_from(fields, last ? last->end_ns : 0);
     slice.events = events;
-    fields->damaged = !read_events(recording->model, fields, &slice);
+    fields->damaged = !read_events(recording, fields, &slice);
     size_t count = events->len;
     recording->damaged += fields->damaged;
     if (fields->damaged)
@@ -200,7 +248,13 @@ size_t recorded_add_slice(struct profile_recording *recording, struct fields *fi
     bool continues = json_member_true(fields->record, "continues");
     bool adjoins = last && last->end_ns == slice.start_ns;
     recording->gaps += continues && !adjoins;
-    if (continues && adjoins && last->use == slice.use && last->probed == slice.probed) {
+    bool extends = continues && adjoins && last->use == slice.use && last->probed == slice.probed;
+    g_autoptr(GArray) early = g_array_new(false, false, sizeof(struct event));
+    g_array_set_size(events, take_back_arrivals(extends ? last : NULL, (struct event *)(void *)events->data,
+                                                events->len, early));
+    if (extends) {
+        merge_arrivals(last->events, early);
+        last->others_ns += slice.others_ns;
         g_array_append_vals(last->events, events->data, events->len);
         last->end_ns = slice.end_ns;
         return count;

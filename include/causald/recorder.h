@@ -23,6 +23,7 @@ SHARED __u16 track_lap(__u64 position, __u32 track_bits)
 /* Written by the worker alone. */
 struct recorder_control {
     __u32 track_bits;
+    __u32 number, slice;   /* of the recording and the slice; each only grows */
     __u32 uid, gid;        /* of the user whom it records for */
     __u32 timing_tid;      /* the worker's, while it times the hooks on itself */
     __u32 event_ns;        /* what it found */

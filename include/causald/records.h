@@ -13,11 +13,12 @@ enum record_type {
     RECORD_EXIT,
     RECORD_GPU_CALL, /* these two are in gpu.h */
     RECORD_GPU_NAME,
+    RECORD_SOCKET,
 };
 
 struct record {
     __u32 type, pid, tid;
-    __u32 other; /* fork: the parent; call: the thread that last woke it */
+    __u32 other; /* fork: the parent; call: the thread that last woke it; socket: its cookie */
 };
 
 #define SAMPLE_MAX_WORDS 1024 /* a managed frame of causald/languages.h takes two */
@@ -40,6 +41,13 @@ static inline const struct sleep_cause *sample_cause(const struct sample_record 
 {
     return (const void *)((const char *)record->frames + record->depth * sizeof(__u64));
 }
+
+/* Cut off before the path, unless it is a Unix socket. */
+struct socket_record {
+    struct record head;
+    bool stream, tcp;
+    struct sleep_cause ends;
+};
 
 struct call_record {
     struct record head;

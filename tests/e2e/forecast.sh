@@ -11,7 +11,7 @@ wait_until pgrep -P "$pid"
 profile_for 2 'reports .results[0] profile' \
     causalctl experiment start --pid "$(pgrep -P "$pid")" --method forecast --duration LENGTHs --wait -o profile
 expect_report 'first(.results[] | select(.location == "other_work")) | .progress == "work" and .method == "forecast" and all(.points[]; .trials == 0)' profile
-jq -s '[.[] | select(.type == "threads").threads[]]' profile | expect_json 'any(.[]; . == [.[0], false, "truth"]) and any(.[]; .[1])'
+jq -s '[.[] | select(.type == "threads").threads[]]' profile | expect_json 'any(.[]; .[1:3] == [false, "truth"]) and any(.[]; .[1])'
 jq -s . profile | expect_json 'all(.[]; .type != "trial") and any(.[]; .function == "other_work") and all(.[]; .function != "candidate")'
 finish "$pid"
 

@@ -84,8 +84,8 @@ static char *file_name(const struct sleep_cause *sleep)
     return g_string_free(name, false);
 }
 
-/* NULL if it has none, like the ends of a pair. A client's own port says nothing, so that is left out. */
-static char *socket_name(const struct sleep_cause *sleep)
+/* A client's own port says nothing, so that is left out. */
+char *cause_socket_name(const struct sleep_cause *sleep)
 {
     if (sleep->family == AF_UNIX) {
         bool abstract = !sleep->socket_path[0];
@@ -103,7 +103,7 @@ static char *socket_name(const struct sleep_cause *sleep)
 
 static void read_socket(struct cause *cause, const struct sleep_cause *sleep, enum use use)
 {
-    g_autofree char *name = socket_name(sleep);
+    g_autofree char *name = cause_socket_name(sleep);
     if (use == USE_SEND) {
         cause->call = WAIT_CONNECTED;
         cause->sort = "a peer to take data";

@@ -13,3 +13,6 @@ struct cause {
 };
 
 struct cause cause_read(const struct sleep_cause *sleep);
+
+/* As "port 80", "/run/app.sock" or "10.0.0.2:5432". NULL if it has none, like the ends of a pair. Free it. */
+char *cause_socket_name(const struct sleep_cause *sleep);

@@ -184,6 +184,7 @@ void recorder_start(struct recorder *recorder, bool hold)
                                   .event_ns = recorder->entry_ns,
                                   .marks = g_new0(struct track_marks, session->tracer->cpu_count),
                                   .start_ns = now_ns()};
+    session->tracer->recorder->number++;
     tape_init(&recorder->tape, recorder->locations, hold);
     tracks_read(session->tracer, recorder->tape.events);
     g_array_set_size(recorder->tape.events, 0);
@@ -209,6 +210,12 @@ void recorder_on_sample(struct recorder *recorder, const struct sample_record *r
         tape_add_stack(&recorder->tape, record);
     else
         g_bytes_unref(samples_add(recorder->locations->samples, record));
+}
+
+void recorder_on_socket(struct recorder *recorder, const struct socket_record *record)
+{
+    if (recorder->started)
+        sockets_describe(&recorder->tape.sockets, record);
 }
 
 static void write_until(struct recorder *recorder, enum slice_use use, int64_t end_ns)
@@ -262,6 +269,7 @@ static int slice_opens(struct recorder *recorder, struct error *error)
     spend(recorder, take_cost(recorder), 0);
     recorder->syscalls_ns = 0;
     recorder->tape.written_ns = recorder->opened_ns = recorder->stepped_ns = now_ns();
+    tracer->recorder->slice++;
     __atomic_store_n(&tracer->recorder->recording, true, __ATOMIC_SEQ_CST);
     return 0;
 }

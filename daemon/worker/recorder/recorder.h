@@ -70,3 +70,4 @@ void recorder_stop(struct recorder *recorder, bool keep);
 
 /* At any time. */
 void recorder_on_sample(struct recorder *recorder, const struct sample_record *record);
+void recorder_on_socket(struct recorder *recorder, const struct socket_record *record);

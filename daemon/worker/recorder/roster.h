@@ -6,9 +6,9 @@
 
 struct roster {
     struct targets *targets;
-    GHashTable *ids;     /* by the kernel's number */
-    GHashTable *sampled; /* by the same, what samples have told of threads that have no id yet */
-    GHashTable *groups;
+    GHashTable *ids;                /* by the kernel's number */
+    GHashTable *sampled;            /* by the same, what samples have told of threads that have no id yet */
+    GHashTable *groups, *processes; /* their numbers */
     GArray *threads;
     guint written;
 };
@@ -20,7 +20,7 @@ void roster_note(struct roster *roster, const struct sample_record *record);
 
 uint32_t roster_id(struct roster *roster, uint32_t tid);
 /* A new thread, whose number may have been another's. */
-uint32_t roster_birth(struct roster *roster, uint32_t tid, uint32_t creator_id);
+uint32_t roster_birth(struct roster *roster, uint32_t tid, uint32_t pid, uint32_t creator_id);
 
 /* The next `threads` record, or NULL if all have been in one. */
 json_t *roster_record(struct roster *roster);

@@ -14,12 +14,12 @@ void tape_init(struct tape *tape, struct locations *locations, bool hold)
                           .writer = locations->writer,
                           .events = g_array_new(false, false, sizeof(struct event)),
                           .places = g_hash_table_new(NULL, NULL),
-                          .sockets = g_hash_table_new(NULL, NULL),
                           .keys = g_hash_table_new(NULL, NULL),
                           .sleeps = g_hash_table_new(NULL, NULL),
                           .written_ns = now_ns(),
                           .held = hold ? json_array() : NULL};
     roster_init(&tape->roster, &locations->session->targets);
+    sockets_init(&tape->sockets);
     paths_init(&tape->paths, locations);
     quota_take(&tape->quota, &locations->session->targets);
 }
@@ -31,7 +31,7 @@ void tape_clear(struct tape *tape)
     quota_clear(&tape->quota);
     g_array_unref(tape->events);
     g_hash_table_unref(tape->places);
-    g_hash_table_unref(tape->sockets);
+    sockets_clear(&tape->sockets);
     g_hash_table_unref(tape->keys);
     g_hash_table_unref(tape->sleeps);
     json_decref(tape->held);
@@ -107,11 +107,11 @@ static void renumber(struct tape *tape, struct event *event)
 {
     event->thread = roster_id(&tape->roster, event->thread);
     if (event->type == EVENT_WAKE)
-        event->object = event->detail ? roster_birth(&tape->roster, event->object, event->thread)
-                                      : roster_id(&tape->roster, event->object);
-    else if (event->type == EVENT_DELIVER || event->type == EVENT_SENT || event->type == EVENT_RECEIVE ||
-             event->type == EVENT_ARRIVAL || (event->type == EVENT_ALARM && event->detail == ALARM_MESSAGE))
-        event->object = id_in(tape->sockets, event->object);
+        event->object = event->detail
+                            ? roster_birth(&tape->roster, event->object, event->offset, event->thread)
+                            : roster_id(&tape->roster, event->object);
+    else if (event_names_socket(event))
+        event->object = sockets_id(&tape->sockets, event->object);
     else if (event->type == EVENT_PROGRESS && event_key(event))
         event->object = event_counter(event) + RECORDING_MAX_COUNTERS * id_in(tape->keys, event_key(event));
     else if (event->type == EVENT_LAUNCH || event->type == EVENT_AWAIT)
@@ -150,6 +150,8 @@ void tape_write(struct tape *tape, struct cut cut)
     for (; taken < tape->events->len && events[taken].time_ns < cut.end_ns; taken++) {
         turns_read(&tape->paths.turns, events + taken, tape->events->len - taken);
         struct event event = events[taken];
+        if (event.type == EVENT_ARRIVAL && event.time_ns < tape->written_ns)
+            event.length = (uint32_t)((tape->written_ns - event.time_ns) / NS_PER_US);
         event.time_ns = MAX(event.time_ns, tape->written_ns);
         if (event.type == EVENT_SLEEP_STACK) {
             g_hash_table_insert(tape->sleeps, GUINT_TO_POINTER(event.place), GUINT_TO_POINTER(event.object));
@@ -158,7 +160,7 @@ void tape_write(struct tape *tape, struct cut cut)
             events[kept++] = event;
         }
     }
-    for (json_t *record; (record = roster_record(&tape->roster) ?: paths_record(&tape->paths));)
+    for (json_t *record; (record = roster_record(&tape->roster) ?: sockets_record(&tape->sockets) ?: paths_record(&tape->paths));)
         tape_record(tape, record);
 
     struct throttling throttling = quota_take(&tape->quota, &tape->session->targets);

@@ -4,6 +4,7 @@
 #include "daemon/worker/recorder/paths.h"
 #include "daemon/worker/recorder/quota.h"
 #include "daemon/worker/recorder/roster.h"
+#include "daemon/worker/recorder/sockets.h"
 #include "profile/recording.h"
 
 struct tape {
@@ -11,13 +12,14 @@ struct tape {
     struct writer *writer;
     struct roster roster;
     struct paths paths;
+    struct sockets sockets;
     struct quota quota;
-    GArray *events;                      /* struct event, not yet written, in any order */
-    GHashTable *places, *sockets, *keys; /* their ids */
-    GHashTable *sleeps;                  /* by BPF's key of a sleep, the path of the latest one */
-    int64_t written_ns;                  /* all before it is written */
-    json_t *held;                        /* records that are kept back, or NULL */
-    uint64_t samples;                    /* with a path */
+    GArray *events;            /* struct event, not yet written, in any order */
+    GHashTable *places, *keys; /* their ids */
+    GHashTable *sleeps;        /* by BPF's key of a sleep, the path of the latest one */
+    int64_t written_ns;        /* all before it is written */
+    json_t *held;              /* records that are kept back, or NULL */
+    uint64_t samples;          /* with a path */
 };
 
 /* With `hold`, no record reaches the profile before tape_release(). */

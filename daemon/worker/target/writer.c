@@ -5,6 +5,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#define MACHINE_DIGITS 16
+
 void writer_init(struct writer *writer, struct job *job)
 {
     *writer = (struct writer){.job = job,
@@ -48,6 +50,16 @@ int writer_flush(struct writer *writer, struct error *error)
         g_strerror(-writer->failure));
 }
 
+/* The same for all that run on one kernel, whatever their host's name. */
+static json_t *machine_name(void)
+{
+    g_autofree char *boot = NULL;
+    if (!g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot, NULL, NULL))
+        return json_null();
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, boot, -1);
+    return json_stringn(hash, MACHINE_DIGITS);
+}
+
 void writer_header(struct writer *writer, const char *target)
 {
     struct utsname host;
@@ -55,11 +67,12 @@ void writer_header(struct writer *writer, const char *target)
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *started = g_date_time_format(now, "%FT%TZ");
     writer_add(writer,
-               json_pack("{ss ss si ss ss so so si so so sb}", "type", "header", "format", "causald-profile",
-                         "version", PROFILE_VERSION, "id", writer->job->id, "started", started, "host",
-                         json_text(host.nodename), "kernel", json_text(host.release), "cpus",
+               json_pack("{ss ss si ss ss so so si so so sb so}", "type", "header", "format",
+                         "causald-profile", "version", PROFILE_VERSION, "id", writer->job->id, "started",
+                         started, "host", json_text(host.nodename), "kernel", json_text(host.release), "cpus",
                          (int)sysconf(_SC_NPROCESSORS_ONLN), "target", json_text(target), "options",
-                         options_to_json(&writer->job->options), "marks_cuts", true));
+                         options_to_json(&writer->job->options), "marks_cuts", true, "machine",
+                         machine_name()));
 }
 
 json_t *writer_module(struct writer *writer, const struct module *module, bool in_scope)

@@ -29,10 +29,12 @@ static struct event event_from(const uint8_t *bytes, unsigned threads, int64_t a
                                                  1,
                                                  AWAITED_ROOM + 1,
                                                  1,
+                                                 1,
+                                                 MESSAGE_CONTROL + 1,
                                                  1};
-    const unsigned objects[EVENT_TYPES] = {1,       STACKS + 1, threads,    SOCKETS,    SOCKETS,
-                                           SOCKETS, SOCKETS,    COUNTERS,   STACKS + 1, 1,
-                                           threads, threads,    STACKS + 1, 1,          SOCKETS};
+    const unsigned objects[EVENT_TYPES] = {1,          STACKS + 1, threads,    SOCKETS, SOCKETS,   SOCKETS,
+                                           SOCKETS,    COUNTERS,   STACKS + 1, 1,       threads,   threads,
+                                           STACKS + 1, 1,          SOCKETS,    1,       STACKS + 1};
     uint8_t type = bytes[0] % EVENT_TYPES;
     return (struct event){.time_ns = after_ns + (bytes[1] < 254 ? bytes[1] % 32 * (1L << bytes[1] / 32 * 2)
                                                                 : 1L << (bytes[1] % 2 ? 40 : 28)),
