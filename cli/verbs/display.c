@@ -145,7 +145,7 @@ int display_conclude(struct display *display, const struct stream *stream, const
         status = EXIT_FAILURE;
     /* The target goes on, perhaps on these CPUs. */
     if (display->attaches && display->options->method != METHOD_TRIALS)
-        cpu_yield(OPTIONS_USUAL_SLOWDOWN_PCT);
+        cpu_yield(OPTIONS_USUAL_SLOWDOWN_PCT, 0);
     struct error error;
     const char *reason = failure && !stream->interrupted_ns ? failure->text : NULL;
     if ((display->has_results || !failure) && report_summary(stream->profile_fd, reason, out, &error) < 0 &&

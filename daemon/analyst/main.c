@@ -31,7 +31,7 @@ int main(int argc, char **argv)
     /* A worker's analyst yields with that worker. The daemon itself never does. */
     bool leaders = argc > 1 && g_str_equal(argv[1], "leaders");
     if (!leaders && setsid() > 0)
-        cpu_yield(DIGEST_SHARE_PCT);
+        cpu_yield(DIGEST_SHARE_PCT, 0);
     struct error error;
     json_t *reply = NULL;
     if (analyse(leaders, &reply, &error) < 0)

@@ -73,7 +73,7 @@ static void emit_status(struct experiment *experiment)
                                experiment->trials.blocks                  ? "trials"
                                : experiment->forecasting.recorder.started ? "recording"
                                                                           : "survey",
-                               "elapsed_ns", (json_int_t)session_elapsed_ns(session), "duration_ns",
+                               "elapsed_ns", (json_int_t)session_clock_ns(session), "duration_ns",
                                (json_int_t)session->job->options.duration_ns);
     json_object_update_new(status, trials_status(&experiment->trials));
     job_emit(session->job, status);
@@ -84,6 +84,8 @@ static void on_wake(void *owner)
 {
     struct experiment *experiment = owner;
     progress_serve(&experiment->progress);
+    if (experiment->session.tracer->hooks & HOOKS_STACKS && experiment->announced)
+        sites_unwind(&experiment->samples.sites);
     if (experiment->trials.started || experiment->forecasting.recorder.session)
         gpu_watch_serve(experiment->gpu.watch);
     trials_serve(&experiment->trials);
@@ -135,7 +137,6 @@ static int attach(struct experiment *experiment, struct error *error)
         session, HOOKS_LIFECYCLE | (experiment->forecasts ? HOOKS_STACKS : HOOKS_SAMPLER), error);
     if (result < 0)
         return result;
-    session->deadline_ns = session->start_ns + session->job->options.duration_ns;
     g_autofree char *target = targets_describe(&session->targets);
     writer_header(&experiment->writer, target);
     experiment->attached = true;
@@ -150,8 +151,12 @@ static int attach(struct experiment *experiment, struct error *error)
 
 static int resolve(struct experiment *experiment, struct error *error)
 {
-    if (session_launched(&experiment->session))
+    /* That starts the command. */
+    if (session_launched(&experiment->session)) {
+        sites_unwind(&experiment->samples.sites);
+        session_start_clock(&experiment->session);
         announce(experiment);
+    }
     int result =
         runtimes_check(&experiment->session, error)
             ?: survey_resolve(&experiment->progress, &experiment->locations, experiment->forecasts, error);
@@ -168,11 +173,7 @@ static void unwind(struct experiment *experiment)
     /* A launched command does not wait. A recording needs no samples from before it. */
     if (experiment->forecasts && session_launched(session))
         return;
-    /* The time for which it yields does not come out of the duration. */
-    int64_t deadline_ns = session->deadline_ns - session->effort.yielded_ns;
-    session->deadline_ns = 0;
     survey_unwind(&experiment->samples);
-    session->deadline_ns = deadline_ns + session->effort.yielded_ns;
     experiment->unwound_ns = experiment->forecasts ? 0 : now_ns();
 }
 
@@ -254,6 +255,7 @@ static void step(struct experiment *experiment, struct error *error)
         unwind(experiment);
         break;
     case STATE_PROBING_CALLS:
+        session_start_clock(&experiment->session);
         trials_settle_calls(&experiment->trials);
         break;
     case STATE_SURVEYING:
@@ -339,7 +341,8 @@ static int conclude_run(struct experiment *experiment, struct error *error)
                          voids_cause(void_kinds[trials->voids.last].code));
     if (runtimes_check(session, error) < 0)
         return -ENOTSUP;
-    if (trials->nothing_to_try || experiment->forecasting.recorder.replayed_ns)
+    bool had_time = ending != END_TARGET_GONE || experiment->locations.sample_count;
+    if (trials->nothing_to_try || (experiment->forecasting.recorder.replayed_ns && had_time))
         return error_set(
             error, -ENODATA, "no sample fell in code that is in scope; %s",
             load_lacking(session)

@@ -53,7 +53,7 @@ int survey_resolve(struct progress *progress, struct locations *locations, bool 
     int result;
     while ((result = resolve_once(progress, locations, work_will_do, error)) < 0 &&
            session_launched(session)) {
-        if (session_elapsed_ns(session) > PATIENCE_NS)
+        if (session_clock_ns(session) > PATIENCE_NS)
             writer_warn(locations->writer, "waiting-for-code",
                         "waiting for the command to load more code: %s", error->text);
         /* Once the command is gone, the last reason is the best. */
@@ -72,10 +72,14 @@ static int await_progress(struct progress *progress, struct locations *locations
     for (int64_t step_ns = NS_PER_MS;
          !progress_was_made(progress) && session_wait(session, now_ns() + step_ns);
          step_ns = MIN(2 * step_ns, STEP_NS)) {
-        locations_digest(locations);
-        if (session_elapsed_ns(session) > PATIENCE_NS && triggers->refusal.text[0])
+        /* A recording has no use for these samples, and must not begin late for their names. */
+        if (session->use == TRACER_RECORDING)
+            session_rescan(session);
+        else
+            locations_digest(locations);
+        if (session_clock_ns(session) > PATIENCE_NS && triggers->refusal.text[0])
             break;
-        if (session_elapsed_ns(session) > PATIENCE_NS && !session->job->options.end_to_end)
+        if (session_clock_ns(session) > PATIENCE_NS && !session->job->options.end_to_end)
             writer_warn(
                 locations->writer, "no-progress-yet",
                 "'%s' had no progress event in the first seconds; the experiment begins with the first",
@@ -111,8 +115,14 @@ static int await_kernels(struct session *session, const struct gpu_side *gpu, st
 int survey_run(struct progress *progress, const struct gpu_side *gpu, int64_t since_ns, struct error *error)
 {
     struct session *session = progress->session;
+    session_start_clock(session);
     if (!session_wait(session, since_ns + (session->job->options.only[0] ? NAMED_SURVEY_NS : SURVEY_NS)))
         return 0;
     int result = progress->count ? await_progress(progress, gpu->locations, error) : 0;
-    return result < 0 || session->ending != END_NONE ? result : await_kernels(session, gpu, error);
+    if (result < 0 || session->ending != END_NONE)
+        return result;
+    /* Debug information may take long to read, and a running target can wait for that. */
+    if (!session_launched(session))
+        sites_describe(&gpu->locations->samples->sites);
+    return await_kernels(session, gpu, error);
 }

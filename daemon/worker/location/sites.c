@@ -7,6 +7,7 @@
 #include <fnmatch.h>
 
 #define FIRST_LANGUAGE_MODULE (1U << 30)
+#define MOST_BYTES_AHEAD (16 << 20) /* of the libraries whose tables are read before any stack shows them */
 #define MOST_MANAGED_SITES 500000
 #define MOST_MANAGED_TEXT (3 * PLACE_MAX_TEXT) /* once it is UTF-8 */
 
@@ -14,7 +15,7 @@ struct module_state {
     GPtrArray *fresh;             /* struct site, not yet described */
     GArray *out_of_scope, *spins; /* struct range */
     const struct language *runtime;
-    bool in_scope, unwinds;
+    bool in_scope;
 };
 
 static guint site_hash(gconstpointer key)
@@ -43,6 +44,7 @@ void sites_init(struct sites *sites, struct session *session)
     *sites = (struct sites){.session = session,
                             .all = g_hash_table_new_full(site_hash, site_equal, g_free, NULL),
                             .modules = g_hash_table_new_full(NULL, NULL, NULL, module_state_free),
+                            .unwinding = g_hash_table_new(NULL, NULL),
                             .managed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                             .languages = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                             .texts = g_string_chunk_new(1 << 16),
@@ -53,6 +55,7 @@ void sites_clear(struct sites *sites)
 {
     g_hash_table_unref(sites->all);
     g_hash_table_unref(sites->modules);
+    g_hash_table_unref(sites->unwinding);
     g_hash_table_unref(sites->managed);
     g_hash_table_unref(sites->languages);
     g_string_chunk_free(sites->texts);
@@ -63,12 +66,9 @@ static struct module_state *state_of(struct sites *sites, const struct mapping *
     struct module_state *state = g_hash_table_lookup(sites->modules, mapping->module);
     if (!state) {
         state = g_new(struct module_state, 1);
-        *state = (struct module_state){g_ptr_array_new(),
-                                       g_array_new(false, false, sizeof(struct range)),
-                                       g_array_new(false, false, sizeof(struct range)),
-                                       mapping->runtime,
-                                       mapping->in_scope,
-                                       false};
+        *state = (struct module_state){g_ptr_array_new(), g_array_new(false, false, sizeof(struct range)),
+                                       g_array_new(false, false, sizeof(struct range)), mapping->runtime,
+                                       mapping->in_scope};
         g_hash_table_insert(sites->modules, (gpointer)mapping->module, state);
     }
     return state;
@@ -223,12 +223,19 @@ static void describe(struct sites *sites, const struct module *module, struct mo
     g_ptr_array_set_size(state->fresh, 0);
 }
 
-static bool load_unwind_table(struct session *session, const struct module *module,
-                              struct module_state *state)
+/* Slow work follows. Not while programs come and go, which would stay nameless. */
+static void yield(struct session *session)
 {
-    if (state->unwinds || session->use == TRACER_SURVEY)
+    effort_yield(&session->effort, session->tracer,
+                 !session->measuring || now_ns() - session->targets.executed_ns > NS_PER_S);
+}
+
+static bool load_unwind_table(struct sites *sites, const struct module *module)
+{
+    struct session *session = sites->session;
+    if (!g_hash_table_add(sites->unwinding, (gpointer)module))
         return false;
-    state->unwinds = true;
+    yield(session);
     g_autoptr(GArray) rows = NULL;
     if (symbols_unwind_rows(session->symbols, module, &rows) < 0)
         rows = g_array_new(false, false, sizeof(struct unwind_row));
@@ -241,19 +248,71 @@ static bool load_unwind_table(struct session *session, const struct module *modu
     return result == 0;
 }
 
+static uint64_t bytes_ahead(const struct mapping *mapping)
+{
+    return mapping->executable ? 0 : mapping->end - mapping->start;
+}
+
+static int by_bytes_ahead(gconstpointer a, gconstpointer b)
+{
+    uint64_t left = bytes_ahead(*(void *const *)a), right = bytes_ahead(*(void *const *)b);
+    return (left > right) - (left < right);
+}
+
+/* For the spaces that are new: their programs, and of their libraries the smallest. */
+static bool load_tables_ahead(struct sites *sites)
+{
+    const struct targets *targets = &sites->session->targets;
+    if (sites->last_space_id == targets->last_space_id)
+        return false;
+    g_autoptr(GPtrArray) mappings = g_ptr_array_new();
+    TARGETS_FOR_EACH(targets, process) {
+        if (!process->space || process->space->id <= sites->last_space_id || process->role == ROLE_WITH)
+            continue;
+        SPACE_FOR_EACH_MODULE(process->space, mapping)
+            g_ptr_array_add(mappings, (gpointer)mapping);
+    }
+    sites->last_space_id = targets->last_space_id;
+    g_ptr_array_sort(mappings, by_bytes_ahead);
+    bool loaded = false;
+    ptr_array_foreach(const struct mapping, mapping, mappings) {
+        if (sites->bytes_ahead + bytes_ahead(mapping) > MOST_BYTES_AHEAD ||
+            !load_unwind_table(sites, mapping->module))
+            continue;
+        sites->bytes_ahead += bytes_ahead(mapping);
+        loaded = true;
+    }
+    return loaded;
+}
+
+bool sites_unwind(struct sites *sites)
+{
+    struct session *session = sites->session;
+    if (session->use == TRACER_SURVEY)
+        return false;
+    bool loaded = false;
+    HASH_FOR_EACH(sites->modules, module, state)
+        loaded |= load_unwind_table(sites, module);
+    loaded |= load_tables_ahead(sites);
+    effort_yield(&session->effort, session->tracer, false);
+    return loaded;
+}
+
 bool sites_describe(struct sites *sites)
 {
-    /* What comes and goes meanwhile would stay nameless. */
-    bool yields = !sites->session->measuring || now_ns() - sites->session->targets.executed_ns > NS_PER_S;
-    bool new_table = false;
+    struct session *session = sites->session;
+    int64_t start_ns = now_ns();
+    bool new_table = sites_unwind(sites);
     HASH_FOR_EACH(sites->modules, module, value) {
         struct module_state *state = value;
         if (!state->fresh->len)
             continue;
-        effort_yield(&sites->session->effort, sites->session->tracer, yields);
-        new_table |= load_unwind_table(sites->session, module, state);
+        yield(session);
         describe(sites, module, state);
     }
-    effort_yield(&sites->session->effort, sites->session->tracer, false);
+    effort_yield(&session->effort, session->tracer, false);
+    /* Preparations do not come out of the duration. */
+    if (session->deadline_ns && !session->measuring)
+        session->deadline_ns += now_ns() - start_ns;
     return new_table;
 }

@@ -31,8 +31,11 @@ static inline bool site_takes_sample(const struct site *site)
 
 struct sites {
     struct session *session;
-    GHashTable *all;                 /* a set of struct site */
-    GHashTable *modules;             /* what is known of each */
+    GHashTable *all;        /* a set of struct site */
+    GHashTable *modules;    /* what is known of each */
+    GHashTable *unwinding;  /* the set of those whose unwind table has been read */
+    uint32_t last_space_id; /* that was looked at for those */
+    uint64_t bytes_ahead;
     GHashTable *managed, *languages; /* struct site by its place; struct module by struct language */
     GStringChunk *texts;
     struct site cut;    /* stands for the callers that could not be found */
@@ -50,5 +53,9 @@ struct site *sites_managed(struct sites *sites, const struct language *language,
                            bool standing_in);
 struct site *sites_stand_in(struct sites *sites, const struct language *language, struct site *site);
 
-/* Names the new ones, which can take long. Returns whether the sampler got a new unwind table. */
+/* Gives the sampler the unwind tables that stacks have lacked, and those that the next ones may need. Returns
+ * whether there were any. */
+bool sites_unwind(struct sites *sites);
+
+/* The same, and names the new sites, which can take long. */
 bool sites_describe(struct sites *sites);

@@ -247,7 +247,8 @@ static int slice_opens(struct recorder *recorder, struct error *error)
     /* A fork or an exec that was lost would leave the slice without progress. */
     session_recover(recorder->session);
     tracer_drain(tracer);
-    write_until(recorder, SLICE_SAMPLED, now_ns() - IN_FLIGHT_NS);
+    if (recorder->opened_ns) /* the first does not wait for names */
+        write_until(recorder, SLICE_SAMPLED, now_ns() - IN_FLIGHT_NS);
     int result = tracer_attach(tracer, HOOKS_RECORDER | HOOKS_SWITCHES, error);
     if (result < 0)
         return result;

@@ -10,6 +10,7 @@
 #define PROMPT_PART (1.0 / 3)
 #define YIELDING_PART (1.0 / 2) /* the scheduler takes a moment to act on a weight */
 #define SAVINGS_NS NS_PER_S     /* no more is saved up than this time earns, which bounds a burst */
+#define HURRIED_PCT 2000        /* of the usual weight */
 #define MOST_DEBT_NS (2 * NS_PER_S)
 
 static double share_of(const struct effort *effort)
@@ -38,7 +39,6 @@ void effort_read(struct effort *effort, const struct tracer *tracer)
     effort->used_ns += work_ns;
     /* Work that yields waits longer than it runs, unless nobody wants its CPU. Its weight keeps the bound. */
     if (effort->yields) {
-        effort->yielded_ns += passed_ns;
         effort->taken_ns += (double)CLAMP(passed_ns - work_ns, 0, work_ns) / effort->cpus;
         return;
     }
@@ -55,7 +55,15 @@ void effort_yield(struct effort *effort, const struct tracer *tracer, bool yield
         return;
     effort_read(effort, tracer);
     effort->yields = yields;
-    cpu_yield(yields ? YIELDING_PART * effort->bound_pct : 100);
+    /* Its least is that part of all CPUs, but no more than the bound of the one that it runs on. */
+    double share_pct = YIELDING_PART * effort->bound_pct;
+    cpu_yield(yields ? share_pct : 100, MIN(share_pct * effort->cpus, effort->bound_pct));
+}
+
+void effort_hurry(const struct effort *effort)
+{
+    if (effort->bound_pct >= 100)
+        cpu_yield(HURRIED_PCT, 0);
 }
 
 void effort_forgive(struct effort *effort, const struct tracer *tracer)

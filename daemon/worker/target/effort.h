@@ -11,9 +11,8 @@ struct effort {
     int cpus;
     int64_t start_ns, read_ns, used_ns;
     bool yields;
-    int64_t yielded_ns; /* for how long, in all */
-    double taken_ns;    /* since the start */
-    double credit_ns;   /* left to take, or overdrawn */
+    double taken_ns;  /* since the start */
+    double credit_ns; /* left to take, or overdrawn */
 };
 
 void effort_init(struct effort *effort, double bound_pct);
@@ -24,6 +23,9 @@ void effort_read(struct effort *effort, const struct tracer *tracer);
 /* Around bulk work, which then runs on idle CPUs, or slowly enough for the bound. It does not yield while a
  * hook on the scheduler is attached, since events, probes and brakes then need a worker that is prompt. */
 void effort_yield(struct effort *effort, const struct tracer *tracer, bool yields);
+
+/* Unless there is a bound, all work from now on goes before the target's. */
+void effort_hurry(const struct effort *effort);
 
 /* Starts the budget anew, so that the work of attaching does not delay what it was for. */
 void effort_forgive(struct effort *effort, const struct tracer *tracer);

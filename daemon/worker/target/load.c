@@ -25,7 +25,7 @@ static bool is_stopped(const struct process *process)
 const char *load_lacking(const struct session *session)
 {
     if ((double)tracer_counts(session->tracer).sampled_ns >=
-        LOAD_IDLE_CPUS * (double)(now_ns() - session->opened_ns))
+        LOAD_IDLE_CPUS * (double)session_elapsed_ns(session))
         return NULL;
     int64_t before_ns = cpu_time_ns(&session->targets);
     g_usleep(WATCH_NS / NS_PER_US);

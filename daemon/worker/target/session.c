@@ -3,8 +3,6 @@
 #include <poll.h>
 
 #define RESCAN_NS NS_PER_S
-/* The most that loading BPF takes from the duration. A slow host would have none of it left. */
-#define LOADING_NS (500 * NS_PER_MS)
 /* A target that forks without pause must not keep the worker running without pause. */
 #define URGENT_PAUSE_NS NS_PER_MS
 #define EFFORT_NS (25 * NS_PER_MS)
@@ -61,7 +59,6 @@ int session_open(struct session *session, unsigned hooks, struct error *error)
     session->use = hooks == HOOKS_SURVEY  ? TRACER_SURVEY
                    : hooks & HOOKS_STACKS ? TRACER_RECORDING
                                           : TRACER_FULL;
-    session->start_ns = now_ns();
     effort_init(&session->effort, bound_pct(session));
     effort_yield(&session->effort, NULL, true);
     int result = tracer_new(hooks_to_load(session, hooks), route, session, &session->tracer, error);
@@ -87,8 +84,10 @@ int session_open(struct session *session, unsigned hooks, struct error *error)
     targets_scan(&session->targets);
     targets_scan(&session->targets);
     effort_yield(&session->effort, session->tracer, false);
-    session->start_ns = MAX(session->start_ns, now_ns() - LOADING_NS);
-    session->opened_ns = session->scanned_ns = now_ns();
+    /* A command does not wait until its code is read, and its threads may outnumber ours by far. */
+    if (session_launched(session))
+        effort_hurry(&session->effort);
+    session->start_ns = session->scanned_ns = now_ns();
     targets_refresh(&session->targets);
     if (targets_count(&session->targets, ROLE_TARGET) || targets_count(&session->targets, ROLE_LAUNCHER))
         return 0;
@@ -143,6 +142,16 @@ void session_end(struct session *session, enum ending ending)
 int64_t session_elapsed_ns(const struct session *session)
 {
     return now_ns() - session->start_ns;
+}
+
+void session_start_clock(struct session *session)
+{
+    session->deadline_ns = session->deadline_ns ?: now_ns() + session->job->options.duration_ns;
+}
+
+int64_t session_clock_ns(const struct session *session)
+{
+    return session->deadline_ns ? now_ns() - (session->deadline_ns - session->job->options.duration_ns) : 0;
 }
 
 int session_check(const struct session *session, struct error *error)

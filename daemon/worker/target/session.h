@@ -38,8 +38,8 @@ struct session {
     struct targets targets;
     struct effort effort;
     enum ending ending;
-    bool measuring;              /* an experiment is past its preparations */
-    int64_t start_ns, opened_ns; /* the two ends of session_open() */
+    bool measuring;   /* an experiment is past its preparations */
+    int64_t start_ns; /* when it was open */
     int64_t scanned_ns, recovered_ns;
     uint64_t recovered_losses;
     uint64_t missed_changes; /* grows when lost records prove to have hidden a change in the target */
@@ -71,6 +71,11 @@ bool session_wait(struct session *session, int64_t until_ns);
 /* The first reason stays. */
 void session_end(struct session *session, enum ending ending);
 int64_t session_elapsed_ns(const struct session *session);
+
+/* The job's duration counts from the first call. */
+void session_start_clock(struct session *session);
+/* How much of the duration has passed. */
+int64_t session_clock_ns(const struct session *session);
 
 /* Lets the brakes hold threads until then at the latest, even if this worker is kept from its loop. */
 void session_allow_brakes(struct session *session, int64_t until_ns);

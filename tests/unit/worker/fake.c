@@ -88,6 +88,24 @@ typeof(cpu_yield) __wrap_cpu_yield;
 typeof(job_poll) __wrap_job_poll;
 typeof(job_emit) __wrap_job_emit;
 typeof(job_may_profile) __wrap_job_may_profile, __real_job_may_profile;
+typeof(symbols_describe) __wrap_symbols_describe, __real_symbols_describe;
+typeof(symbols_unwind_rows) __wrap_symbols_unwind_rows, __real_symbols_unwind_rows;
+
+int __wrap_symbols_describe(struct symbols *symbols, const struct module *module, const uint64_t *addresses,
+                            size_t count, bool detailed, struct place *places)
+{
+    static uint64_t described;
+    if (!(described & 1ULL << module->id))
+        pass_ns(fake.reading_ms * NS_PER_MS, false);
+    described |= 1ULL << module->id;
+    return __real_symbols_describe(symbols, module, addresses, count, detailed, places);
+}
+
+int __wrap_symbols_unwind_rows(struct symbols *symbols, const struct module *module, GArray **rows)
+{
+    pass_ns(fake.reading_ms * NS_PER_MS, false);
+    return __real_symbols_unwind_rows(symbols, module, rows);
+}
 
 int64_t __wrap_now_ns(void)
 {
@@ -131,8 +149,10 @@ int64_t __wrap_cpu_used_by_ns(pid_t pid G_GNUC_UNUSED)
     return 0;
 }
 
-void __wrap_cpu_yield(double share_pct)
+void __wrap_cpu_yield(double share_pct, double least_pct)
 {
+    cr_assert(share_pct >= 100 || least_pct >= share_pct, "it could starve");
+    fake.hurries = share_pct > 100;
     fake.yields = share_pct < 100;
     cr_assert(!fake.yields || !(fake.brakes || fake.probe_sets[PROGRAM_PROGRESS]),
               "those need a prompt worker");

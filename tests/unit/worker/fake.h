@@ -19,6 +19,8 @@
 
 #include <criterion/criterion.h>
 
+#define FAKE_LOAD_MS 20 /* a profile's times count from then */
+
 /* Options for most tests, without their braces. */
 #define TRY_HOT "'progress': ['tick'], 'only': ['hot'], 'speedups': [50]"
 #define expect_reason(part) cr_expect(strstr(fake_end("reason"), part), "%s", fake_end("reason"))
@@ -42,6 +44,7 @@ struct fake {
     int64_t recorder_ns_each_ms; /* what HOOKS_RECORDER cost */
     int64_t own_ns_each_ms;      /* the worker's CPU time, while it records or trials run */
     int64_t removal_ms;          /* a probe stays in the target for so long after it is closed */
+    int64_t reading_ms; /* each unwind table takes so long, and so do the first names of each module */
     bool track_overflows, no_socket_events, no_breakpoints;
     unsigned lost_types;       /* a bit for each enum record_type that finds the ring buffer full */
     unsigned full_maps;        /* a bit for each enum tracer_map that refuses writes */
@@ -61,7 +64,7 @@ struct fake {
     int64_t hooked_ms, probed_ms;           /* with HOOKS_RECORDER, and with probes on progress points */
     unsigned traps_placed[PROGRAM_GPU + 1]; /* sets of them, in all */
     int64_t own_ns;                         /* CPU time */
-    bool yields;
+    bool yields, hurries;
     unsigned hooks_loaded, hooks_used, turns_asked, brakes_started;
 
     /* What came of it. */

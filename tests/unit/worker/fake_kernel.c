@@ -5,7 +5,6 @@
 
 #include <fcntl.h>
 
-#define LOAD_MS 20
 #define PROBE_REACH 16 /* a function's probe may go on a later instruction than its first */
 
 static const struct {
@@ -62,7 +61,7 @@ int tracer_new(unsigned hooks, record_fn *on_record, void *owner, struct tracer 
                struct error *error G_GNUC_UNUSED)
 {
     fake.hooks_loaded = hooks;
-    for (int ms = 0; ms < LOAD_MS; ms++)
+    for (int ms = 0; ms < FAKE_LOAD_MS; ms++)
         fake_pass_ms();
     kernel.tracer = (struct tracer){.control = &kernel.control,
                                     .global = &kernel.global,

@@ -35,8 +35,8 @@ static double sliced_ms(const char *use, double from_ms, double to_ms)
     const json_t *slice;
     json_array_foreach(slices, i, slice)
         if (g_str_equal(json_member_text(slice, "use"), use))
-            sum_ms += fmax(fmin(number_at(slice, "end_ns") / NS_PER_MS, to_ms) -
-                               fmax(number_at(slice, "start_ns") / NS_PER_MS, from_ms),
+            sum_ms += fmax(fmin(number_at(slice, "end_ns") / NS_PER_MS + FAKE_LOAD_MS, to_ms) -
+                               fmax(number_at(slice, "start_ns") / NS_PER_MS + FAKE_LOAD_MS, from_ms),
                            0);
     return sum_ms;
 }

@@ -12,15 +12,15 @@ enum {
 
 #define STOP(us, thread, key)                                                                                \
     {                                                                                                        \
-        (us) * 1000L, thread, key, key, EVENT_STOP, STOP_ASLEEP, 0                                           \
+        (us) * 1000L, thread, key, key, EVENT_STOP, .detail = STOP_ASLEEP                                    \
     }
 #define RUN(us, thread)                                                                                      \
     {                                                                                                        \
-        (us) * 1000L, thread, 0, 0, EVENT_RUN, 0, 0                                                          \
+        (us) * 1000L, thread, 0, 0, EVENT_RUN, .detail = 0                                                   \
     }
 #define TIMEOUT                                                                                              \
     {                                                                                                        \
-        5000000, WAITER, 0, 0, EVENT_ALARM, ALARM_TIMER, 0                                                   \
+        5000000, WAITER, 0, 0, EVENT_ALARM, .detail = ALARM_TIMER                                            \
     }
 
 /* The second of four events is the timeout. Returns who has woken the waiter, or 0 if it is still its timer.
