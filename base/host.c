@@ -2,7 +2,10 @@
 
 #include "base/proc.h"
 
+#include <fcntl.h>
 #include <linux/capability.h>
+#include <linux/oom.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -23,6 +26,12 @@ bool host_has_capability(int capability)
     struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0};
     syscall(SYS_capget, &self, held);
     return held[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+void host_volunteer_for_oom(void)
+{
+    auto_fd score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    dprintf(score, "%d", OOM_SCORE_ADJ_MAX);
 }
 
 static bool namespace_is_not(const char *path, ino_t inode)

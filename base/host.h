@@ -12,6 +12,9 @@ int host_check_btf(struct error *error);
 
 bool host_has_capability(int capability);
 
+/* When memory runs out, the kernel then kills this process and its children before others. */
+void host_volunteer_for_oom(void);
+
 /* Whether this process is in a namespace other than the host's. */
 bool host_in_pid_namespace(void);
 bool host_in_cgroup_namespace(void);

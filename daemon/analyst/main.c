@@ -3,6 +3,7 @@
 #include "analysis/digest.h"
 #include "analysis/leaders.h"
 #include "base/cpu.h"
+#include "base/host.h"
 #include "daemon/sandbox/sandbox.h"
 
 #include <unistd.h>
@@ -28,6 +29,7 @@ static int analyse(bool leaders, json_t **reply, struct error *error)
 
 int main(int argc, char **argv)
 {
+    host_volunteer_for_oom();
     /* A worker's analyst yields with that worker. The daemon itself never does. */
     bool leaders = argc > 1 && g_str_equal(argv[1], "leaders");
     if (!leaders && setsid() > 0)

@@ -1,4 +1,5 @@
 /* causald-worker: does one job for the daemon, and dies with it. */
+#include "base/host.h"
 #include "daemon/worker/jobs/jobs.h"
 
 #include <fcntl.h>
@@ -32,6 +33,7 @@ int main(void)
     /* A daemon that died before this has closed the channel, which stops the job too. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     fcntl(JOB_CHANNEL_FD, F_SETFD, FD_CLOEXEC);
+    host_volunteer_for_oom();
 
     struct job job;
     struct error error = {"the job failed"};

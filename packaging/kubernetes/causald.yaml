@@ -34,6 +34,9 @@ spec:
       enableServiceLinks: false
       nodeSelector:
         kubernetes.io/os: linux
+      # Databases and GPU jobs often run on nodes that a taint keeps for them.
+      tolerations:
+        - operator: Exists
       containers:
         - name: causald
           image: causald:0.1.0

@@ -76,6 +76,7 @@ step "a worker that is killed"
 id=$("${start[@]}")
 wait_until has_trials "$id"
 worker=$(pgrep -P "$daemon")
+[[ $(<"/proc/$worker/oom_score_adj") == 1000 ]] || fail "the kernel would not choose the worker when memory runs out"
 kill -KILL "$worker"
 wait_until has_state "$id" interrupted
 kept "$id"

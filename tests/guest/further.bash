@@ -25,6 +25,15 @@ causalctl top --duration 2s --format json |
 expect_status 1 "${start[@]}" --unit other
 systemctl stop other
 
+step "the limit on memory ends a job, and not the daemon"
+main=$(property MainPID)
+id=$("${start[@]}" --unit shop)
+wait_until has_trials "$id"
+systemctl set-property --runtime causald MemoryMax=16M
+wait_until has_state "$id" interrupted
+systemctl set-property --runtime causald MemoryMax=25%
+[[ $(property MainPID) == "$main" ]] || fail "the daemon was killed with its worker"
+
 step "after kill -9 the daemon is back, and lists the experiment as interrupted"
 echo 'CAUSALD_OPTIONS=--max-slowdown 80' >/etc/default/causald
 mkdir /run/systemd/system/causald.service.d
