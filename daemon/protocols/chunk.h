@@ -25,3 +25,9 @@ struct chunk_part {
     uint32_t stream, count;  /* the event's `offset` and `length` */
     uint16_t label, meaning; /* its `object`, and its `detail` */
 };
+
+struct label {
+    uint32_t id; /* from 1 on, without a gap */
+    const char *name, *protocol;
+    bool opaque;
+};

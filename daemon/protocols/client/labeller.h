@@ -19,11 +19,5 @@ void labeller_gap(struct labeller *labeller);
  */
 int labeller_read(struct labeller *labeller, const GArray **parts, struct error *error);
 
-struct label {
-    uint32_t id; /* from 1 on, without a gap */
-    const char *name, *protocol;
-    bool opaque;
-};
-
 /* Each label once, after the batch that first has it. It never changes, and lasts as long as the labeller. */
 const struct label *labeller_next_label(struct labeller *labeller);

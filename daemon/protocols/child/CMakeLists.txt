@@ -1,0 +1,1 @@
+causald_program(causald-protocols libexec/causald main.c protocols symbols_protocol)

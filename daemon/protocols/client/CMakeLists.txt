@@ -1,0 +1,3 @@
+causald_module(labeller MODULES symbols_protocol)
+add_dependencies(labeller causald-protocols)
+add_dependencies(labeller_checked causald-protocols)

@@ -1,0 +1,13 @@
+/* The messages between the worker and causald-protocols, in the form of daemon/symbols/protocol.h. */
+#pragma once
+
+#include "daemon/symbols/protocol.h"
+
+enum labeller_question {
+    ASK_PARTS, /* BATCH_TYPE -> PARTS_TYPE */
+};
+
+/* whether it follows a gap, chunks, their bytes */
+#define BATCH_TYPE "(bayay)"
+/* parts, and the new labels: name, protocol, opaque */
+#define PARTS_TYPE "(aya(ssb))"
