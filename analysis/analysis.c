@@ -76,6 +76,7 @@ static struct analysis *analyse(struct profile *profile, bool wants_results)
                                   .results = g_ptr_array_new_with_free_func(result_free),
                                   .trees = g_ptr_array_new_with_free_func(result_free),
                                   .forecaster = forecaster_new(profile)};
+    analysis->breakdowns = breakdowns_new(analysis->forecaster);
     g_autoptr(GArray) ranking = ranking_new(trials, analysis->baselines, share_on_cpu, profile);
     struct trial_doubt doubt = callers_trial_doubt(profile);
     for (guint i = 0; i < ranking->len; i++)
@@ -108,6 +109,7 @@ void analysis_free(struct analysis *analysis)
     g_ptr_array_unref(analysis->results);
     g_ptr_array_unref(analysis->trees);
     g_clear_pointer(&analysis->tree_subjects, g_ptr_array_unref);
+    breakdowns_free(analysis->breakdowns);
     waiting_free(analysis->waiting);
     limits_clear(&analysis->limits);
     forecaster_free(analysis->forecaster);

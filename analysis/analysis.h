@@ -2,6 +2,7 @@
  * and progress point. docs/statistics.md describes the method. All figures are percentages. */
 #pragma once
 
+#include "analysis/breakdown.h"
 #include "analysis/limits.h"
 #include "analysis/waiting.h"
 #include "model/trials/ranking.h"
@@ -32,10 +33,11 @@ struct forecast_point {
 struct result {
     const struct profile_location *location;
     const struct profile_point *point;
-    double sample_share;
-    GArray *curve;    /* of struct curve_point, rising by speedup; never empty */
-    GArray *tried;    /* the same, by the trials alone; may be empty */
-    GArray *forecast; /* of struct forecast_point, likewise */
+    double sample_share; /* for an endpoint, of its own samples */
+    double own_share;    /* of an endpoint's latency, what its own requests spend there; else 0 */
+    GArray *curve;       /* of struct curve_point, rising by speedup; never empty */
+    GArray *tried;       /* the same, by the trials alone; may be empty */
+    GArray *forecast;    /* of struct forecast_point, likewise */
     enum check check;
     const struct subject *subject; /* NULL without a forecast */
     bool open_load;                /* arrivals set this throughput, so it is ranked by the CPU time saved */
@@ -60,7 +62,8 @@ struct analysis {
     GPtrArray *tree_subjects;
     struct waiting *waiting; /* NULL without a recording */
     struct limits limits;
-    bool unranked; /* it has only the forecaster, and the warnings */
+    struct breakdowns *breakdowns; /* NULL unless the target answers requests */
+    bool unranked;                 /* it has only the forecaster, and the warnings */
 };
 
 /* Reorders the profile's trials and waits, and adds warnings to it. It must outlive the analysis. */
@@ -80,6 +83,8 @@ double analysis_cost_ns(const struct analysis *analysis, const struct profile_po
 struct result *result_new(const struct profile_location *location, const struct profile_point *point);
 void result_free(void *result);
 bool result_rests_on_trials(const struct result *result);
+/* Whether an endpoint gains more by queueing less than by its own requests' time in the location. */
+bool result_is_indirect(const struct result *result);
 
 /* NULL if it has nothing at just that speedup. */
 const struct curve_point *curve_has(const GArray *curve, unsigned speedup);

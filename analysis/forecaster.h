@@ -1,6 +1,7 @@
 /* Puts questions to all the recordings of a profile, and pools their answers. */
 #pragma once
 
+#include "analysis/service.h"
 #include "model/graph/graph.h"
 #include "model/replay/runs.h"
 #include "profile/profile.h"
@@ -33,6 +34,8 @@ struct subject {
     double samples;   /* of those */
     double waited_ns; /* likewise, as in struct waited */
     bool declared;    /* its paths are those that name it; else they were picked by their frames */
+    bool overlaps;    /* a call that only passes a request on: it has all that the next tier's rows have */
+    bool wraps;       /* a tree that nobody would act on; see wrappers.h */
     char *name;
     struct profile_location own; /* stands for one that is not declared */
 };
@@ -44,12 +47,13 @@ struct faster {
 
 struct forecaster {
     struct profile *profile;
-    GArray *runs;          /* struct replayable */
-    GPtrArray *paths;      /* struct profile_path, of all those runs */
-    GPtrArray *subjects;   /* one for each location that can be forecast, the most sampled first */
-    struct waited *waited; /* by path */
-    GArray *cut;           /* uint32_t: the paths whose outer callers are unknown */
-    struct runs pooled;    /* the same runs, as the model asks them */
+    GArray *runs;            /* struct replayable */
+    GPtrArray *paths;        /* struct profile_path, of all those runs */
+    GPtrArray *subjects;     /* one for each location that can be forecast, the most sampled first */
+    struct waited *waited;   /* by path */
+    GArray *cut;             /* uint32_t: the paths whose outer callers are unknown */
+    struct runs pooled;      /* the same runs, as the model asks them */
+    struct service *service; /* NULL unless the target answers requests */
     double samples, replayed_ns;
     size_t steps; /* of one replay of everything */
 };
@@ -69,11 +73,21 @@ bool subject_is_known(const struct subject *subject, const struct profile_run *r
 void subject_free(void *subject);
 int subject_most_sampled_first(const void *left, const void *right);
 
+struct resizing {
+    const char *glob; /* a pool's name, or a pattern for fnmatch() */
+    unsigned threads;
+};
+
 struct inquiry {
     const struct faster *changes;
     size_t count;
     unsigned cpus; /* 0: as recorded */
     bool unthrottled;
+    double load; /* 0: as recorded; else the same mix at so many times the rate */
+    const struct resizing *pools;
+    size_t pool_count;
+    struct headroom headroom;  /* set by asking, if there is a service */
+    bool overloaded;           /* set by asking: the load is beyond capacity, and latency gains are NAN */
     struct estimate cpu_saved; /* set by asking: the CPU time that the same work no longer needs */
     struct answer *answers;    /* set by asking: one for each point of the profile. Free it. */
 };

@@ -3,12 +3,16 @@
 #include "analysis/confirm.h"
 #include "analysis/judge.h"
 #include "analysis/subjects.h"
+#include "analysis/wrappers.h"
 
 #include <math.h>
 
 /* Small changes are answered at little cost, but a large one takes a replay. These bound the large ones. */
 #define TREES_ASKED 100
-#define TREES_KEPT 30
+#define TREES_KEPT 30   /* of either, half may be wrappers */
+#define TREES_OF_EACH 3 /* point, kept besides */
+#define ENDPOINT_ROWS 30
+#define ENDPOINT_TREES 8
 #define WHOLE_CURVES 15
 #define WHOLE_CURVE_STEPS 3e6 /* replayed for each further speedup, at most */
 #define CURVE_STEP 10
@@ -63,6 +67,22 @@ static int by_speedup(const void *left, const void *right)
            (int)((const struct forecast_point *)right)->speedup;
 }
 
+static void set_subject(const struct analysis *analysis, const struct subject *subject, struct result *result)
+{
+    const struct profile *profile = analysis->profile;
+    const struct breakdown *breakdown = breakdown_of(analysis->breakdowns, result->point);
+    result->subject = subject;
+    result->open_load = limits_load_is_open(analysis->forecaster, result->point);
+    if (breakdown) {
+        result->sample_share = breakdown_sample_share(breakdown, subject);
+        result->own_share = breakdown_own_share(breakdown, subject);
+    } else if (profile->samples > 0 && subject->location->samples > 0) {
+        result->sample_share = fmin(100 * subject->location->samples / profile->samples, 100);
+    } else {
+        result->sample_share = 100 * subject->samples / fmax(analysis->forecaster->samples, 1);
+    }
+}
+
 static void take_answers(struct analysis *analysis, struct row *row, unsigned speedup,
                          const struct inquiry *inquiry, GPtrArray *results)
 {
@@ -76,11 +96,8 @@ static void take_answers(struct analysis *analysis, struct row *row, unsigned sp
             g_ptr_array_add(results, row->results[i]);
         }
         struct result *result = row->results[i];
-        result->subject = row->subject;
-        result->open_load = limits_load_is_open(analysis->forecaster, result->point);
-        bool counted = profile->samples > 0 && row->subject->location->samples > 0;
-        result->sample_share = counted ? fmin(100 * row->subject->location->samples / profile->samples, 100)
-                                       : 100 * row->subject->samples / fmax(analysis->forecaster->samples, 1);
+        if (!result->subject)
+            set_subject(analysis, row->subject, result);
         g_array_append_val(result->forecast,
                            ((struct forecast_point){speedup, answers[i], inquiry->cpu_saved}));
         g_array_sort(result->forecast, by_speedup);
@@ -206,31 +223,73 @@ static void add_locations(struct analysis *analysis, const bool *wanted, bool wh
     settle(analysis, analysis->results, common_speedup(wanted));
 }
 
+static GPtrArray *trees_to_ask(const struct analysis *analysis)
+{
+    wrappers_mark(analysis->forecaster, analysis->tree_subjects);
+    GPtrArray *asked = g_ptr_array_new();
+    guint wrappers = 0;
+    ptr_array_foreach(struct subject, tree, analysis->tree_subjects)
+        if (!tree->wraps || wrappers++ < TREES_ASKED / 2)
+            g_ptr_array_add(asked, tree);
+    return asked;
+}
+
+/* Returns a set of subjects. */
+static GHashTable *best_trees(const struct analysis *analysis)
+{
+    GHashTable *kept = g_hash_table_new(NULL, NULL);
+    g_autofree guint *by_point = g_new0(guint, analysis->profile->points.rows->len);
+    guint wrappers = 0;
+    ptr_array_foreach(const struct result, result, analysis->trees) {
+        bool wraps = result->subject->wraps, room = g_hash_table_size(kept) < TREES_KEPT;
+        if (wraps ? room && wrappers < TREES_KEPT / 2
+                  : by_point[result->point->index]++ < TREES_OF_EACH || room)
+            wrappers += g_hash_table_add(kept, (void *)result->subject) && wraps;
+    }
+    return kept;
+}
+
 static void add_trees(struct analysis *analysis, const bool *wanted)
 {
     bool at_first[101] = {0};
     at_first[common_speedup(wanted)] = true;
     analysis->tree_subjects = subjects_trees(analysis->forecaster);
-    g_autoptr(GPtrArray) rows = rows_new(analysis, analysis->tree_subjects, TREES_ASKED, at_first);
-    g_autoptr(GHashTable) by_location = index_rows(rows);
+    g_autoptr(GPtrArray) asked = trees_to_ask(analysis);
+    g_autoptr(GPtrArray) rows = rows_new(analysis, asked, TREES_ASKED, at_first);
     ask_rows(analysis, rows, analysis->trees);
     settle(analysis, analysis->trees, common_speedup(wanted));
 
-    g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < analysis->trees->len;) {
-        struct row *row =
-            g_hash_table_lookup(by_location, ((struct result *)analysis->trees->pdata[i])->location);
-        if (g_hash_table_size(kept) < TREES_KEPT)
-            g_hash_table_add(kept, row);
-        if (g_hash_table_contains(kept, row)) {
+    g_autoptr(GHashTable) kept = best_trees(analysis);
+    ptr_array_foreach(struct row, row, rows)
+        if (g_hash_table_contains(kept, row->subject))
             memcpy(row->wanted, wanted, sizeof(row->wanted));
-            i++;
-        } else {
+    for (guint i = analysis->trees->len; i-- > 0;)
+        if (!g_hash_table_contains(kept, ((struct result *)analysis->trees->pdata[i])->subject))
             g_ptr_array_remove_index(analysis->trees, i);
-        }
-    }
     ask_rows(analysis, rows, analysis->trees);
+
+    for (guint i = analysis->results->len; i-- > 0;) {
+        const struct subject *subject = ((struct result *)analysis->results->pdata[i])->subject;
+        if (subject && subject->overlaps)
+            g_ptr_array_add(analysis->trees, g_ptr_array_steal_index(analysis->results, i));
+    }
     settle(analysis, analysis->trees, common_speedup(wanted));
+}
+
+/* Every endpoint has a result for every location, and nearly all of those are as good as nothing. */
+static void keep_best_of_endpoints(const struct analysis *analysis, GPtrArray *results, guint most)
+{
+    g_autofree guint *by_point = g_new0(guint, 2 * (gsize)analysis->profile->points.rows->len);
+    gsize count;
+    g_autofree struct result **all = (struct result **)g_ptr_array_steal(results, &count);
+    for (gsize i = 0; i < count; i++) {
+        const struct result *result = all[i];
+        if (!result->point->endpoint || result->tried->len ||
+            by_point[2 * result->point->index + result->subject->wraps]++ < most)
+            g_ptr_array_add(results, all[i]);
+        else
+            result_free(all[i]);
+    }
 }
 
 void forecasts_add(struct analysis *analysis)
@@ -241,6 +300,9 @@ void forecasts_add(struct analysis *analysis)
     add_locations(analysis, wanted, !chosen);
     for (guint i = 0; i < forecaster->runs->len; i++)
         named &= json_array_size(option_of(forecaster, i, "only")) > 0;
-    if (!named)
-        add_trees(analysis, wanted);
+    if (named)
+        return;
+    add_trees(analysis, wanted);
+    keep_best_of_endpoints(analysis, analysis->results, ENDPOINT_ROWS);
+    keep_best_of_endpoints(analysis, analysis->trees, ENDPOINT_TREES);
 }

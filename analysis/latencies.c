@@ -7,7 +7,7 @@
 #define PIECES 16 /* of one recording */
 #define BEYOND 0.01
 
-struct served {
+struct timed_request {
     double at_ns, took_ns;
     guint piece;
 };
@@ -25,8 +25,8 @@ static double add_requests(const struct replayable *run, const struct profile_po
         probed_ns += slice->probed * (double)slice->length_ns;
         table_foreach(request, &slice->script.requests) {
             double begin_ns = cells[steps[request->begin].cell];
-            struct served served = {(double)slice->start_ns + begin_ns,
-                                    fmax(cells[steps[request->end].cell] - begin_ns, 0), 0};
+            struct timed_request served = {(double)slice->start_ns + begin_ns,
+                                           fmax(cells[steps[request->end].cell] - begin_ns, 0), 0};
             if (request->point == index)
                 g_array_append_val(all, served);
         }
@@ -35,7 +35,7 @@ static double add_requests(const struct replayable *run, const struct profile_po
 }
 
 /* Into so many spans of the same length. */
-static void cut(struct served *requests, size_t count, guint first_piece, guint pieces)
+static void cut(struct timed_request *requests, size_t count, guint first_piece, guint pieces)
 {
     double from_ns = INFINITY, to_ns = -INFINITY;
     for (size_t i = 0; i < count; i++) {
@@ -50,13 +50,15 @@ static void cut(struct served *requests, size_t count, guint first_piece, guint 
 
 static int fastest_first(const void *left, const void *right)
 {
-    double a = ((const struct served *)left)->took_ns, b = ((const struct served *)right)->took_ns;
+    double a = ((const struct timed_request *)left)->took_ns,
+           b = ((const struct timed_request *)right)->took_ns;
     return (a > b) - (a < b);
 }
 
 static double percentile(const GArray *sorted, double part)
 {
-    return g_array_index(sorted, struct served, (guint)CLAMP(part * sorted->len, 0, sorted->len - 1)).took_ns;
+    return g_array_index(sorted, struct timed_request, (guint)CLAMP(part * sorted->len, 0, sorted->len - 1))
+        .took_ns;
 }
 
 /* Woodruff's interval: that of the share of the requests beyond the percentile, read off their order. */
@@ -67,7 +69,7 @@ static struct tail find_tail(GArray *all, const GArray *pieces)
     g_array_sort(all, fastest_first);
     g_autofree double *beyond = g_new0(double, pieces->len);
     for (guint i = (guint)((1 - BEYOND) * all->len); i < all->len; i++)
-        beyond[g_array_index(all, struct served, i).piece]++;
+        beyond[g_array_index(all, struct timed_request, i).piece]++;
     double squares = 0, n = 0;
     for (guint i = 0; i < pieces->len; i++) {
         double count = g_array_index(pieces, struct estimate_trial, i).count;
@@ -83,18 +85,18 @@ static struct tail find_tail(GArray *all, const GArray *pieces)
 
 struct latencies latencies_find(const struct forecaster *forecaster, const struct profile_point *point)
 {
-    g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct served));
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct timed_request));
     guint runs = forecaster && point->latency ? forecaster->runs->len : 0;
     guint each = runs >= ESTIMATE_MIN_TRIALS ? 1 : PIECES; /* runs differ by more than their pieces */
     double cpu_ns = 0;
     for (guint i = 0, first = 0; i < runs; i++, first = all->len) {
         cpu_ns += add_requests(forecaster_run(forecaster, i), point, all);
         if (all->len > first)
-            cut(&g_array_index(all, struct served, first), all->len - first, i * each, each);
+            cut(&g_array_index(all, struct timed_request, first), all->len - first, i * each, each);
     }
     GArray *pieces = g_array_set_size(g_array_new(false, true, sizeof(struct estimate_trial)), runs * each);
     for (guint i = 0; i < all->len; i++) {
-        const struct served *served = &g_array_index(all, struct served, i);
+        const struct timed_request *served = &g_array_index(all, struct timed_request, i);
         g_array_index(pieces, struct estimate_trial, served->piece).time += served->took_ns;
         g_array_index(pieces, struct estimate_trial, served->piece).count++;
     }

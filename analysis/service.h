@@ -19,10 +19,12 @@ enum spending {
 };
 
 /* A stretch of one request. */
-struct span {
+struct service_span {
     enum spending spending;
     double start_ns, end_ns; /* from the request's arrival. Another host's are centred within their call. */
     unsigned depth;          /* how many calls it lies within; those have spans of their own */
+    int parent;              /* the index of the innermost of them, or -1 */
+    bool holds;              /* its pool's thread is kept meanwhile, unlike in an event loop's wait */
     const char *tier;        /* the name of the pool's threads, such as "postgres" */
     const char *host;
     /* Where it slept or made the call; or, if it ran, what most of its samples have. May be NULL. */
@@ -66,23 +68,11 @@ struct service {
     bool saturated; /* its clients ask again as soon as they are answered, as a benchmark's do */
 };
 
-/* struct span, by their starts. Those of one depth do not overlap, but for calls that were made side by side.
- * Free it. */
+/* struct service_span, by their starts. Those of one depth do not overlap, but for calls that were made side
+ * by side. Free it. */
 GArray *service_spans(const struct forecaster *forecaster, const struct served *request);
 
 /* By the index of the forecaster's paths, how many of an endpoint's samples each has. With `caller`, only
  * those in other tiers while they served the calls made at that path. Free it. */
 double *service_samples(const struct forecaster *forecaster, const struct endpoint *endpoint,
                         const struct profile_path *caller);
-
-/* In analysis/forecaster.h:
- *
- *   struct forecaster gets     struct service *service;      NULL unless the target answers requests
- *   struct inquiry gets        double load;                  0 as recorded; else the same mix at so many
- * times the rate const struct resizing *pools; size_t pool_count;     { const char *glob; unsigned threads; }
- *                              struct headroom headroom;     set by asking, if there is a service
- *                              bool overloaded;              set by asking: the load is beyond capacity, and
- * latency gains are NAN struct answer gets         struct estimate p50;          beside gain (of the mean)
- * and p99
- *
- * A figure after a change is the endpoint's own times (1 - gain / 100). */

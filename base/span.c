@@ -8,6 +8,7 @@ static int64_t take_unit_ns(char **rest)
         const char *names[5];
         int64_t ns;
     } units[] = {
+        {{"us", "usec"}, NS_PER_US},
         {{"ms", "msec"}, NS_PER_MS},
         {{"s", "sec", "second", "seconds"}, NS_PER_S},
         {{"m", "min", "minute", "minutes"}, NS_PER_MINUTE},

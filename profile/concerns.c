@@ -24,6 +24,7 @@ static const struct concern concerns[] = {
     {"truncated", REACH_ALL},
     {"damaged-recording", REACH_ALL},
     {"mixed-builds", REACH_ALL},
+    {"beyond-capacity", REACH_ALL},
     /* The gains may be false. */
     {"idle-wait", REACH_ALL},
     {"idle-target", REACH_TRIALS},

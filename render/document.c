@@ -5,6 +5,7 @@
 #include "render/gpu_table.h"
 #include "render/remarks.h"
 #include "render/render.h"
+#include "render/service_json.h"
 #include "render/words.h"
 
 #include <inttypes.h>
@@ -118,8 +119,7 @@ static json_t *result_json(const void *row)
     return object;
 }
 
-/* Takes the text. */
-static json_t *remark_json(char *text)
+json_t *render_remark(char *text)
 {
     g_autofree char *taken = text;
     return taken ? json_string(taken) : json_null();
@@ -131,11 +131,11 @@ static json_t *awaited_json(const struct analysis *analysis, const struct result
         return json_null();
     struct wait_summary summary = waiting_summary(analysis->waiting, result->subject);
     const struct profile_sleep *sleep = summary.sleep ?: &(struct profile_sleep){0};
-    return json_pack("{so ss? ss? ss? sb so so so}", "for", remark_json(remarks_awaited(analysis, result)),
+    return json_pack("{so ss? ss? ss? sb so so so}", "for", render_remark(remarks_awaited(analysis, result)),
                      "syscall", sleep->syscall, "variable", sleep->variable, "process", summary.peer, "lock",
                      sleep->call == WAIT_LOCK, "per_second", render_number(summary.waits), "mean_ns",
                      render_number(summary.waited_ns / summary.waits), "remark",
-                     remark_json(remarks_wait(analysis, result)));
+                     render_remark(remarks_wait(analysis, result)));
 }
 
 static json_t *results_json(const struct analysis *analysis, const GPtrArray *results)
@@ -149,6 +149,10 @@ static json_t *results_json(const struct analysis *analysis, const GPtrArray *re
                       nameless_neighbours(analysis->profile, result->location).caller, "debug_package",
                       result->location->debug_package, "cpu_saved",
                       result->subject ? render_gain_json(result->cpu_saved) : json_null()));
+        if (results == analysis->trees)
+            json_object_set_new(json_array_get(array, i), "wrapper", json_boolean(result->subject->wraps));
+        if (analysis->breakdowns)
+            service_json_add_to_result(json_array_get(array, i), analysis, result);
     }
     return array;
 }
@@ -173,10 +177,10 @@ static json_t *lock_json(const struct lock *lock, const struct profile_point *po
 {
     json_t *object =
         json_pack("{ss? so ss ss so so so so so}", "variable", lock->name, "label",
-                  remark_json(remarks_lock_name(lock)), "progress", point->name, "kind", words_kind(point),
+                  render_remark(remarks_lock_name(lock)), "progress", point->name, "kind", words_kind(point),
                   "per_second", render_number(lock->waits), "mean_ns",
                   render_number(lock->waited_ns / lock->waits), "waiters", shares_json(lock->waiters),
-                  "holders", shares_json(lock->holders), "remark", remark_json(remarks_lock(lock, point)));
+                  "holders", shares_json(lock->holders), "remark", render_remark(remarks_lock(lock, point)));
     json_object_update_new(object, answer_json(&lock->answers[point->index]));
     return object;
 }
@@ -198,7 +202,7 @@ static json_t *limits_json(const struct analysis *analysis, const struct profile
     json_t *quota = limits->quota ? answer_json(&limits->unthrottled[point->index]) : NULL;
     if (cpus)
         json_object_update_new(cpus, json_pack("{si so}", "cpus", 2 * limits->cpus, "remark",
-                                               remark_json(remarks_cpus(analysis, point))));
+                                               render_remark(remarks_cpus(analysis, point))));
     if (quota)
         json_object_update_new(quota, json_pack("{ss? so so}", "cgroup", limits->quota->cgroup, "cpus",
                                                 render_number(limits->quota->quota_cpus), "throttled",
@@ -217,7 +221,7 @@ static json_t *waits_json(const struct analysis *analysis)
                                         "object", wait->object, "count", whole_number(wait->count), "wait_ns",
                                         whole_number(wait->wait_ns), "credit_ns",
                                         whole_number(wait->credit_ns), "label", wait->object ?: wait->call,
-                                        "remark", remark_json(remarks_call(analysis, wait))));
+                                        "remark", render_remark(remarks_call(analysis, wait))));
     return array;
 }
 
@@ -238,15 +242,23 @@ json_t *render_plan_json(const struct plan *plan, const struct profile_point *po
 {
     json_t *steps = json_array();
     array_foreach(const struct plan_step, step, plan->steps) {
-        json_t *object = json_pack(
-            "{ss ss so}", "location", step->subject->location->name, "label", step->subject->location->label,
-            "speedup", speedup == floor(speedup) ? json_integer((int)speedup) : json_real(speedup));
+        const struct profile_location *location = step->subject ? step->subject->location : NULL;
+        json_t *object =
+            location
+                ? json_pack("{ss ss so}", "location", location->name, "label", location->label, "speedup",
+                            speedup == floor(speedup) ? json_integer((int)speedup) : json_real(speedup))
+                : json_pack("{sn ss sn ss si}", "location", "label", step->pool->name, "speedup", "pool",
+                            step->pool->name, "threads", step->threads);
         json_object_update_new(object, render_gain_json(step->gain));
+        if (point->endpoint || point->capacity)
+            json_object_update_new(object, json_pack("{so so}", "p99_ns", render_number(step->p99_ns),
+                                                     "capacity_per_second",
+                                                     render_number(step->headroom.per_second)));
         json_array_append_new(steps, object);
     }
-    return json_pack("{si sb so ss ss sf so}", "version", REPORT_VERSION, "reached", plan->reached, "steps",
-                     steps, "progress", point->name, "kind", words_kind(point), "goal", goal, "most",
-                     render_gain_json(plan->most));
+    return json_pack("{si sb so ss ss so so}", "version", REPORT_VERSION, "reached", plan->reached, "steps",
+                     steps, "progress", point->name, "kind", words_kind(point), "goal",
+                     goal ? json_real(goal) : json_null(), "most", render_gain_json(plan->most.gain));
 }
 
 static json_t *void_json(const void *row)
@@ -323,8 +335,10 @@ static json_t *progress_json(const struct analysis *analysis)
                                         render_number(analysis_cost_ns(analysis, point)), "answer", answer));
         json_object_update_new(json_array_get(array, i), limits_json(analysis, point));
         const struct result *leader = analysis_leader(analysis, point);
-        json_object_set_new(json_array_get(array, i), "caption",
-                            remark_json(leader ? words_caption(analysis, leader) : NULL));
+        json_object_update_new(json_array_get(array, i),
+                               json_pack("{so sb sb}", "caption",
+                                         render_remark(leader ? words_caption(analysis, leader) : NULL),
+                                         "endpoint", point->endpoint, "capacity", point->capacity));
     }
     return array;
 }
@@ -358,11 +372,13 @@ static json_t *hosts_json(const struct analysis *analysis)
 json_t *render_document(const struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
-    return json_pack("{si so so so so so so so so so so}", "version", REPORT_VERSION, "results",
-                     results_json(analysis, analysis->results), "trees",
-                     results_json(analysis, analysis->trees), "locks", locks_json(analysis), "waits",
-                     waits_json(analysis), "warnings", render_warnings_json(profile), "progress",
-                     progress_json(analysis), "runs", runs_json(analysis), "void_trials",
-                     list(profile->voids.rows, void_json), "gpu_samples", gpu_tables_json(profile), "hosts",
-                     hosts_json(analysis));
+    json_t *document =
+        json_pack("{si so so so so so so so so so so}", "version", REPORT_VERSION, "results",
+                  results_json(analysis, analysis->results), "trees", results_json(analysis, analysis->trees),
+                  "locks", locks_json(analysis), "waits", waits_json(analysis), "warnings",
+                  render_warnings_json(profile), "progress", progress_json(analysis), "runs",
+                  runs_json(analysis), "void_trials", list(profile->voids.rows, void_json), "gpu_samples",
+                  gpu_tables_json(profile), "hosts", hosts_json(analysis));
+    service_json_add(document, analysis);
+    return document;
 }

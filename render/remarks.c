@@ -1,6 +1,7 @@
 #include "render/remarks.h"
 
 #include "analysis/nameless.h"
+#include "render/service_words.h"
 #include "render/words.h"
 
 #include <inttypes.h>
@@ -72,7 +73,11 @@ char *remarks_wait(const struct analysis *analysis, const struct result *result)
     if (subject_is_quota(result->subject))
         return g_strdup_printf("is the time lost to a cgroup's CPU quota: %.1f%% of the CPU time asked for.",
                                analysis->limits.throttled);
-    g_autofree char *awaited = remarks_awaited(analysis, result);
+    struct call call = breakdowns_call(analysis->breakdowns, result->point, result->location);
+    g_autofree char *awaited = call.expense ? service_words_call(&call, result->point) : NULL;
+    if (awaited)
+        return g_strdup_printf("is %s.", awaited);
+    awaited = remarks_awaited(analysis, result);
     if (!awaited)
         return g_strdup("only waits for work, for the target's other threads, or not at all.");
     struct wait_summary summary = waiting_summary(analysis->waiting, result->subject);
@@ -83,6 +88,13 @@ char *remarks_wait(const struct analysis *analysis, const struct result *result)
     if (file && summary.sleep->line)
         g_string_append_printf(text, ", at %s:%" PRId64, file, summary.sleep->line);
     return g_string_free(g_string_append_c(text, '.'), false);
+}
+
+char *remarks_repeated_call(const struct analysis *analysis, const struct result *result)
+{
+    struct call call = breakdowns_call(analysis->breakdowns, result->point, result->location);
+    g_autofree char *called = call.expense ? service_words_call(&call, result->point) : NULL;
+    return called ? g_strdup_printf("makes %s.", called) : NULL;
 }
 
 char *remarks_nameless(const struct analysis *analysis, const struct profile_location *location)
@@ -210,6 +222,19 @@ char *remarks_cpus(const struct analysis *analysis, const struct profile_point *
     return g_string_free(g_string_append(text, REMARKS_CPUS_CAVEAT), false);
 }
 
+char *remarks_about(const struct analysis *analysis, const struct result *result)
+{
+    struct call call = breakdowns_call(analysis->breakdowns, result->point, result->location);
+    g_autofree char *called = call.expense ? service_words_call(&call, result->point) : NULL;
+    g_autofree char *awaited = remarks_awaited(analysis, result);
+    g_autofree char *nameless = remarks_nameless(analysis, result->location);
+    if (called)
+        return g_strdup_printf("%s %s.", awaited ? "That is" : "It makes", called);
+    if (nameless)
+        return g_strdup_printf("That nameless function %s", nameless);
+    return awaited ? g_strdup_printf("It waits for %s.", awaited) : NULL;
+}
+
 char *remarks_answer(const struct analysis *analysis, const struct profile_point *point)
 {
     const struct result *leader = analysis_leader(analysis, point), *hopeful = NULL;
@@ -219,11 +244,8 @@ char *remarks_answer(const struct analysis *analysis, const struct profile_point
     if (!leader)
         return g_strdup_printf("There is no result for %s.", point->label);
     if (leader->verdict == VERDICT_GAIN) {
-        g_autofree char *promise = words_promise(leader), *awaited = remarks_awaited(analysis, leader);
-        g_autofree char *nameless = remarks_nameless(analysis, leader->location);
-        if (nameless)
-            return g_strdup_printf("%s That nameless function %s", promise, nameless);
-        return awaited ? g_strdup_printf("%s It waits for %s.", promise, awaited) : g_steal_pointer(&promise);
+        g_autofree char *promise = words_promise(leader), *about = remarks_about(analysis, leader);
+        return g_strjoin(" ", promise, about, NULL);
     }
 
     for (size_t i = 0; i < analysis->results->len && !hopeful; i++) {
@@ -232,7 +254,8 @@ char *remarks_answer(const struct analysis *analysis, const struct profile_point
             (result == leader || result->common.gain > leader->common.gain))
             hopeful = result;
     }
-    g_autofree char *measure = point->one_of_several
+    g_autofree char *measure = point->capacity ? g_strdup("capacity")
+                               : point->one_of_several || point->endpoint
                                    ? g_strdup_printf("the %s of %s", words_kind(point), point->label)
                                    : g_strdup(words_kind(point));
     if (hopeful)

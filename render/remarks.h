@@ -7,10 +7,16 @@
 /* The answer for one progress point, in a sentence. */
 char *remarks_answer(const struct analysis *analysis, const struct profile_point *point);
 
+/* The sentence that follows a promise, if the location's name does not say enough. */
+char *remarks_about(const struct analysis *analysis, const struct result *result);
+
 /* What a wait of the ranking is for, as "the file log/0001, in fdatasync". */
 char *remarks_awaited(const struct analysis *analysis, const struct result *result);
 /* That, with how often and how long, in a sentence that follows the wait's name. */
 char *remarks_wait(const struct analysis *analysis, const struct result *result);
+
+/* The call that a function of the ranking repeats within a request, likewise. */
+char *remarks_repeated_call(const struct analysis *analysis, const struct result *result);
 
 /* Where a function without a name stands among those with one, in a sentence that follows its label. */
 char *remarks_nameless(const struct analysis *analysis, const struct profile_location *location);

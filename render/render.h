@@ -9,8 +9,9 @@
 #define REPORT_VERSION 1
 
 struct render_options {
-    bool all;               /* text: every row, not just the leading ones */
-    const char *source_dir; /* html: where else to look for source files; may be NULL */
+    bool all;                         /* text: every row, not just the leading ones */
+    const char *source_dir;           /* html: where else to look for source files; may be NULL */
+    const struct breakdown *endpoint; /* text and json: the only one to tell of; or NULL */
 };
 
 typedef int render_fn(const struct analysis *analysis, const struct render_options *options, FILE *out,
@@ -33,4 +34,5 @@ json_t *render_estimate_json(unsigned speedup, struct estimate estimate);
 json_t *render_gain_json(struct estimate estimate);
 json_t *render_tail_json(const struct answer *answer); /* null for NULL, or without a 99th percentile */
 json_t *render_number(double value);                   /* rounded; null for NAN */
+json_t *render_remark(char *text);                     /* takes the text; null for NULL */
 void render_dump(const json_t *document, FILE *out);

@@ -96,6 +96,8 @@ bool words_is_rate(const struct profile_point *point)
 
 char *words_measure(const struct profile_point *point)
 {
+    if (point->capacity)
+        return g_strdup("the time for each request at capacity");
     if (point->end_to_end || point->whole_work)
         return g_strdup(point->end_to_end ? "the command's run time" : "the time for the program's work");
     return g_strconcat(point->latency ? "the mean latency of " : "the time for each ", point->label, NULL);
@@ -133,7 +135,9 @@ char *words_effect(const struct profile_point *point, struct estimate gain)
     struct phrase by = as_time ? amount(gain.gain, gain.low, gain.high)
                                : amount(words_throughput(gain.gain), words_throughput(gain.low),
                                         words_throughput(gain.high));
-    if (point->one_of_several)
+    if (point->capacity && !as_time)
+        return g_strdup_printf("raise capacity by %s", by.text);
+    if (point->one_of_several || point->endpoint)
         return g_strdup_printf("%s of %s by %s",
                                point->latency ? "cut the latency"
                                : as_time      ? "cut the time"
@@ -168,9 +172,10 @@ static void append_conversion(GString *text, const struct result *leader)
     if (!words_is_rate(leader->point) || leader->verdict != VERDICT_GAIN || gain >= 100 ||
         promised_speedup(leader) != leader->common_speedup)
         return;
-    g_string_append_printf(text, " A gain of %s%s is %s more throughput.", words_percent(gain).text,
+    g_string_append_printf(text, " A gain of %s%s is %s more %s.", words_percent(gain).text,
                            open_ended ? ", the low end of the first interval," : "",
-                           words_percent(words_throughput(gain)).text);
+                           words_percent(words_throughput(gain)).text,
+                           leader->point->capacity ? "capacity" : "throughput");
 }
 
 char *words_caption(const struct analysis *analysis, const struct result *leader)
@@ -185,6 +190,8 @@ char *words_caption(const struct analysis *analysis, const struct result *leader
     if (point->latency)
         g_string_append_printf(text, "the mean latency of %s (now %s) would fall", point->label,
                                words_duration(cost_ns).text);
+    else if (point->capacity)
+        g_string_append(text, "less time each request would take at capacity,");
     else if (point->whole_work)
         g_string_append(text, "less time the program's work would take");
     else if (point->end_to_end && isnan(cost_ns))

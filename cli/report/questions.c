@@ -6,8 +6,10 @@
 #include "cli/report/files.h"
 #include "cli/report/pool.h"
 #include "cli/report/report.h"
+#include "cli/report/service.h"
 #include "render/text/terminal.h"
 #include "render/why.h"
+#include "render/why_request.h"
 
 #include <math.h>
 
@@ -85,6 +87,8 @@ static int whatif(struct files *files, char **locations, struct faster *changes,
     struct error error;
     if (open_recordings(files->inputs, &pool, &error) < 0)
         return fail(&error);
+    if (service_check_inquiry(pool.analysis, &inquiry, &error) < 0)
+        return fail(&error);
     g_autoptr(GPtrArray) subjects = g_ptr_array_new_with_free_func(subject_free);
     for (size_t i = 0; i < inquiry.count; i++) {
         struct subject *subject;
@@ -94,21 +98,26 @@ static int whatif(struct files *files, char **locations, struct faster *changes,
         changes[i].subject = subject;
     }
     forecaster_ask(pool.analysis->forecaster, &inquiry, 1);
+    service_warn_of_overload(pool.analysis, &inquiry);
+    auto_load_curves curves = loads_curves(pool.analysis->forecaster, &inquiry);
     if (wants_text(files))
-        whatif_text(pool.analysis, &inquiry, files->out);
-    auto_json document = whatif_json(pool.analysis, &inquiry);
+        whatif_text(pool.analysis, &inquiry, &curves, files->out);
+    auto_json document = whatif_json(pool.analysis, &inquiry, &curves);
     g_free(inquiry.answers);
     return conclude(files, &pool, document, document);
 }
 
 int whatif_verb(int argc, char **argv)
 {
-    g_auto(GStrv) faster = NULL;
-    g_autofree char *cpus_text = NULL;
+    g_auto(GStrv) faster = NULL, threads = NULL;
+    g_autofree char *cpus_text = NULL, *load_text = NULL;
     const GOptionEntry entries[] = {
         {"faster", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &faster, "It takes so much less time; repeatable",
          "LOCATION=PCT"},
         {"cpus", 0, 0, G_OPTION_ARG_FILENAME, &cpus_text, "The target has so many CPUs", "N"},
+        {"load", 0, 0, G_OPTION_ARG_FILENAME, &load_text, "Requests come so many times as often", "FACTOR"},
+        {"threads", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &threads,
+         "A pool has so many threads or workers; repeatable", "GLOB=N"},
         {0},
     };
     struct files_usage usage = {"ID|FILE...",
@@ -125,8 +134,13 @@ int whatif_verb(int argc, char **argv)
     for (size_t i = 0; i < count; i++)
         if (split_change(faster[i], &changes[i].speedup))
             return EXIT_USAGE;
-    return whatif(&files, faster, changes,
-                  (struct inquiry){.changes = changes, .count = count, .cpus = (unsigned)cpus});
+    struct inquiry inquiry = {.changes = changes, .count = count, .cpus = (unsigned)cpus};
+    g_autofree struct resizing *pools = g_new(struct resizing, threads ? g_strv_length(threads) : 0);
+    inquiry.pools = pools;
+    for (; threads && threads[inquiry.pool_count]; inquiry.pool_count++)
+        if (service_read_threads(threads[inquiry.pool_count], &pools[inquiry.pool_count]))
+            return EXIT_USAGE;
+    return service_read_load(load_text, &inquiry.load) ?: whatif(&files, faster, changes, inquiry);
 }
 
 static int read_percent(const char *option, const char *text, double *percent)
@@ -136,37 +150,60 @@ static int read_percent(const char *option, const char *text, double *percent)
     return fail_usage("%s takes a percentage above 0 and up to 100, not '%s'", option, text);
 }
 
+static int plan(struct files *files, const char *progress, const char *endpoint, struct goal goal)
+{
+    auto_pool pool = {0};
+    struct error error;
+    const struct breakdown *chosen = NULL;
+    if (open_recordings(files->inputs, &pool, &error) < 0 ||
+        (goal.load && service_need(pool.analysis, "--load", &error) < 0) ||
+        (goal.p99_ns && service_need(pool.analysis, "--p99", &error) < 0) ||
+        (endpoint && service_find_endpoint(pool.analysis, endpoint, &chosen, &error) < 0) ||
+        choose_point(pool.profile, files->inputs[0], progress, &goal.point, &error) < 0)
+        return fail(&error);
+    if (chosen)
+        goal.point = chosen->endpoint->point;
+    else if (!progress && pool.analysis->breakdowns && (goal.load || goal.p99_ns))
+        goal.point = pool.analysis->forecaster->service->point;
+    goal.threads = goal.point->endpoint || goal.point->capacity;
+    if (!goal.threads && (goal.load || goal.p99_ns))
+        return fail_usage("--load and --p99 are for endpoints, and %s is none", goal.point->label);
+    struct plan found = plan_search(pool.analysis->forecaster, &goal);
+    G_GNUC_UNUSED g_autoptr(GArray) steps = found.steps;
+    if (isnan(found.most.score))
+        return fail_not_passed(goal.point);
+    if (wants_text(files))
+        plan_text(pool.analysis, &found, files->out);
+    auto_json document = plan_json(&found);
+    return conclude(files, &pool, document, document);
+}
+
 int plan_verb(int argc, char **argv)
 {
-    g_autofree char *goal_text = NULL, *speedup_text = NULL, *progress = NULL;
+    g_autofree char *gain = NULL, *speedup = NULL, *progress = NULL, *endpoint = NULL, *p99 = NULL,
+                    *load = NULL;
     const GOptionEntry entries[] = {
-        {"goal", 0, 0, G_OPTION_ARG_FILENAME, &goal_text, "The gain to reach (" DEFAULT_GOAL ")", "PCT"},
-        {"speedup", 0, 0, G_OPTION_ARG_FILENAME, &speedup_text, "What each change achieves (50)", "PCT"},
+        {"goal", 0, 0, G_OPTION_ARG_FILENAME, &gain, "The gain to reach (" DEFAULT_GOAL ")", "PCT"},
+        {"p99", 0, 0, G_OPTION_ARG_FILENAME, &p99, "Or the 99th percentile to stay within, as 200ms", "TIME"},
+        {"load", 0, 0, G_OPTION_ARG_FILENAME, &load, "At so many times the load; alone, make room for that",
+         "FACTOR"},
+        {"endpoint", 0, 0, G_OPTION_ARG_FILENAME, &endpoint, "Whose latency counts", "NAME"},
+        {"speedup", 0, 0, G_OPTION_ARG_FILENAME, &speedup, "What each change achieves (50)", "PCT"},
         {"progress", 0, 0, G_OPTION_ARG_FILENAME, &progress, "Whose gain counts (the first)", "POINT"},
         {0},
     };
-    struct files_usage usage = {"ID|FILE...", "Finds the fewest changes that bring a gain, from a recording.",
+    struct files_usage usage = {"ID|FILE...", "Finds the fewest changes that meet a goal, from a recording.",
                                 FORMATS, .entries = entries};
     auto_files files = {0};
-    double goal, speedup;
-    if (files_parse(argc, argv, &usage, &files) || read_percent("--goal", goal_text ?: DEFAULT_GOAL, &goal) ||
-        read_percent("--speedup", speedup_text ?: "50", &speedup))
+    struct goal goal = {0};
+    if (files_parse(argc, argv, &usage, &files) ||
+        ((gain || !(p99 || load)) && read_percent("--goal", gain ?: DEFAULT_GOAL, &goal.gain)) ||
+        read_percent("--speedup", speedup ?: "50", &goal.speedup) || service_read_load(load, &goal.load) ||
+        service_read_p99(p99, &goal.p99_ns))
         return EXIT_USAGE;
-
-    auto_pool pool = {0};
-    struct error error;
-    const struct profile_point *point;
-    if (open_recordings(files.inputs, &pool, &error) < 0 ||
-        choose_point(pool.profile, files.inputs[0], progress, &point, &error) < 0)
-        return fail(&error);
-    struct plan plan = plan_find(pool.analysis->forecaster, point, goal, speedup);
-    G_GNUC_UNUSED g_autoptr(GArray) steps = plan.steps;
-    if (isnan(plan.most.gain))
-        return fail_not_passed(point);
-    if (wants_text(&files))
-        plan_text(&plan, point, goal, speedup, files.out);
-    auto_json document = render_plan_json(&plan, point, goal, speedup);
-    return conclude(&files, &pool, document, document);
+    if ((gain && p99) || (progress && endpoint))
+        return fail_usage("give %s, not both", gain && p99 ? "--goal or --p99" : "--progress or --endpoint");
+    return plan(&files, progress, endpoint, goal);
 }
 
 static int explain(struct files *files, struct pooled *pool, const struct subject *subject,
@@ -175,6 +212,13 @@ static int explain(struct files *files, struct pooled *pool, const struct subjec
     struct inquiry inquiry = {.changes = &(struct faster){subject, FORECAST_SPEEDUP}, .count = 1};
     forecaster_ask(pool->analysis->forecaster, &inquiry, 1);
     g_autofree struct answer *answers = inquiry.answers;
+    if (pool->analysis->breakdowns && (point->endpoint || point->capacity)) {
+        auto_why_request why = why_request_find(pool->analysis, subject, point, answers);
+        auto_json trace = why_request_trace(&why);
+        if (wants_text(files))
+            why_request_draw(&why, files->out);
+        return conclude(files, pool, trace, json_object_get(trace, "otherData"));
+    }
     auto_limiting limiting = limiting_new(pool->analysis->forecaster, point);
     if (!limiting || isnan(answers[point->index].gain.gain))
         return fail_not_passed(point);
@@ -187,9 +231,10 @@ static int explain(struct files *files, struct pooled *pool, const struct subjec
 
 int why_verb(int argc, char **argv)
 {
-    g_autofree char *progress = NULL, *location = NULL;
+    g_autofree char *progress = NULL, *endpoint = NULL, *location = NULL;
     const GOptionEntry entries[] = {
         {"progress", 0, 0, G_OPTION_ARG_FILENAME, &progress, "Whose path is shown (the first)", "POINT"},
+        {"endpoint", 0, 0, G_OPTION_ARG_FILENAME, &endpoint, "Or whose request is shown", "NAME"},
         {0},
     };
     struct files_usage usage = {
@@ -203,12 +248,14 @@ int why_verb(int argc, char **argv)
     auto_pool pool = {0};
     struct error error;
     const struct profile_point *point;
+    const struct breakdown *chosen = NULL;
     struct subject *subject;
     if (open_recordings(files.inputs, &pool, &error) < 0 ||
+        (endpoint && service_find_endpoint(pool.analysis, endpoint, &chosen, &error) < 0) ||
         choose_point(pool.profile, files.inputs[0], progress, &point, &error) < 0 ||
         subjects_find(pool.analysis->forecaster, location, &subject, &error) < 0)
         return fail(&error);
-    int status = explain(&files, &pool, subject, point);
+    int status = explain(&files, &pool, subject, chosen ? chosen->endpoint->point : point);
     subject_free(subject);
     return status;
 }

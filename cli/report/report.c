@@ -3,6 +3,7 @@
 #include "cli/client/client.h"
 #include "cli/report/files.h"
 #include "cli/report/pool.h"
+#include "cli/report/service.h"
 #include "render/render.h"
 #include "render/text/terminal.h"
 
@@ -19,14 +20,16 @@ static const struct format {
     {"coz", render_coz, false},  {"pprof", render_pprof, false}, {"folded", render_folded, false},
 };
 
-static int report(struct files *files, const struct rounds_request *rounds,
-                  const struct render_options *options)
+static int report(struct files *files, const struct rounds_request *rounds, const char *endpoint,
+                  struct render_options *options)
 {
     const struct format *format = formats;
     while (!g_str_equal(format->name, files->format))
         format++;
     if (format->render == render_pprof && !files->output && isatty(STDOUT_FILENO))
         return fail_usage("pprof's format is binary; name a file for it with -o");
+    if (endpoint && format->render != render_text && format->render != render_json)
+        return fail_usage("--endpoint is for text and JSON; the other formats hold every endpoint");
 
     __attribute__((cleanup(rounds_choice_clear))) struct rounds_choice choice = {0};
     /* Rounds go by their main binary, and a lesser one may have changed. */
@@ -37,6 +40,7 @@ static int report(struct files *files, const struct rounds_request *rounds,
     if ((rounds_are_wanted(rounds) &&
          rounds_choose(rounds, client_list_rounds, client_fetch_profile, &choice, &error) < 0) ||
         pool_open(&inputs, &pool, &error) < 0 ||
+        (endpoint && service_find_endpoint(pool.analysis, endpoint, &options->endpoint, &error) < 0) ||
         format->render(pool.analysis, options, files->out, &error) < 0)
         return fail(&error);
     int status = files_finish(files);
@@ -48,10 +52,12 @@ static int report(struct files *files, const struct rounds_request *rounds,
 int report_verb(int argc, char **argv)
 {
     __attribute__((cleanup(rounds_request_clear))) struct rounds_request rounds = {0};
-    g_autofree char *source_dir = NULL;
+    g_autofree char *source_dir = NULL, *endpoint = NULL;
     gboolean all = FALSE;
     const GOptionEntry entries[] = {
         {"all", 0, 0, G_OPTION_ARG_NONE, &all, "List every row in the text report", NULL},
+        {"endpoint", 0, 0, G_OPTION_ARG_FILENAME, &endpoint, "Only its ranking, and its slowest requests",
+         "NAME"},
         {"mix-builds", 0, 0, G_OPTION_ARG_NONE, &rounds.mix_builds, "Pool profiles of different builds",
          NULL},
         {"source-dir", 0, 0, G_OPTION_ARG_FILENAME, &source_dir,
@@ -71,7 +77,7 @@ int report_verb(int argc, char **argv)
         return fail_usage("report needs ID|FILE..., or --unit NAME of a watched service");
     if (source_dir && !g_file_test(source_dir, G_FILE_TEST_IS_DIR))
         return fail_usage("--source-dir %s is not a folder", source_dir);
-    return report(&files, &rounds, &(struct render_options){all, source_dir});
+    return report(&files, &rounds, endpoint, &(struct render_options){.all = all, .source_dir = source_dir});
 }
 
 int report_summary(int profile_fd, const char *failure, FILE *out, struct error *error)

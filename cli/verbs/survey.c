@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define TOP_ROWS 10
+#define POINT_ROWS 10
 
 struct survey {
     const char *kind; /* of the job, and of the message with its result */
@@ -67,6 +68,25 @@ static void print_top(const json_t *top)
     }
 }
 
+static bool can_serve(const json_t *point)
+{
+    return json_member_number(point, "rate_per_s") > 0 && !json_member_true(point, "too_hot");
+}
+
+static void print_point(const json_t *point)
+{
+    double rate = json_member_number(point, "rate_per_s"), low = json_member_number(point, "low_per_s");
+    g_autofree char *interval =
+        json_is_number(json_object_get(point, "high_per_s"))
+            ? g_strdup_printf("%.0f to %.0f", low, json_member_number(point, "high_per_s"))
+        : low > 0 ? g_strdup_printf("%.0f or more", low)
+                  : g_strdup(rate > 0 ? "unknown" : "not passed");
+    printf("%12.1f  %-22s", rate, interval);
+    print_member(point, "kind", 10);
+    print_member(point, "point", 0);
+    puts(json_member_true(point, "too_hot") ? "  (too hot: its probe would distort)" : "");
+}
+
 static void print_points(const json_t *result)
 {
     const json_t *points = json_object_get(result, "points");
@@ -76,20 +96,18 @@ static void print_points(const json_t *result)
                *why ? why : "the target is busy, so name a function that it calls with --progress");
         return;
     }
+    size_t shown = 0, count = json_array_size(points);
+    while (shown < MIN(count, POINT_ROWS) && can_serve(json_array_get(points, shown)))
+        shown++;
+    puts(shown ? "Marks first, then by rate. Choose one that is passed once for each unit of work."
+               : "None of these can serve as it is. The least harmful come first.");
+    shown = shown ?: MIN(count, POINT_ROWS);
     printf("%12s  %-22s%-10s%s\n", "PER SECOND", "95% INTERVAL", "KIND", "POINT");
-    for (size_t i = 0; i < json_array_size(points); i++) {
-        const json_t *point = json_array_get(points, i);
-        double rate = json_member_number(point, "rate_per_s"), low = json_member_number(point, "low_per_s");
-        g_autofree char *interval =
-            json_is_number(json_object_get(point, "high_per_s"))
-                ? g_strdup_printf("%.0f to %.0f", low, json_member_number(point, "high_per_s"))
-            : low > 0 ? g_strdup_printf("%.0f or more", low)
-                      : g_strdup(rate > 0 ? "unknown" : "not passed");
-        printf("%12.1f  %-22s", rate, interval);
-        print_member(point, "kind", 10);
-        print_member(point, "point", 0);
-        puts(json_member_true(point, "too_hot") ? "  (too hot: its probe would distort)" : "");
-    }
+    for (size_t i = 0; i < shown; i++)
+        print_point(json_array_get(points, i));
+    if (shown < count)
+        printf("--format json lists %zu more, which are rarer, too hot to probe or not passed.\n",
+               count - shown);
 }
 
 static int keep_result(const json_t *message, void *context, struct error *error)

@@ -38,7 +38,7 @@ static void add_plans(json_t *plans, const struct forecaster *forecaster, const 
     for (int goal = PLAN_GOAL; goal < 100;) {
         struct plan plan = plan_find(forecaster, point, goal, FORECAST_SPEEDUP);
         g_autoptr(GArray) steps = plan.steps;
-        if (isnan(plan.most.gain))
+        if (isnan(plan.most.gain.gain))
             return;
         json_array_append_new(plans, render_plan_json(&plan, point, goal, FORECAST_SPEEDUP));
         if (!plan.reached || steps->len > 1)

@@ -106,6 +106,18 @@ void page_row_name(struct page *page, int width, const char *name)
     page->padding = start + abs(width) + 1;
 }
 
+void page_row_text(struct page *page, int width, const char *name)
+{
+    g_autofree char *safe = text_for_terminal(name);
+    int start = page->column + page->padding;
+    bool fits = columns_of(safe) <= abs(width);
+    page_cell(page, STYLE_PLAIN, fits ? -abs(width) : start - PAGE_COLUMNS, "%s", name);
+    if (fits)
+        return;
+    page_end_line(page);
+    page->padding = start + abs(width) + 1;
+}
+
 void page_end_line(struct page *page)
 {
     fputc('\n', page->out);

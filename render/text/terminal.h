@@ -32,6 +32,8 @@ void page_cell(struct page *page, enum style style, int width, const char *forma
 void page_name_cell(struct page *page, int width, const char *name);
 /* The same for the name that a row is about. If it would lose more, the row goes on in the next line. */
 void page_row_name(struct page *page, int width, const char *name);
+/* The same for a name that is no function's, such as an endpoint's. */
+void page_row_text(struct page *page, int width, const char *name);
 void page_end_line(struct page *page);
 
 /* Wrapped text. `lead` starts the first line, and the others are indented as far. */

@@ -2,6 +2,7 @@
 #include "render/gpu_table.h"
 #include "render/text/hosts.h"
 #include "render/text/text_ranking.h"
+#include "render/text/text_service.h"
 #include "render/words.h"
 
 #include <inttypes.h>
@@ -98,13 +99,17 @@ int render_text(const struct analysis *analysis, const struct render_options *op
     struct page page = page_on(out);
     size_t max_rows = options->all ? SIZE_MAX : LEADING_ROWS;
 
-    if (analysis->results->len == 0)
+    if (analysis->breakdowns)
+        text_service(&page, analysis, options);
+    else if (analysis->results->len == 0)
         page_paragraph(&page, STYLE_BOLD, "", "There are no results. The warnings below say why.");
-    for (size_t i = 0; analysis->results->len && i < profile->points.rows->len; i++) {
-        if (i > 0)
+    for (size_t i = 0; analysis->results->len && !options->endpoint && i < profile->points.rows->len; i++) {
+        const struct profile_point *point = profile->points.rows->pdata[i];
+        if (analysis->breakdowns && (point->endpoint || point->capacity))
+            continue;
+        if (i > 0 || analysis->breakdowns)
             page_end_line(&page);
-        text_ranking(&page, analysis, profile->points.rows->pdata[i],
-                     options->all ? SIZE_MAX : LEADING_RESULTS);
+        text_ranking(&page, analysis, point, options->all ? SIZE_MAX : LEADING_RESULTS);
     }
     hosts_text(&page, analysis, max_rows);
     write_gpu(&page, profile, max_rows);

@@ -8,7 +8,7 @@
 
 #define CURVE_CELLS 10
 #define MAX_FINDINGS 5
-#define LEADING_TREES 8
+#define LEADING_TREES 5
 #define LEADING_LOCKS 5
 #define LEAST_WAIT_NS (10.0 * NS_PER_MS)
 
@@ -70,6 +70,16 @@ static bool is_open(const GPtrArray *results)
     return results->len && ((const struct result *)results->pdata[0])->open_load;
 }
 
+static const struct {
+    enum style style;
+    const char *note;
+} verdicts[] = {
+    [VERDICT_GAIN] = {STYLE_GOOD, ""},
+    [VERDICT_UNCLEAR] = {STYLE_PLAIN, "unclear"},
+    [VERDICT_NO_GAIN] = {STYLE_DIM, "no gain"},
+    [VERDICT_WORSE] = {STYLE_BAD, "worse"},
+};
+
 /* What a row rests on is the last thing in it, and follows the verdict in short. */
 static void write_basis(struct page *page, const struct result *result, enum style style, const char *note)
 {
@@ -82,15 +92,6 @@ static void write_basis(struct page *page, const struct result *result, enum sty
 static void write_row(struct page *page, const struct page_column *columns, const struct result *result,
                       size_t rank, double scale, bool marked, bool tails)
 {
-    static const struct {
-        enum style style;
-        const char *note;
-    } verdicts[] = {
-        [VERDICT_GAIN] = {STYLE_GOOD, ""},
-        [VERDICT_UNCLEAR] = {STYLE_PLAIN, "unclear"},
-        [VERDICT_NO_GAIN] = {STYLE_DIM, "no gain"},
-        [VERDICT_WORSE] = {STYLE_BAD, "worse"},
-    };
     enum style style = verdicts[result->verdict].style;
     g_autofree char *curve = draw_curve(result, scale, marked ? 2 : 1);
     page_cell(page, STYLE_DIM, 3, "%zu", rank % 1000);
@@ -133,8 +134,56 @@ static void write_savings(struct page *page, const GPtrArray *results, size_t ma
     page_more(page, rows, max_rows);
 }
 
-static void write_table(struct page *page, const GPtrArray *results, size_t max_rows)
+/* Trials that check a forecast need the columns of the general table. */
+static bool is_of_service(const GPtrArray *results)
 {
+    ptr_array_foreach(const struct result, result, results)
+        if (result->tried->len || !(result->point->endpoint || result->point->capacity))
+            return false;
+    return results->len > 0;
+}
+
+static void write_service_table(struct page *page, const struct analysis *analysis, const GPtrArray *results,
+                                size_t max_rows)
+{
+    bool capacity = ((const struct result *)results->pdata[0])->point->capacity;
+    const struct page_column columns[] = {{"#", 3},
+                                          {"Location", -27},
+                                          {capacity ? "Samples" : "Own", 7},
+                                          {capacity ? "Gain" : "Mean", 7},
+                                          {"95% interval", 14},
+                                          {capacity ? "Capacity" : "p99", 8},
+                                          {0}};
+    page_titles(page, columns);
+    for (size_t i = 0; i < MIN(results->len, max_rows); i++) {
+        const struct result *result = results->pdata[i];
+        enum style style = verdicts[result->verdict].style;
+        struct phrase share =
+            capacity ? words_share(result->location, result->sample_share) : words_percent(result->own_share);
+        double last =
+            capacity ? analysis->forecaster->service->headroom.per_second / (1 - result->common.gain / 100)
+                     : tail_gain(result);
+        page_cell(page, STYLE_DIM, columns[0].width, "%zu", (i + 1) % 1000);
+        page_row_name(page, columns[2].width - columns[1].width - (int)strlen(share.text),
+                      result->location->label);
+        page_cell(page, STYLE_PLAIN, (int)strlen(share.text), "%s", share.text);
+        page_cell(page, style, columns[3].width, "%s", words_gain(result->common.gain).text);
+        page_cell(page, STYLE_PLAIN, columns[4].width, "%s", words_interval(result->common).text);
+        page_cell(page, style, columns[5].width, "%s",
+                  !isfinite(last) ? "-" : (capacity ? words_count : words_gain)(last).text);
+        page_cell(page, style, -8, "%s",
+                  result_is_indirect(result) ? "queueing" : verdicts[result->verdict].note);
+        page_end_line(page);
+    }
+}
+
+static void write_table(struct page *page, const struct analysis *analysis, const GPtrArray *results,
+                        size_t max_rows)
+{
+    if (is_of_service(results)) {
+        write_service_table(page, analysis, results, max_rows);
+        return;
+    }
     if (is_open(results)) {
         write_savings(page, results, max_rows);
         return;
@@ -190,7 +239,12 @@ static void write_legend(struct page *page, const GPtrArray *results, size_t max
         interpolated |= ((const struct result *)results->pdata[i])->interpolated;
     if (is_open(results))
         return;
-    if (any_forecast(results))
+    if (is_of_service(results))
+        page_paragraph(
+            page, STYLE_DIM, "    ",
+            "Own: the part of the latency that is spent there. A gain includes what shorter queues "
+            "bring, and \"queueing\" marks one that is mostly that.");
+    else if (any_forecast(results))
         page_paragraph(page, STYLE_DIM, "    ",
                        "%sA forecast comes from replaying a recording, and is confirmed if trials agree.%s%s",
                        any_tail(results) ? "" : "Curve: the gain at 20%, 40% ... faster; ▾ is a loss. ",
@@ -264,7 +318,7 @@ static void write_waits(struct page *page, const struct analysis *analysis, cons
 {
     for (size_t i = 0, found = 0; i < MIN(results->len, max_rows) && !is_open(results); i++) {
         const struct result *result = results->pdata[i];
-        g_autofree char *remark = remarks_wait(analysis, result);
+        g_autofree char *remark = remarks_wait(analysis, result) ?: remarks_repeated_call(analysis, result);
         if (remark && found++ == 0)
             page_heading(page, "What the waits are for");
         if (remark)
@@ -315,7 +369,7 @@ static void write_limits(struct page *page, const struct analysis *analysis,
     for (size_t i = 0; i < MIN(rows->len, max_rows); i++)
         page_paragraph(page, STYLE_PLAIN, "  ", "%s", (char *)rows->pdata[i]);
     page_more(page, rows->len, max_rows);
-    g_autofree char *cpus = analysis->forecaster ? remarks_cpus(analysis, point) : NULL;
+    g_autofree char *cpus = analysis->forecaster && !point->endpoint ? remarks_cpus(analysis, point) : NULL;
     if (!cpus)
         return;
     page_heading(page, "More CPUs");
@@ -340,13 +394,18 @@ static GPtrArray *results_for(const GPtrArray *all, const struct profile_point *
     return results;
 }
 
-void text_ranking(struct page *page, const struct analysis *analysis, const struct profile_point *point,
-                  size_t max_rows)
+void text_ranking_table(struct page *page, const struct analysis *analysis, const struct profile_point *point,
+                        size_t max_rows)
 {
     g_autoptr(GPtrArray) results = results_for(analysis->results, point);
-    g_autoptr(GPtrArray) trees = results_for(analysis->trees, point);
-    g_autofree char *answer = remarks_answer(analysis, point);
-    page_paragraph(page, STYLE_BOLD, "", "%s", answer);
+    if (results->len)
+        write_table(page, analysis, results, max_rows);
+}
+
+void text_ranking_rows(struct page *page, const struct analysis *analysis, const struct profile_point *point,
+                       size_t max_rows)
+{
+    g_autoptr(GPtrArray) results = results_for(analysis->results, point);
     if (results->len == 0)
         return;
     write_pointer_to_warnings(page, analysis->profile);
@@ -354,18 +413,43 @@ void text_ranking(struct page *page, const struct analysis *analysis, const stru
     g_autofree char *caption = words_caption(analysis, results->pdata[0]);
     page_paragraph(page, STYLE_PLAIN, "", "%s", caption);
     page_end_line(page);
-    write_table(page, results, max_rows);
+    write_table(page, analysis, results, max_rows);
     write_legend(page, results, max_rows);
     write_waits(page, analysis, results, max_rows);
     write_findings(page, results);
-    write_limits(page, analysis, point, max_rows == SIZE_MAX ? max_rows : LEADING_LOCKS);
-    size_t max_trees = max_rows == SIZE_MAX ? max_rows : LEADING_TREES;
+}
+
+void text_ranking_rest(struct page *page, const struct analysis *analysis, const struct profile_point *point,
+                       size_t max_rows)
+{
+    g_autoptr(GPtrArray) results = results_for(analysis->results, point);
+    g_autoptr(GPtrArray) trees = results_for(analysis->trees, point);
+    bool all = max_rows == SIZE_MAX;
+    if (results->len == 0)
+        return;
+    write_limits(page, analysis, point, all ? max_rows : LEADING_LOCKS);
+    for (guint i = trees->len; !all && i-- > 0;) {
+        const struct result *tree = trees->pdata[i];
+        if (tree->subject->wraps || tree->subject->overlaps ||
+            (tree->verdict == VERDICT_NO_GAIN && !tree->open_load))
+            g_ptr_array_remove_index(trees, i);
+    }
+    size_t max_trees = all ? max_rows : MIN(max_rows / 2, LEADING_TREES);
     if (trees->len) {
         page_heading(page, "Functions with all that they call (these overlap)");
-        write_table(page, trees, max_trees);
+        write_table(page, analysis, trees, max_trees);
     }
     g_ptr_array_set_size(results, (gint)MIN(results->len, max_rows));
     for (size_t i = 0; i < MIN(trees->len, max_trees); i++)
         g_ptr_array_add(results, trees->pdata[i]);
     write_nameless(page, analysis, results);
+}
+
+void text_ranking(struct page *page, const struct analysis *analysis, const struct profile_point *point,
+                  size_t max_rows)
+{
+    g_autofree char *answer = remarks_answer(analysis, point);
+    page_paragraph(page, STYLE_BOLD, "", "%s", answer);
+    text_ranking_rows(page, analysis, point, max_rows);
+    text_ranking_rest(page, analysis, point, max_rows);
 }

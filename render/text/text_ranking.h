@@ -7,3 +7,12 @@
 /* The answer, the ranking and the findings for one progress point. */
 void text_ranking(struct page *page, const struct analysis *analysis, const struct profile_point *point,
                   size_t max_rows);
+
+/* Its parts, for a report that puts others between them: the table with all that explains it, the table
+ * alone, and the locks, trees and nameless functions. */
+void text_ranking_rows(struct page *page, const struct analysis *analysis, const struct profile_point *point,
+                       size_t max_rows);
+void text_ranking_table(struct page *page, const struct analysis *analysis, const struct profile_point *point,
+                        size_t max_rows);
+void text_ranking_rest(struct page *page, const struct analysis *analysis, const struct profile_point *point,
+                       size_t max_rows);

@@ -277,7 +277,7 @@ Test(plan, finds_what_must_change_on_both_threads)
 
     struct plan hopeless = plan_find(forecaster, profile->points.rows->pdata[0], 70, 50);
     cr_expect(!hopeless.reached && hopeless.steps->len > 5);
-    cr_expect_float_eq(hopeless.most.gain, 50, 1);
+    cr_expect_float_eq(hopeless.most.gain.gain, 50, 1);
     g_array_unref(hopeless.steps);
 }
 
