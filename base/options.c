@@ -105,6 +105,14 @@ static int read_mode(const char *name, struct options *options, struct error *er
     return 0;
 }
 
+static int read_endpoints(const char *name, struct options *options, struct error *error)
+{
+    options->plain_endpoints = g_str_equal(name, "plain");
+    if (!options->plain_endpoints && !g_str_equal(name, "named"))
+        return error_set(error, -EINVAL, "endpoints are named or plain, not '%s'", name);
+    return 0;
+}
+
 int options_parse_method(const char *name, enum method *method, struct error *error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(methods); i++)
@@ -144,16 +152,16 @@ static int check_limits(const struct options *options, struct error *error)
 
 static int read_scalars(json_t *json, struct options *options, struct error *error)
 {
-    const char *mode = "function", *method = methods[options->method];
+    const char *mode = "function", *method = methods[options->method], *endpoints = "named";
     json_int_t duration_ns = options->duration_ns;
     int until_sure = 0, end_to_end = 0, gpu_debug = 0;
     json_t *speedups = NULL;
     json_error_t problem;
     /* Strictly: a filter or a bound that this version ignored would do what the user ruled out. */
-    if (json_unpack_ex(json, &problem, JSON_STRICT, "{s?s s?s s?I s?F s?b s?b s?b s?o}", "mode", &mode,
+    if (json_unpack_ex(json, &problem, JSON_STRICT, "{s?s s?s s?I s?F s?b s?b s?b s?o s?s}", "mode", &mode,
                        "method", &method, "duration_ns", &duration_ns, "max_slowdown_pct",
                        &options->max_slowdown_pct, "until_sure", &until_sure, "end_to_end", &end_to_end,
-                       "gpu_debug", &gpu_debug, "speedups", &speedups) < 0)
+                       "gpu_debug", &gpu_debug, "speedups", &speedups, "endpoints", &endpoints) < 0)
         return error_set(error, -EINVAL, "the options are malformed: %s", problem.text);
     options->duration_ns = duration_ns;
     options->until_sure = until_sure;
@@ -161,7 +169,7 @@ static int read_scalars(json_t *json, struct options *options, struct error *err
     options->gpu_debug = gpu_debug;
     if (speedups && read_speedups(speedups, options, error) < 0)
         return -EINVAL;
-    return read_mode(mode, options, error) ?: options_parse_method(method, &options->method, error);
+    return read_mode(mode, options, error) ?: read_endpoints(endpoints, options, error) ?: options_parse_method(method, &options->method, error);
 }
 
 int options_from_json(const json_t *json, struct options *options, struct error *error)
@@ -188,11 +196,12 @@ json_t *options_to_json(const struct options *options)
     json_t *speedups = json_array();
     for (size_t i = 0; i < options->speedup_count; i++)
         json_array_append_new(speedups, json_integer(options->speedups[i]));
-    json_t *json = json_pack(
-        "{ss ss so sI sf sb sb sb}", "mode", options->mode == MODE_LINE ? "line" : "function", "method",
-        methods[options->method], "speedups", speedups, "duration_ns", (json_int_t)options->duration_ns,
-        "max_slowdown_pct", options->max_slowdown_pct, "until_sure", options->until_sure, "end_to_end",
-        options->end_to_end, "gpu_debug", options->gpu_debug);
+    json_t *json =
+        json_pack("{ss ss so sI sf sb sb sb ss}", "mode", options->mode == MODE_LINE ? "line" : "function",
+                  "method", methods[options->method], "speedups", speedups, "duration_ns",
+                  (json_int_t)options->duration_ns, "max_slowdown_pct", options->max_slowdown_pct,
+                  "until_sure", options->until_sure, "end_to_end", options->end_to_end, "gpu_debug",
+                  options->gpu_debug, "endpoints", options->plain_endpoints ? "plain" : "named");
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         json_object_set_new(json, lists[i].key, json_from_strv(*list_in(options, &lists[i])));
     return json;

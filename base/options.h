@@ -38,6 +38,7 @@ struct options {
     size_t speedup_count;                    /* 0: the planner's choice */
     int64_t duration_ns;
     double max_slowdown_pct; /* 100: no bound */
+    bool plain_endpoints;    /* no byte of any message is read */
     bool until_sure;         /* end as soon as the leader is certain */
     bool gpu_debug;          /* attach amd-dbgapi, and sample waves between trials */
     bool end_to_end;         /* each progress event ends one run of a repeated command */

@@ -1,14 +1,28 @@
 /* Tells a wake-up by the running task from one by an interrupt that happened to land on it. */
 #pragma once
 
-#include "bpf/state.h"
+#include "bpf/track.h"
+
+/* No switch shows the time that a device's interrupts take of an idle CPU. */
+static __always_inline void interrupt_time(struct cpu_state *cpu, __u8 before)
+{
+    bool was = before & (IN_HARDIRQ | IN_SOFTIRQ), is = cpu->interrupt & (IN_HARDIRQ | IN_SOFTIRQ);
+    if (was == is || !recorder.recording || bpf_get_current_task_btf()->pid)
+        return;
+    __s64 now_ns = now();
+    if (was && cpu->interrupted_ns >= recorder.opened_ns)
+        cpu->idle_work_ns += now_ns - cpu->interrupted_ns;
+    cpu->interrupted_ns = is ? now_ns : 0;
+}
 
 static __always_inline int interrupt_mark(__u8 set, __u8 clear)
 {
     struct cpu_state *cpu = cpu_here();
     if (!cpu)
         return 0;
-    cpu->interrupt = (cpu->interrupt | set) & ~clear;
+    __u8 before = cpu->interrupt;
+    cpu->interrupt = (before | set) & ~clear;
+    interrupt_time(cpu, before);
     if (cpu->ready_in & clear)
         cpu->ready_socket = 0;
     /* The next softirq is a card's, though the sender's packet went to another CPU. */
@@ -64,7 +78,7 @@ int on_softirq_entry(const __u64 *arguments)
     if (vector == NET_RX_SOFTIRQ && cpu->loopback)
         cpu->loopback = false;
     else
-        cpu->interrupt |= vector == TIMER_SOFTIRQ ? IN_TIMER_SOFTIRQ : IN_SOFTIRQ;
+        interrupt_mark(vector == TIMER_SOFTIRQ ? IN_TIMER_SOFTIRQ : IN_SOFTIRQ, 0);
     return 0;
 }
 

@@ -4,66 +4,9 @@
 #include "bpf/debugger.h"
 #include "bpf/interrupts.h"
 #include "bpf/meter.h"
-#include "bpf/sampler.h"
-#include "bpf/sleeps.h"
-#include "bpf/track.h"
+#include "bpf/stacks.h"
 
-#define SLEEP_WALK_GAP_NS 1000000   /* a CPU walks any sleeper's stack this often */
-#define SLEEP_WALK_BURST 16         /* in the mean */
-#define PLACE_WALK_GAP_NS 20000000  /* and each place's at least this often */
 #define MANAGED_WALK_MOST_NS 200000 /* beyond this, the hypervisor got in between */
-
-__s64 place_walked_ns[PLACE_SLOTS];
-
-/* Returns false for a thread whose code may not be shown. */
-static __always_inline bool stack_report(struct task_struct *task, __s64 now_ns, __u32 place, bool in_kernel,
-                                         bool blocked)
-{
-    struct walk *walk = walk_here();
-    struct thread *thread = thread_of(task, THREAD_RUNNING);
-    struct process_entry *process = thread ? process_of(task) : NULL;
-    if (!walk || !process || (control.recheck_exec && task_in_exec(task)))
-        return false;
-    __u32 space = process->space;
-    notice_new_code(process, task);
-    if (syscall_point_count && task_is_32_bit(task))
-        seen_32_bit = true;
-    selection_decide(thread, task, bpf_map_lookup_elem(&spaces, &space));
-    selection_by_name(thread, task);
-    walk->space = space;
-    gpu_note_sample(thread, walk, user_regs(task));
-    if (!thread->candidate || !thread_sampled(thread))
-        return false;
-    walk->sample.in_probe = false;
-    walk->after_probe = now_ns - thread->progress_ns < control.probe_cost_ns + control.sample_cost_ns;
-    walk->sample.time_ns = now_ns;
-    walk->sample.place = place;
-    walk_stack(walk, user_regs(task), space, (union trial_word){0});
-    if (place)
-        sleep_describe(blocked);
-    sample_emit(walk, task, in_kernel);
-    walk->sample.place = 0; /* the trials' sampler shares the walk */
-    return true;
-}
-
-/* Returns the sleep's key, by which the worker finds its stack. */
-static __always_inline __u32 sleeper_report(struct track_head *head, struct task_struct *task, __u32 place,
-                                            enum stop stop, __s64 now_ns)
-{
-    __u64 sp = REGS_SP(user_regs(task));
-    __u32 key = sleep_key(place, sp, REGS_LINK(user_regs(task)));
-    __s64 *walked_ns = &place_walked_ns[key / 2 % PLACE_SLOTS];
-    if ((now_ns - head->walked_ns < SLEEP_WALK_GAP_NS || walk_is_dear(now_ns)) &&
-        now_ns - *walked_ns < PLACE_WALK_GAP_NS)
-        return key;
-    __s64 earliest_ns = now_ns - (__s64)SLEEP_WALK_BURST * SLEEP_WALK_GAP_NS;
-    __s64 paid_ns = (head->walked_ns > earliest_ns ? head->walked_ns : earliest_ns) + SLEEP_WALK_GAP_NS;
-    head->walked_ns = paid_ns < now_ns ? paid_ns : now_ns;
-    *walked_ns = now_ns;
-    if (stack_report(task, now_ns, key, true, stop == STOP_BLOCKED) && key == place)
-        callers_learn(place, sp);
-    return key;
-}
 
 static __always_inline enum stop stop_of(const struct task_struct *task, bool preempted, __u32 state)
 {
@@ -84,6 +27,20 @@ static __always_inline enum standing standing_at_switch(const struct task_struct
     return !standing && may_be_member(task) && bpf_map_lookup_elem(&threads, &tid) ? STANDING_PEER : standing;
 }
 
+static __always_inline bool is_other(const struct task_struct *task, enum standing standing)
+{
+    return !standing && task_tid(task) && !task_is_ours(task);
+}
+
+/* Adds up the CPU's time that goes neither to the recorded threads nor to the profiler. */
+static __always_inline void others_count(struct track_head *head, bool ran, bool runs, __s64 now_ns)
+{
+    __s64 since_ns = head->counted_ns > recorder.opened_ns ? head->counted_ns : recorder.opened_ns;
+    head->others_ns += ran ? now_ns - since_ns : 0;
+    head->counted_ns = now_ns;
+    head->other_runs = runs;
+}
+
 static __always_inline int note_switch(const __u64 *arguments)
 {
     struct task_struct *from = (struct task_struct *)arguments[1], *to = (struct task_struct *)arguments[2];
@@ -97,7 +54,7 @@ static __always_inline int note_switch(const __u64 *arguments)
     if (may_be_member(from))
         debugger_notice(from);
     enum standing leaving = standing_at_switch(from), arriving = standing_at_switch(to);
-    if (!leaving && !arriving)
+    if (!leaving && !arriving && !head)
         return 0;
     __s64 now_ns = now();
     __u32 tid = task_tid(from);
@@ -106,6 +63,8 @@ static __always_inline int note_switch(const __u64 *arguments)
         bpf_map_delete_elem(&threads, &tid);
     if (!head)
         return 0;
+    head->walks_caller = false;
+    others_count(head, is_other(from, leaving), is_other(to, arriving), now_ns);
     if (leaving) {
         __u32 place = stop == STOP_ASLEEP || stop == STOP_BLOCKED ? place_of(from) : 0;
         __u32 key = place && leaving == STANDING_MEMBER ? sleeper_report(head, from, place, stop, now_ns) : 0;
@@ -197,13 +156,18 @@ int record_sample(struct bpf_perf_event_data *context)
     if (!head || !cpu)
         return 0;
     __s64 now_ns = cpu->ticked_ns = now();
-    if (!standing_of(task))
+    enum standing standing = standing_of(task);
+    /* An outsider may keep its CPU for a whole slice. */
+    if (recorder.recording && is_other(task, standing))
+        others_count(head, true, true, now_ns);
+    if (!standing || head->walks_caller)
         return 0;
-    if (stack_report(task, now_ns, 0, address_in_kernel(SAMPLE_IP(context)), false)) {
+    struct walk *walk = stack_walk(task, now_ns);
+    if (walk) {
+        sample_emit(walk, task, address_in_kernel(SAMPLE_IP(context)));
         cpu->counts.samples++;
         cpu->counts.sampled_ns += control.period_ns;
-        const struct walk *walk = walk_here();
-        if (walk && (walk->walker || walk->deep_ns))
+        if (walk->walker || walk->deep_ns)
             head->managed_ns +=
                 min_s64(now() - now_ns, MANAGED_WALK_MOST_NS + (walk->deep_ns ? WALK_MOST_NS : 0));
     } else if (recorder.recording) {

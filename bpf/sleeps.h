@@ -160,19 +160,27 @@ static __always_inline bool syscall_polls(__u64 number)
 }
 
 /* Of the running thread. It goes after the frames of the CPU's walk. */
+static __always_inline struct sleep_cause *cause_begin(struct task_struct *task)
+{
+    struct walk *walk = walk_here();
+    if (!walk)
+        return NULL;
+    __u64 depth = walk->sample.depth;
+    if (depth > SAMPLE_MAX_WORDS)
+        return NULL;
+    struct sleep_cause *cause = (struct sleep_cause *)(walk->sample.frames + depth);
+    __builtin_memset(cause, 0, sizeof(*cause));
+    cause->syscall = task_syscall(task);
+    return cause;
+}
+
 __noinline int sleep_describe(bool blocked)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    struct walk *walk = walk_here();
-    if (!walk)
+    struct sleep_cause *cause = cause_begin(task);
+    if (!cause)
         return 0;
-    __u64 depth = walk->sample.depth;
-    if (depth > SAMPLE_MAX_WORDS)
-        return 0;
-    struct sleep_cause *cause = (struct sleep_cause *)(walk->sample.frames + depth);
     const struct pt_regs *regs = user_regs(task);
-    __builtin_memset(cause, 0, sizeof(*cause));
-    cause->syscall = task_syscall(task);
     cause->arguments[0] = REGS_ARG1(regs);
     cause->arguments[1] = REGS_ARG2(regs);
     cause->has_third_argument = REGS_ARG3(regs) != 0;

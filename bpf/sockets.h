@@ -2,17 +2,21 @@
  * depends on it all the same. */
 #pragma once
 
+#include "bpf/bytes.h"
 #include "bpf/meter.h"
+#include "bpf/stacks.h"
 #include "bpf/unread.h"
 
 #define RECEIVE_PEEK 2        /* MSG_PEEK */
+#define RECEIVE_DISCARD 0x20  /* MSG_TRUNC */
 #define RECEIVE_ERRORS 0x2000 /* MSG_ERRQUEUE */
 #define SOCKET_STREAM 1
 #define SOCKET_SEQPACKET 5
 
-static __always_inline bool runs_recorded(const struct cpu_state *cpu)
+static __always_inline enum standing standing_here(void)
 {
-    return !cpu->interrupt && standing_of(bpf_get_current_task_btf());
+    const struct cpu_state *cpu = cpu_here();
+    return cpu && !cpu->interrupt ? standing_of(bpf_get_current_task_btf()) : STANDING_OUTSIDER;
 }
 
 static __noinline void socket_describe(struct socket_state *state, struct sock *sock)
@@ -23,6 +27,8 @@ static __noinline void socket_describe(struct socket_state *state, struct sock *
                                    .tcp = bpf_skc_to_tcp_sock(sock) != NULL};
     cause_of_socket(&record.ends, sock);
     state->accepted = record.ends.accepted;
+    state->carries_requests =
+        record.stream && (record.ends.peer_port || record.ends.socket_path[0] || record.ends.socket_path[1]);
     if (emit(&record,
              record.ends.family == FAMILY_UNIX ? sizeof(record)
                                                : __builtin_offsetof(struct socket_record, ends.socket_path),
@@ -48,7 +54,7 @@ static __always_inline int note_delivery(struct sock *sock)
         return 0;
     const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(sock);
     /* What comes while a thread uses the socket is put aside, and delivered by that thread. */
-    if (runs_recorded(cpu) && !(tcp && sock->sk_lock.owned)) {
+    if (standing_here() && !(tcp && sock->sk_lock.owned)) {
         unread_add(state, sock, tcp, 0);
         track_note(head, bpf_get_current_task_btf(), EVENT_DELIVER, state->cookie, 0);
         return 0;
@@ -59,31 +65,50 @@ static __always_inline int note_delivery(struct sock *sock)
     return 0;
 }
 
+static __always_inline void transfer_write(struct track_head *head, struct socket_state *state,
+                                           struct event transfer, bool readable)
+{
+    bool request = state->accepted == (transfer.type == EVENT_RECEIVE);
+    if (readable && recorder.reads_bytes && state->carries_requests && (request || state->framed) &&
+        transfer.length)
+        state->framed |= bytes_note(head, transfer);
+    track_write(head, transfer);
+}
+
 static __always_inline int note_sent(struct sock *sock, __u32 length)
 {
     struct track_head *head = hook_enter();
-    const struct cpu_state *cpu = cpu_here();
-    const struct socket_state *state = head && cpu && runs_recorded(cpu) ? socket_used(sock) : NULL;
+    enum standing standing = head ? standing_here() : STANDING_OUTSIDER;
+    struct socket_state *state = standing ? socket_used(sock) : NULL;
     if (!state)
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
     const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(sock);
-    track_write(head, (struct event){now(), task_tid(task), state->cookie, place_of(task), EVENT_SENT,
-                                     .offset = tcp ? tcp->write_seq - length : 0, .length = length});
+    struct event sent = {now(),           task_tid(task), state->cookie,
+                         place_of(task),  EVENT_SENT,     .offset = tcp ? tcp->write_seq - length : 0,
+                         .length = length};
+    transfer_write(head, state, sent, standing == STANDING_MEMBER);
+    if (standing == STANDING_MEMBER && state->carries_requests && !state->accepted)
+        caller_report(head, task, sock, sent);
     return 0;
 }
 
-/* A splice tells no length. It is 0 then, unless the slice has seen where the unread data began. */
-static __always_inline int note_receipt(struct sock *sock, __u32 length, bool spliced)
+enum taking {
+    TAKEN_COPIED,
+    TAKEN_DISCARDED,
+    TAKEN_SPLICED, /* its length is then 0, unless the slice has seen where the unread data began */
+};
+
+static __always_inline int note_receipt(struct sock *sock, __u32 length, enum taking taking)
 {
     struct track_head *head = hook_enter();
-    const struct cpu_state *cpu = cpu_here();
-    struct socket_state *state = head && cpu && runs_recorded(cpu) ? socket_used(sock) : NULL;
+    enum standing standing = head ? standing_here() : STANDING_OUTSIDER;
+    struct socket_state *state = standing ? socket_used(sock) : NULL;
     if (!state)
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
     const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(sock);
-    bool first = unread_begins(state, tcp);
+    bool first = unread_begins(state, tcp), spliced = taking == TAKEN_SPLICED;
     __u32 end = tcp ? read_end(sock, tcp) : 0, tid = task_tid(task);
     length = spliced && !first ? end - state->read_seq : length;
     __u32 offset = tcp ? end - length : 0;
@@ -93,8 +118,10 @@ static __always_inline int note_receipt(struct sock *sock, __u32 length, bool sp
     enum receipt receipt = !length && !spliced ? RECEIPT_END
                            : state->accepted   ? RECEIPT_ACCEPTED
                                                : RECEIPT_OTHER;
-    track_write(head, (struct event){now(), tid, state->cookie, place_of(task), EVENT_RECEIVE, receipt,
-                                     .offset = offset, .length = length});
+    transfer_write(head, state,
+                   (struct event){now(), tid, state->cookie, place_of(task), EVENT_RECEIVE, receipt,
+                                  .offset = offset, .length = length},
+                   standing == STANDING_MEMBER && taking == TAKEN_COPIED);
     return 0;
 }
 
@@ -115,8 +142,9 @@ SEC("tp_btf/sock_recv_length")
 int record_receipt(const __u64 *arguments)
 {
     int length = (int)arguments[1];
+    enum taking taking = arguments[2] & RECEIVE_DISCARD ? TAKEN_DISCARDED : TAKEN_COPIED;
     return length >= 0 && !(arguments[2] & (RECEIVE_PEEK | RECEIVE_ERRORS))
-               ? METERED(note_receipt((struct sock *)arguments[0], length, false))
+               ? METERED(note_receipt((struct sock *)arguments[0], length, taking))
                : 0;
 }
 
@@ -126,5 +154,5 @@ int record_splice(const __u64 *arguments)
 {
     const struct cpu_state *cpu = cpu_here();
     bool splices = cpu && !cpu->interrupt && task_syscall(bpf_get_current_task_btf()) == __NR_splice;
-    return splices ? METERED(note_receipt((struct sock *)arguments[0], 0, true)) : 0;
+    return splices ? METERED(note_receipt((struct sock *)arguments[0], 0, TAKEN_SPLICED)) : 0;
 }

@@ -94,9 +94,12 @@ static __always_inline bool may_be_member(const struct task_struct *task)
 static __always_inline bool task_is_ours(const struct task_struct *task)
 {
     static const char ours[] = "causald";
-    char name[sizeof(ours)] = {0};
-    BPF_CORE_READ_STR_INTO(&name, task, group_leader, comm);
-    return bpf_strncmp(name, sizeof(name), ours) == 0;
+    const char *name = task->group_leader->comm;
+    char differences = 0;
+#pragma unroll
+    for (__u32 i = 0; i < sizeof(ours) - 1; i++)
+        differences |= name[i] ^ ours[i];
+    return !differences;
 }
 
 static __always_inline struct process_entry *process_of(const struct task_struct *task)

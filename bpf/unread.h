@@ -26,6 +26,8 @@ struct socket_state {
     __u32 recording;          /* whose worker has been told of the socket */
     __u32 cookie;
     bool accepted;
+    bool carries_requests; /* it is a stream, and not the end of a pair */
+    bool framed;           /* its replies have to be read too, to find their streams */
 };
 
 struct {

@@ -5,7 +5,7 @@
 #include "bpf/languages/languages.h"
 #include "model/spin.h"
 
-MAP(chunks, BPF_MAP_TYPE_HASH, 65536, struct chunk_key, struct chunk, BPF_F_NO_PREALLOC);
+MAP(chunks, BPF_MAP_TYPE_HASH, 65536, struct chunk_key, struct table_chunk, BPF_F_NO_PREALLOC);
 
 /* The searches are global functions, which the verifier checks only once, and answer in the CPU's walk. */
 __noinline int walk_find_mapping(__u64 address)
@@ -26,14 +26,14 @@ __noinline int walk_find_mapping(__u64 address)
 __noinline int walk_find_row(__u32 table, __u32 module, __u32 address)
 {
     struct chunk_key key = {.table = table, .module = module};
-    const struct chunk *chunk = bpf_map_lookup_elem(&chunks, &key);
+    const struct table_chunk *chunk = bpf_map_lookup_elem(&chunks, &key);
     struct walk *walk = walk_here();
     if (!chunk || !walk)
         return -1;
     __u32 count = chunk->count, first = 0;
     for (__u32 step = TABLE_MAX_CHUNKS / 2; step; step /= 2) {
         key.index = first + step;
-        const struct chunk *later = key.index < count ? bpf_map_lookup_elem(&chunks, &key) : NULL;
+        const struct table_chunk *later = key.index < count ? bpf_map_lookup_elem(&chunks, &key) : NULL;
         if (later && later->rows[0].address <= address) {
             chunk = later;
             first = *(volatile __u32 *)&key.index; /* opaque, or the verifier follows every path */

@@ -88,9 +88,9 @@ static bool follow_plan(struct pooling *pooling, json_t *record)
         stock->borrows = true;
         json_object_set_new(pooling->header, POOLING_BORROWED, json_true());
     }
-    if (!json_has_type(record, "slice"))
-        return true;
     bool room = stock->whole || pooling->kept < pooling->quota;
+    if (!json_has_type(record, "slice"))
+        return room || !json_has_type(record, "sockets");
     pooling->kept += json_member_number(record, "count");
     return room;
 }

@@ -51,8 +51,8 @@ struct profile_recording {
     GPtrArray *labels;       /* struct profile_label, from id 1 on */
     GPtrArray *addresses;    /* from id 1 on: as "port 80", "/run/app.sock" or "10.0.0.2:5432" */
     const char *cgroup;      /* whose quota last throttled it, or NULL */
-    double quota_cpus;
-    GHashTable *functions; /* name -> its number among the model's stacks */
+    double quota_cpus;       /* that one's; or else the tightest that holds all of the target; or 0 */
+    GHashTable *functions;   /* name -> its number among the model's stacks */
     double samples;
     size_t records, damaged, gaps; /* of slices: read, left out, and missed before one that continues */
     size_t unreadable;             /* lines among its records, any of which may have been a slice */

@@ -66,11 +66,13 @@ void sleeps_read_slice(struct profile *profile, const struct profile_run *run, c
     struct profile_recording *recording = run->recording;
     GArray *slices = recording->model->slices;
     double throttled_ns = json_number_value(json_object_get(record, "throttled_ns"));
+    double quota_cpus = json_number_value(json_object_get(record, "quota_cpus"));
+    if (quota_cpus > 0 && (throttled_ns > 0 || !recording->cgroup))
+        recording->quota_cpus = quota_cpus;
     if (!(throttled_ns > 0))
         return;
     g_array_index(slices, struct slice, slices->len - 1).throttled_ns += fmin(throttled_ns, FIELD_MAX);
     recording->cgroup = text_in(profile, record, "cgroup");
-    recording->quota_cpus = json_number_value(json_object_get(record, "quota_cpus"));
     profile_location(profile, &(struct profile_location){.name = PROFILE_QUOTA, .kind = "wait"});
 }
 

@@ -13,6 +13,7 @@ void settings_clear(struct settings *settings)
     g_strfreev(settings->latency);
     g_free(settings->mode);
     g_free(settings->method);
+    g_free(settings->endpoints);
     g_free(settings->speedups);
     g_free(settings->max_slowdown);
     g_free(settings->output);
@@ -31,6 +32,8 @@ void settings_add_options(GOptionContext *context, struct settings *settings)
         {"method", 0, 0, one, &settings->method, "Forecast, run trials, or both in turn (auto)",
          "auto|forecast|trials"},
         {"mode", 0, 0, one, &settings->mode, "Try functions (the default) or lines", "function|line"},
+        {"endpoints", 0, 0, one, &settings->endpoints, "With plain, read no byte of any message",
+         "named|plain"},
         {"only", 0, 0, list, &options->only, "Try just these", "LOCATION"},
         {"scope", 0, 0, list, &options->scope, "Try code in these binaries (the executables)", "GLOB"},
         {"include-source", 0, 0, list, &options->include_source, "Try only code from these files", "GLOB"},
@@ -116,6 +119,8 @@ int settings_to_json(struct settings *settings, json_t **json, struct error *err
     auto_json made = options_to_json(options);
     if (settings->mode)
         json_object_set_new(made, "mode", json_text(settings->mode));
+    if (settings->endpoints)
+        json_object_set_new(made, "endpoints", json_text(settings->endpoints));
     if (settings->speedups && add_speedups(settings->speedups, json_object_get(made, "speedups"), error) < 0)
         return -EINVAL;
     for (char **pair = settings->latency; pair && *pair; pair++)

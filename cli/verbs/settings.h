@@ -9,7 +9,7 @@ struct settings {
     struct options options; /* a list that was not given is NULL */
     struct target target;
     char **latency;
-    char *mode, *method, *speedups, *max_slowdown;
+    char *mode, *method, *endpoints, *speedups, *max_slowdown;
     gboolean until_sure, gpu_debug;
     char *output;
 };

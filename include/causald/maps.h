@@ -85,7 +85,8 @@ struct cpu_state {
     __s64 backoff_until_ns;
     __u32 outsiders;
 
-    __s64 timer_due_ns; /* of the timer that rang last */
+    __s64 timer_due_ns;                 /* of the timer that rang last */
+    __s64 interrupted_ns, idle_work_ns; /* see interrupt_time() */
     __u32 hook_runs;
     __u8 interrupt;     /* enum interrupt bits */
     bool loopback;      /* the running task has sent a packet to this host */
@@ -143,7 +144,7 @@ struct chunk_key {
     __u32 table, module, index;
 };
 
-struct chunk {
+struct table_chunk {
     __u32 count;                        /* of the table's chunks */
     struct unwind_row rows[CHUNK_ROWS]; /* unused ones have the highest address */
 };

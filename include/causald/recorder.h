@@ -8,12 +8,26 @@
  * a power of two of them. BPF overwrites what the worker has not read, and the worker sees that by `lap`. */
 struct track_head {
     __u64 written;
-    __u64 hook_runs;   /* for anyone on the host */
-    __u64 progress_ns; /* what progress events cost */
-    __u64 syscalls_ns; /* of the hooks' cost, that of counting system calls */
-    __u64 managed_ns;  /* what samples of managed code or deep stacks cost beyond an ordinary one */
-    __s64 walked_ns;   /* when the stack of a sleeper was last walked */
+    __u64 hook_runs;     /* for anyone on the host */
+    __u64 progress_ns;   /* what progress events cost */
+    __u64 syscalls_ns;   /* of the hooks' cost, that of counting system calls */
+    __u64 managed_ns;    /* what samples of managed code or deep stacks cost beyond an ordinary one */
+    __u64 bytes_written; /* to its ring of bytes */
+    __s64 sleeps_paid_ns, calls_paid_ns; /* until when their stacks have used up their budgets */
+    __s64 others_ns, counted_ns;         /* what outsiders have taken of the CPU, up to that time */
+    bool other_runs;
+    bool walks_caller; /* with interrupts on: a sample then yields, and a switch spoils it */
 } __attribute__((aligned(64)));
+
+#define MESSAGE_MOST_BYTES 2048
+#define TRACK_BYTES_PER_EVENT 8 /* the size of a CPU's ring of bytes, by that of its track */
+
+/* Events that never reach a profile. */
+enum {
+    TRACK_BYTES =
+        EVENT_TYPES, /* the thread's next send or receipt began with those in `offset` and `length` */
+    TRACK_STACK,     /* `object` is the path of the sleep or call whose key is `place` */
+};
 
 SHARED __u16 track_lap(__u64 position, __u32 track_bits)
 {
@@ -28,6 +42,8 @@ struct recorder_control {
     __u32 timing_tid;      /* the worker's, while it times the hooks on itself */
     __u32 event_ns;        /* what it found */
     __s64 probed_since_ns; /* when the probes on GPU runtimes were last put back */
-    bool between;          /* no hook on the scheduler is attached */
-    bool recording;        /* a slice is open */
+    __s64 opened_ns;       /* the slice */
+    bool reads_bytes;
+    bool between;   /* no hook on the scheduler is attached */
+    bool recording; /* a slice is open */
 };

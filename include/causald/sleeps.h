@@ -16,6 +16,7 @@ struct sleep_cause {
     bool accepted;           /* the socket listens, or came from one that does */
     bool deeper;             /* the file's path has more than these names */
     bool has_third_argument; /* it is not 0 */
+    bool calls;              /* no sleep, but a send that begins a call */
     __u16 mode;              /* the inode's; 0 without a file */
     __u16 family;
     __u16 own_port, peer_port;

@@ -150,6 +150,9 @@ A _POINT_ is _FUNCTION_, _FILE_:_LINE_, *usdt:*_PROVIDER_:_NAME_ or
 	60s by default, or 10s for a forecast alone. *run* lasts until the command exits, or else ends it with
 	SIGTERM after this time.
 
+*--endpoints* named|plain
+	By default, endpoints are named from the first bytes of requests. With *plain*, no byte of any message is read.
+
 *--until-sure*
 	End as soon as the best location is certain.
 

@@ -81,7 +81,7 @@ shows their state, and *causalctl report --unit* _NAME_ what they found.
 *Busiest=*_COUNT_
 	Only so many of them, by CPU time. Alone, of all services and scopes.
 
-*Progress=*, *Latency=*, *Scope=*, *ExcludeThread=*, *Mode=*
+*Progress=*, *Latency=*, *Scope=*, *ExcludeThread=*, *Mode=*, *Endpoints=*
 	As the options of *causalctl*(1).
 
 *Budget=*_PCT_%

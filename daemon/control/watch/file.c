@@ -100,10 +100,11 @@ static int read_latency(const struct key *key, const char *value, struct watch_f
                ?: json_array_append(end, json_array_get(pair, 1));
 }
 
-static int read_mode(const struct key *key, const char *value, struct watch_file *file,
+static int read_word(const struct key *key, const char *value, struct watch_file *file,
                      G_GNUC_UNUSED struct error *error)
 {
-    return json_object_set_new(file->options, key->option, json_string(*value ? value : "function"));
+    json_object_del(file->options, key->option);
+    return *value ? json_object_set_new(file->options, key->option, json_string(value)) : 0;
 }
 
 static int read_every(const struct key *key, const char *value, struct watch_file *file, struct error *error)
@@ -153,7 +154,8 @@ static const struct key keys[] = {
     {"Latency", read_latency, .option = NULL},
     {"Scope", read_list, .option = "scope"},
     {"ExcludeThread", read_list, .option = "exclude_thread"},
-    {"Mode", read_mode, .option = "mode"},
+    {"Mode", read_word, .option = "mode"},
+    {"Endpoints", read_word, .option = "endpoints"},
     {"Budget", read_budget, .option = NULL},
     {"Every", read_every, .option = NULL},
     {"Duration", read_duration, .option = "duration_ns"},

@@ -9,6 +9,7 @@
 #include <poll.h>
 
 #define USUAL_NS (10 * NS_PER_S)
+#define ENOUGH_REQUESTS 4000 /* for the p99 of an endpoint that has a quarter of them */
 #define MARKS_PATIENCE_NS (10 * NS_PER_S)
 #define PART_BEFORE_TRIALS (2.0 / 3) /* of a short experiment */
 #define ANALYST_STEP_MS 20
@@ -34,6 +35,12 @@ static bool wants_trials(const struct forecasting *forecasting)
            runtimes_leave_trials(forecasting->recorder.locations);
 }
 
+static bool lacks_requests(const struct recorder *recorder)
+{
+    const struct demand *demand = &recorder->tape.demand;
+    return !recorder->progress->count && demand->serves && demand->whole < ENOUGH_REQUESTS;
+}
+
 /* By what is known now. If no trials will follow, the recording gets all the time that the user gave. */
 static void choose_length(struct forecasting *forecasting)
 {
@@ -48,7 +55,8 @@ static void choose_length(struct forecasting *forecasting)
         length_ns = MIN(USUAL_NS, (int64_t)(PART_BEFORE_TRIALS * (double)(session->deadline_ns - start_ns)));
     else if (!session_launched(session) && options->method == METHOD_AUTO &&
              options->duration_ns == usual.duration_ns)
-        length_ns = USUAL_NS;
+        length_ns =
+            lacks_requests(&forecasting->recorder) ? MAX(now_ns() - start_ns + NS_PER_S, USUAL_NS) : USUAL_NS;
     forecasting->until_ns = start_ns + length_ns;
 }
 
@@ -113,7 +121,7 @@ int forecasting_stop(struct forecasting *forecasting, struct error *error)
             "thread, and the gains of a busy server can be far off; Linux 6.3 has them");
     if (forecasting->done && !runtimes_leave_trials(locations))
         runtimes_warn_of_no_trials(locations);
-    threads_count_cpus(&session->targets, locations->writer); /* some may have moved to isolated ones */
+    threads_cpus(&session->targets, locations->writer); /* some may have moved to isolated ones */
     locations_write_samples(locations);
     stacks_write(&locations->stacks);
     return writer_flush(locations->writer, error);

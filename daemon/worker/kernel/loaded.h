@@ -22,6 +22,7 @@ struct loaded {
     struct iovec mapped[8]; /* the maps that are shared as memory */
     unsigned mapped_count;
     const struct event *track_events;
+    const uint8_t *byte_rings;
     uint64_t *tracks_read;    /* by CPU, how many of its events */
     int *clock_fds;           /* by CPU: the samplers' perf events, which their links own, or -1 */
     uint16_t breakpoint_sets; /* how many were opened */

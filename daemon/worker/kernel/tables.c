@@ -2,7 +2,7 @@
 
 int table_load_rows(struct tracer *tracer, uint32_t table, uint32_t module, const GArray *rows)
 {
-    struct chunk chunk = {.count = MAX((rows->len + CHUNK_ROWS - 1) / CHUNK_ROWS, 1)};
+    struct table_chunk chunk = {.count = MAX((rows->len + CHUNK_ROWS - 1) / CHUNK_ROWS, 1)};
     if (chunk.count > TABLE_MAX_CHUNKS)
         return -E2BIG;
     /* The sampler starts from the first chunk, so that one goes in last. */

@@ -159,6 +159,9 @@ static void configure(struct tracer *tracer, unsigned hooks, uint32_t track_bits
     bpf->rodata->in_pid_namespace = host_in_pid_namespace();
     bpf_map__set_max_entries(bpf->maps.tracks, tracer->cpu_count << track_bits);
     bpf_map__set_max_entries(bpf->maps.track_heads, tracer->cpu_count);
+    bpf->rodata->byte_ring_size = TRACK_BYTES_PER_EVENT << track_bits;
+    bpf_map__set_max_entries(bpf->maps.byte_rings, tracer->cpu_count);
+    bpf_map__set_value_size(bpf->maps.byte_rings, bpf->rodata->byte_ring_size + 2 * MESSAGE_MOST_BYTES);
     unsigned ring_bytes = 1U << g_bit_storage((gulong)tracer->sampled_cpus * RING_BYTES_PER_CPU);
     bpf_map__set_max_entries(bpf->maps.records, MIN(ring_bytes, RING_MAX_BYTES));
     bpf_map__set_max_entries(bpf->maps.threads,
@@ -229,6 +232,7 @@ static int load(struct tracer *tracer, unsigned hooks, struct error *error)
     tracer->recorder->track_bits = track_bits;
     tracer->tracks = map_memory(tracer->loaded, bpf->maps.track_heads);
     tracer->loaded->track_events = map_memory(tracer->loaded, bpf->maps.tracks);
+    tracer->loaded->byte_rings = map_memory(tracer->loaded, bpf->maps.byte_rings);
     tracer->loaded->tracks_read = g_new0(uint64_t, tracer->cpu_count);
     tracer->control->period_ns = TRACER_PERIOD_NS;
     tracer->control->worker_pid = getpid();
@@ -236,7 +240,7 @@ static int load(struct tracer *tracer, unsigned hooks, struct error *error)
     tracer->counters = map_memory(tracer->loaded, bpf->maps.counters);
     tracer->loaded->ring = ring_buffer__new(bpf_map__fd(bpf->maps.records), deliver, tracer->loaded, NULL);
     if (!tracer->cpus || !tracer->counters || !tracer->tracks || !tracer->loaded->track_events ||
-        !tracer->loaded->ring)
+        !tracer->loaded->byte_rings || !tracer->loaded->ring)
         return explain(-errno, "map the BPF programs' memory", error);
     tracer->fd = ring_buffer__epoll_fd(tracer->loaded->ring);
     return 0;

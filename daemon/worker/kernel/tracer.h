@@ -94,8 +94,9 @@ void tracer_set_period(struct tracer *tracer, int64_t period_ns);
 /* Hands all waiting records to the owner. */
 void tracer_drain(struct tracer *tracer);
 
-/* Appends the events (struct event) that wait on the tracks, each CPU's in order. False if some were lost. */
-bool tracks_read(struct tracer *tracer, GArray *events);
+/* Appends the events (struct event) that wait on the tracks, each CPU's in order, and the bytes that any
+ * TRACK_BYTES among them then points to. False if events were lost. */
+bool tracks_read(struct tracer *tracer, GArray *events, GByteArray *bytes);
 /* Measures what an event costs, and tells BPF. HOOKS_RECORDER must be detached, and is attached afterwards.
  */
 int tracks_time(struct tracer *tracer, struct error *error);

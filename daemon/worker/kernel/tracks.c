@@ -9,7 +9,25 @@
 #define EVENTS_PER_MESSAGE 3
 #define UNTIMED_EVENT_NS 150 /* without the tracepoints on sockets, nothing can be timed alone */
 
-bool tracks_read(struct tracer *tracer, GArray *events)
+/* Those that have been written over by now are left out. */
+static void take_bytes(const struct tracer *tracer, int cpu, struct event *events, size_t count,
+                       GByteArray *bytes)
+{
+    uint32_t size = tracer->loaded->bpf->rodata->byte_ring_size;
+    const uint8_t *ring = tracer->loaded->byte_rings + (size_t)cpu * (size + 2 * MESSAGE_MOST_BYTES);
+    for (struct event *event = events; event < events + count; event++) {
+        if (event->type != TRACK_BYTES)
+            continue;
+        uint32_t position = event->offset;
+        event->offset = bytes->len;
+        g_byte_array_append(bytes, ring + position % size, event->length);
+        __atomic_thread_fence(__ATOMIC_ACQUIRE);
+        if ((uint32_t)__atomic_load_n(&tracer->tracks[cpu].bytes_written, __ATOMIC_RELAXED) - position > size)
+            event->length = 0;
+    }
+}
+
+bool tracks_read(struct tracer *tracer, GArray *events, GByteArray *bytes)
 {
     uint32_t bits = tracer->recorder->track_bits;
     uint64_t length = UINT64_C(1) << bits;
@@ -31,6 +49,9 @@ bool tracks_read(struct tracer *tracer, GArray *events)
             whole = false;
         }
         tracer->loaded->tracks_read[cpu] = at;
+        if (events->len > before)
+            take_bytes(tracer, cpu, &g_array_index(events, struct event, before), events->len - before,
+                       bytes);
     }
     return whole;
 }

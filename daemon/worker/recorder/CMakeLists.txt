@@ -1,1 +1,1 @@
-causald_module(recorder MODULES profile progress)
+causald_module(recorder MODULES labeller profile progress)

@@ -13,6 +13,7 @@
 #define RECORDER_MAX_PERIOD_NS 10000000
 #define RECORDER_MOST_SAMPLES 10000 /* a second, on all CPUs */
 #define SLICE_CYCLE_NS 600000000 /* a slice spends what this much time earns, so ten seconds give a dozen */
+#define SLICE_LONGEST_CYCLE_NS (16LL * SLICE_CYCLE_NS)
 #define SLICE_SAVINGS_NS 3000000000 /* no more is saved up, which bounds a burst */
 /* Events a second. They bound the profile's size and the report's time, also on hosts with many CPUs. */
 #define RECORDER_BRISK_EVENTS 100000
@@ -22,6 +23,7 @@
 struct allowance {
     double share; /* of a CPU that the hooks may cost */
     int64_t start_ns, at_ns;
+    int64_t cycle_ns;       /* of the grid on which slices open; 0 without one */
     double cost_ns, events; /* left to spend */
 };
 
@@ -30,6 +32,13 @@ void allowance_init(struct allowance *allowance, double share, int64_t now_ns);
 /* Brings it up to date, less what the hooks have cost the busiest CPU and recorded since the last call.
  * Returns how long it would last at that rate: 0 if it is spent, and INT64_MAX if it grows. */
 int64_t allowance_spend(struct allowance *allowance, int64_t now_ns, double cost_ns, double events);
+
+/* For a service, whose slices then open on a grid of the wall clock, and so at the same times as those of
+ * other hosts. Asks for slices `factor` times as long as the last. */
+void allowance_stretch(struct allowance *allowance, double factor);
+
+/* How long until the next slice is to open, from that time of the wall clock. `chance` is from 0 to 1. */
+int64_t allowance_rest_ns(const struct allowance *allowance, int64_t wall_ns, double chance);
 
 /* How long until there is enough for a slice. */
 int64_t allowance_wait_ns(const struct allowance *allowance);

@@ -188,6 +188,11 @@ static void read_arguments(struct cause *cause, const struct sleep_cause *sleep)
 
 struct cause cause_read(const struct sleep_cause *sleep)
 {
+    if (sleep->calls) {
+        struct cause cause = {0};
+        read_socket(&cause, sleep, USE_RECEIVE);
+        return cause;
+    }
     if (sleep->syscall == SLEEP_NO_SYSCALL)
         return sleep->blocked ? (struct cause){.call = WAIT_FAULT, .sort = "a page fault"}
                               : (struct cause){.call = WAIT_THREAD, .sort = "a signal"};

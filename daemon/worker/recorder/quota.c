@@ -41,11 +41,19 @@ static void find_cgroups(struct quota *quota, const struct targets *targets)
     g_autoptr(GHashTable) files = cgroups_stat_files(targets);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, files);
-    for (gpointer file; g_hash_table_iter_next(&iterator, &file, NULL);) {
+    size_t all = 0;
+    for (gpointer count; g_hash_table_iter_next(&iterator, NULL, &count);)
+        all = MAX(all, GPOINTER_TO_SIZE(count));
+    quota->cpus = 0;
+    g_hash_table_iter_init(&iterator, files);
+    for (gpointer file, count; g_hash_table_iter_next(&iterator, &file, &count);) {
         g_autofree char *folder = g_path_get_dirname(file);
         void *key = (char *)g_intern_string(folder);
-        if (!g_hash_table_contains(quota->throttled_ns, key) && quota_cpus(folder) > 0)
+        double cpus = quota_cpus(folder);
+        if (cpus > 0 && !g_hash_table_contains(quota->throttled_ns, key))
             g_hash_table_insert(quota->throttled_ns, key, GSIZE_TO_POINTER(throttled_ns(folder)));
+        if (cpus > 0 && GPOINTER_TO_SIZE(count) == all)
+            quota->cpus = MIN(quota->cpus ?: cpus, cpus);
     }
     quota->generation = targets->generation;
     quota->found_ns = now_ns();

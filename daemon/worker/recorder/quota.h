@@ -7,6 +7,7 @@ struct quota {
     GHashTable *throttled_ns; /* by the folder of each cgroup that has a quota: its count at the last look */
     uint64_t generation;      /* of the targets, when those were found */
     int64_t found_ns;
+    double cpus; /* the tightest that holds all of the target, or 0 */
 };
 
 struct throttling {

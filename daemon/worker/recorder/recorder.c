@@ -73,8 +73,9 @@ static void count_cpus(struct recorder *recorder)
     bool anew = age_ns < FIRST_WRITE_NS || targets->executed_ns > recorder->counted_cpus_ns;
     if (!anew && now_ns() - recorder->counted_cpus_ns < age_ns)
         return;
-    unsigned cpus = threads_count_cpus(targets, recorder->tape.writer);
-    recorder->cpus = anew && cpus ? cpus : MAX(recorder->cpus, cpus ?: 1);
+    cpu_set_t cpus = threads_cpus(targets, recorder->tape.writer);
+    if (CPU_COUNT(&cpus) > (anew ? 0 : CPU_COUNT(&recorder->cpus)))
+        recorder->cpus = cpus;
     recorder->counted_cpus_ns = now_ns();
 }
 
@@ -97,8 +98,8 @@ static void declare(struct recorder *recorder)
         json_array_append_new(points, json_pack("{si sn}", "id", WORK_POINT, "counter"));
     }
     count_cpus(recorder);
-    tape_record(&recorder->tape,
-                json_pack("{ss si so}", "type", "recording", "cpus", recorder->cpus, "points", points));
+    tape_record(&recorder->tape, json_pack("{ss si so}", "type", "recording", "cpus",
+                                           CPU_COUNT(&recorder->cpus) ?: 1, "points", points));
 }
 
 struct spent {
@@ -114,8 +115,12 @@ static struct spent take_cost(struct recorder *recorder)
     double most_ns = 0;
     for (int cpu = 0; cpu < tracer->cpu_count; cpu++) {
         const struct track_head *track = &tracer->tracks[cpu];
-        struct track_marks now = {track->hook_runs, tracer->cpus[cpu].counts.hooks_ns, track->progress_ns,
-                                  track->syscalls_ns, tracer->cpus[cpu].counts.gpu_probes_ns},
+        struct track_marks now = {track->hook_runs,
+                                  tracer->cpus[cpu].counts.hooks_ns,
+                                  track->progress_ns,
+                                  track->syscalls_ns,
+                                  tracer->cpus[cpu].counts.gpu_probes_ns,
+                                  recorder->marks[cpu].others_ns},
                            *before = &recorder->marks[cpu];
         double runs = (double)(now.hook_runs - before->hook_runs),
                syscalls_ns = (double)(now.syscalls_ns - before->syscalls_ns);
@@ -186,8 +191,9 @@ void recorder_start(struct recorder *recorder, bool hold)
                                   .start_ns = now_ns()};
     session->tracer->recorder->number++;
     tape_init(&recorder->tape, recorder->locations, hold);
-    tracks_read(session->tracer, recorder->tape.events);
-    g_array_set_size(recorder->tape.events, 0);
+    session->tracer->recorder->reads_bytes = !session->job->options.plain_endpoints;
+    tape_collect(&recorder->tape);
+    tape_discard(&recorder->tape);
     take_cost(recorder);
     recorder->cost_ns = recorder->hooks_ns = recorder->hook_runs = 0;
     allowance_init(&recorder->allowance,
@@ -218,6 +224,22 @@ void recorder_on_socket(struct recorder *recorder, const struct socket_record *r
         sockets_describe(&recorder->tape.sockets, record);
 }
 
+/* What outsiders and interrupts have taken of the target's CPUs since the last call. */
+static int64_t take_others(struct recorder *recorder, int64_t end_ns)
+{
+    const struct tracer *tracer = recorder->session->tracer;
+    int64_t sum_ns = 0;
+    for (int cpu = 0; cpu < tracer->cpu_count; cpu++) {
+        struct track_head track = tracer->tracks[cpu];
+        bool runs = recorder->open && track.other_runs && track.counted_ns >= recorder->opened_ns;
+        int64_t total_ns =
+            track.others_ns + tracer->cpus[cpu].idle_work_ns + (runs ? end_ns - track.counted_ns : 0);
+        sum_ns += CPU_ISSET(cpu, &recorder->cpus) ? total_ns - recorder->marks[cpu].others_ns : 0;
+        recorder->marks[cpu].others_ns = total_ns;
+    }
+    return recorder->open ? MAX(sum_ns, 0) : 0;
+}
+
 static void write_until(struct recorder *recorder, enum slice_use use, int64_t end_ns)
 {
     struct session *session = recorder->session;
@@ -235,7 +257,7 @@ static void write_until(struct recorder *recorder, enum slice_use use, int64_t e
     price_events(recorder);
     tape_write(tape, (struct cut){use, probed,
                                   use == SLICE_REPLAYED && probed == recorder->probed && recorder->continues,
-                                  end_ns});
+                                  end_ns, take_others(recorder, end_ns)});
     recorder->continues = use == SLICE_REPLAYED && probed == recorder->probed;
     count_cpus(recorder);
     choose_period(session);
@@ -257,7 +279,6 @@ static int slice_opens(struct recorder *recorder, struct error *error)
     costs_update_probes(recorder->session->costs);
     triggers_pause(&recorder->progress->triggers, !recorder->probed);
     recorder_probe_gpus(recorder);
-    recorder->open = true;
     recorder->continues = false;
     recorder->losses = losses(tracer);
     recorder->outages = prober_outages(recorder->session->prober).count;
@@ -266,10 +287,14 @@ static int slice_opens(struct recorder *recorder, struct error *error)
     /* The few samples since the last write are moved to the slice's start, where they would seem to cost
      * time. */
     tracer_drain(tracer);
-    g_array_set_size(recorder->tape.events, 0);
+    tape_discard(&recorder->tape);
+    take_others(recorder, 0);
     spend(recorder, take_cost(recorder), 0);
     recorder->syscalls_ns = 0;
     recorder->tape.written_ns = recorder->opened_ns = recorder->stepped_ns = now_ns();
+    recorder->open = true;
+    demand_slice_opens(&recorder->tape.demand, recorder->opened_ns);
+    tracer->recorder->opened_ns = recorder->opened_ns;
     tracer->recorder->slice++;
     __atomic_store_n(&tracer->recorder->recording, true, __ATOMIC_SEQ_CST);
     return 0;
@@ -294,7 +319,7 @@ static bool collect(struct recorder *recorder)
 {
     struct tracer *tracer = recorder->session->tracer;
     tracer_drain(tracer);
-    if (tracks_read(tracer, recorder->tape.events) && losses(tracer) == recorder->losses)
+    if (tape_collect(&recorder->tape) && losses(tracer) == recorder->losses)
         return true;
     recorder->lossy = true;
     writer_warn(
@@ -330,11 +355,15 @@ static void slice_closes(struct recorder *recorder, bool whole, bool follows)
     else
         unhook(recorder);
     whole = collect(recorder) && whole;
-    /* Slices at a fixed interval could keep step with the load. */
-    recorder->rest_until_ns =
-        end_ns + (int64_t)((double)wait_for_slice_ns(recorder) * g_random_double_range(1, 1.4));
     write_until(recorder, !whole ? SLICE_SAMPLED : hot ? SLICE_COUNTED : SLICE_REPLAYED, end_ns);
     recorder->open = false;
+    double stretch = demand_slice_closes(&recorder->tape.demand, end_ns);
+    if (recorder->tape.demand.serves && !recorder->progress->count)
+        allowance_stretch(&recorder->allowance, stretch);
+    int64_t wall_ns = g_get_real_time() * NS_PER_US - (now_ns() - end_ns);
+    double chance = g_random_double();
+    recorder->rest_until_ns = end_ns + MAX(allowance_rest_ns(&recorder->allowance, wall_ns, chance),
+                                           allowance_rest_ns(&recorder->points_allowance, wall_ns, chance));
 }
 
 /* At first, each write gives the sampler the unwind tables that it still lacks. */
@@ -348,7 +377,7 @@ static void slice_goes_on(struct recorder *recorder, int64_t until_ns)
 {
     struct tracer *tracer = recorder->session->tracer;
     int64_t before_ns = now_ns();
-    guint before = recorder->tape.events->len;
+    guint before = recorder->tape.events->len, bytes_before = recorder->tape.messages.bytes->len;
     session_wait(recorder->session, MIN(before_ns + recorder->step_ns, until_ns));
     int64_t now = now_ns();
     bool whole = collect(recorder);
@@ -359,6 +388,7 @@ static void slice_goes_on(struct recorder *recorder, int64_t until_ns)
         whole = false;
     }
     double events = recorder->tape.events->len - before;
+    double bytes = recorder->tape.messages.bytes->len - bytes_before;
     struct spent spent = take_cost(recorder);
     /* Outside a window, a burst of a few passes does not make a point hot. */
     bool window = recorder->window_ns && recorder->stepped_ns == recorder->opened_ns;
@@ -376,8 +406,9 @@ static void slice_goes_on(struct recorder *recorder, int64_t until_ns)
                      whole && (window_due || (recorder->hot && !wait_for_slice_ns(recorder))));
         return;
     }
-    /* Even if all of them came from one CPU, its track is read before it is half full. */
-    double track_ns = (double)(now - before_ns) * (1U << tracer->recorder->track_bits) / 2 / (events + 1);
+    /* Even if all of them came from one CPU, its track and its bytes are read before they are half full. */
+    double track_ns = (double)(now - before_ns) * (1U << tracer->recorder->track_bits) / 2 /
+                      (MAX(events, bytes / TRACK_BYTES_PER_EVENT) + 1);
     recorder->step_ns = MIN(MIN(3 * recorder->step_ns, LONGEST_STEP_NS),
                             MIN(MAX(lasts_ns, FIRST_STEP_NS), (int64_t)track_ns + 1));
     /* A point that has been hot may be so again at any moment. */
@@ -444,8 +475,8 @@ void recorder_stop(struct recorder *recorder, bool keep)
     tracer_drain(session->tracer);
     write_until(recorder, SLICE_SAMPLED, now_ns());
     bool whole = session_launched(session) && session->ending == END_TARGET_GONE;
-    tape_record(&recorder->tape,
-                json_pack("{ss sb si}", "type", "recorded", "whole", whole, "cpus", recorder->cpus));
+    tape_record(&recorder->tape, json_pack("{ss sb si}", "type", "recorded", "whole", whole, "cpus",
+                                           CPU_COUNT(&recorder->cpus) ?: 1));
     if (keep)
         tape_release(&recorder->tape);
     else

@@ -11,6 +11,7 @@
 /* What each CPU's track had counted when it was last read. */
 struct track_marks {
     uint64_t hook_runs, hooks_ns, progress_ns, syscalls_ns, gpu_ns;
+    int64_t others_ns; /* at the last write */
 };
 
 struct recorder {
@@ -27,7 +28,7 @@ struct recorder {
     double hooks_ns, hook_runs; /* on all CPUs */
     double event_ns;            /* their mean */
     int64_t start_ns;
-    unsigned cpus; /* that the target may use */
+    cpu_set_t cpus; /* that the target may use */
     int64_t counted_cpus_ns;
     bool timed_latency; /* some latency needs every event */
 

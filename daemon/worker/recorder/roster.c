@@ -12,6 +12,7 @@ struct entry {
     bool candidate, launcher;
     const char *name; /* interned; or NULL */
     uint32_t process;
+    bool outside;
 };
 
 struct sighting {
@@ -67,7 +68,8 @@ static struct entry outsider(struct roster *roster, pid_t pid)
 {
     bool shown = pid && job_may_profile(roster->targets->job, pid, &(struct error){0}) == 0;
     g_autofree char *name = shown ? proc_read(pid, "comm") : NULL;
-    return (struct entry){.group = group_of(roster, g_strdup_printf("%d", pid)),
+    return (struct entry){.outside = true,
+                          .group = group_of(roster, g_strdup_printf("%d", pid)),
                           .name = name ? g_intern_string(g_strchomp(name)) : NULL};
 }
 
@@ -83,7 +85,8 @@ static struct entry identify(struct roster *roster, uint32_t tid, const struct e
     g_autofree char *path = g_strdup_printf("/proc/%u/status", tid), *status = NULL;
     const char *line = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, "\nTgid:") : NULL;
     if (!line && creator)
-        return (struct entry){creator->group, creator->candidate || creator->launcher, .name = creator->name};
+        return (struct entry){creator->group, creator->candidate || creator->launcher, .name = creator->name,
+                              .outside = creator->outside};
     pid_t pid = line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
     *known_pid = (uint32_t)pid ?: *known_pid;
     const struct process *process = targets_find(roster->targets, pid);
@@ -116,6 +119,11 @@ uint32_t roster_id(struct roster *roster, uint32_t tid)
 {
     return GPOINTER_TO_UINT(g_hash_table_lookup(roster->ids, GUINT_TO_POINTER(tid)))
                ?: roster_birth(roster, tid, 0, 0);
+}
+
+bool roster_is_member(const struct roster *roster, uint32_t id)
+{
+    return !g_array_index(roster->threads, struct entry, id - 1).outside;
 }
 
 json_t *roster_record(struct roster *roster)

@@ -13,6 +13,7 @@ void sockets_init(struct sockets *sockets)
 {
     *sockets = (struct sockets){.ids = g_hash_table_new(NULL, NULL),
                                 .addresses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                                .kinds = g_byte_array_new(),
                                 .unwritten = g_array_new(false, false, sizeof(struct row))};
 }
 
@@ -20,6 +21,7 @@ void sockets_clear(struct sockets *sockets)
 {
     g_hash_table_unref(sockets->ids);
     g_hash_table_unref(sockets->addresses);
+    g_byte_array_unref(sockets->kinds);
     g_array_unref(sockets->unwritten);
     g_queue_clear(&sockets->new_addresses);
 }
@@ -41,7 +43,9 @@ static uint32_t add_row(struct sockets *sockets, uint32_t cookie, struct row row
     if (!row.id) {
         row.id = g_hash_table_size(sockets->ids) + 1;
         g_hash_table_insert(sockets->ids, GUINT_TO_POINTER(cookie), GUINT_TO_POINTER(row.id));
+        g_byte_array_set_size(sockets->kinds, row.id + 1);
     }
+    sockets->kinds->data[row.id] = row.kind;
     g_array_append_val(sockets->unwritten, row);
     return row.id;
 }

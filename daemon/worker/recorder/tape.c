@@ -2,9 +2,6 @@
 
 #include "profile/events.h"
 
-#define EVENT_SLEEP_STACK                                                                                    \
-    EVENT_TYPES /* on the tape only: `object` is the path of the sleep whose key is `place` */
-
 /* With a process's id, it stands for that process's GPU. No thread has this bit. */
 #define GPU_THREAD (1U << 31)
 
@@ -20,6 +17,8 @@ void tape_init(struct tape *tape, struct locations *locations, bool hold)
                           .held = hold ? json_array() : NULL};
     roster_init(&tape->roster, &locations->session->targets);
     sockets_init(&tape->sockets);
+    messages_init(&tape->messages, !locations->session->job->options.plain_endpoints);
+    demand_init(&tape->demand);
     paths_init(&tape->paths, locations);
     quota_take(&tape->quota, &locations->session->targets);
 }
@@ -28,6 +27,8 @@ void tape_clear(struct tape *tape)
 {
     roster_clear(&tape->roster);
     paths_clear(&tape->paths);
+    messages_clear(&tape->messages);
+    demand_clear(&tape->demand);
     quota_clear(&tape->quota);
     g_array_unref(tape->events);
     g_hash_table_unref(tape->places);
@@ -52,16 +53,25 @@ void tape_release(struct tape *tape)
     json_decref(g_steal_pointer(&tape->held));
 }
 
+bool tape_collect(struct tape *tape)
+{
+    return tracks_read(tape->session->tracer, tape->events, tape->messages.bytes);
+}
+
+void tape_discard(struct tape *tape)
+{
+    messages_keep(&tape->messages, g_array_set_size(tape->events, 0));
+}
+
 void tape_add_stack(struct tape *tape, const struct sample_record *record)
 {
     uint32_t path = paths_add(&tape->paths, record);
     if (path)
         roster_note(&tape->roster, record);
     tape->samples += path && !record->place;
-    /* A sleep's stack comes just before the sleep. */
-    struct event event = {
-        record->time_ns - (record->place != 0),           record->head.tid, path, record->place,
-        record->place ? EVENT_SLEEP_STACK : EVENT_SAMPLE, .detail = 0};
+    /* The stack of a sleep or a call comes just before it. */
+    struct event event = {record->time_ns - (record->place != 0),     record->head.tid, path, record->place,
+                          record->place ? TRACK_STACK : EVENT_SAMPLE, .detail = 0};
     g_array_append_val(tape->events, event);
 }
 
@@ -118,7 +128,7 @@ static void renumber(struct tape *tape, struct event *event)
         event->object = roster_id(&tape->roster, event->object | GPU_THREAD);
     else if (event->type == EVENT_AWAITED)
         event->object = paths_add_kernel(&tape->paths, event->object);
-    else if (event->type == EVENT_STOP)
+    else if (event->type == EVENT_STOP || event->type == EVENT_CALLER)
         event->object = GPOINTER_TO_UINT(g_hash_table_lookup(tape->sleeps, GUINT_TO_POINTER(event->object)));
     event->place = event->place ? id_in(tape->places, event->place) : 0;
 }
@@ -141,36 +151,86 @@ static json_t *slice_record(const struct tape *tape, struct cut cut, int64_t sta
                      (json_int_t)control->breakpoint_cost_ns, "count", (int)count, "events", text);
 }
 
-void tape_write(struct tape *tape, struct cut cut)
+/* Another thread's event may lie between the two. */
+static const struct event *bytes_of(const struct event *events, size_t at)
 {
-    locations_digest(tape->paths.locations);
+    for (size_t i = at; i-- > 0 && events[i].time_ns == events[at].time_ns;)
+        if (events[i].thread == events[at].thread)
+            return events[i].type == TRACK_BYTES ? &events[i] : NULL;
+    return NULL;
+}
+
+static void note_socket(struct tape *tape, const struct event *event, guint index, const struct event *bytes)
+{
+    enum socket_kind kind = sockets_kind(&tape->sockets, event->object);
+    bool transfers = event->type == EVENT_SENT || event->type == EVENT_RECEIVE;
+    if (transfers && !roster_is_member(&tape->roster, event->thread))
+        return;
+    if (transfers)
+        messages_add(&tape->messages, event, index, kind, bytes);
+    if (kind & SOCKET_IS_STREAM && kind & SOCKET_IS_ACCEPTED)
+        demand_note(&tape->demand, event);
+}
+
+/* Takes the events before the cut's end off the tape, and returns those for the profile, with its numbers. */
+static GArray *take_events(struct tape *tape, struct cut cut)
+{
     sort_by_time(&tape->events);
     struct event *events = (struct event *)(void *)tape->events->data;
-    size_t taken = 0, kept = 0;
+    GArray *kept = g_array_sized_new(false, false, sizeof(struct event), tape->events->len);
+    size_t taken = 0;
     for (; taken < tape->events->len && events[taken].time_ns < cut.end_ns; taken++) {
         turns_read(&tape->paths.turns, events + taken, tape->events->len - taken);
         struct event event = events[taken];
+        if (event.type == TRACK_STACK)
+            g_hash_table_insert(tape->sleeps, GUINT_TO_POINTER(event.place), GUINT_TO_POINTER(event.object));
+        if (event.type >= EVENT_TYPES ||
+            (cut.use == SLICE_SAMPLED && (event.type != EVENT_SAMPLE || !event.object)))
+            continue;
+        renumber(tape, &event);
+        if (event_names_socket(&event))
+            note_socket(tape, &event, kept->len, bytes_of(events, taken));
         if (event.type == EVENT_ARRIVAL && event.time_ns < tape->written_ns)
             event.length = (uint32_t)((tape->written_ns - event.time_ns) / NS_PER_US);
         event.time_ns = MAX(event.time_ns, tape->written_ns);
-        if (event.type == EVENT_SLEEP_STACK) {
-            g_hash_table_insert(tape->sleeps, GUINT_TO_POINTER(event.place), GUINT_TO_POINTER(event.object));
-        } else if (cut.use != SLICE_SAMPLED || (event.type == EVENT_SAMPLE && event.object)) {
-            renumber(tape, &event);
-            events[kept++] = event;
-        }
+        if (event.type != EVENT_CALLER || event.object)
+            g_array_append_val(kept, event);
     }
-    for (json_t *record; (record = roster_record(&tape->roster) ?: sockets_record(&tape->sockets) ?: paths_record(&tape->paths));)
+    messages_keep(&tape->messages, g_array_remove_range(tape->events, 0, taken));
+    return kept;
+}
+
+static json_t *next_table(struct tape *tape)
+{
+    return roster_record(&tape->roster) ?: sockets_record(&tape->sockets) ?: messages_record(&tape->messages) ?: paths_record(&tape->paths);
+}
+
+void tape_write(struct tape *tape, struct cut cut)
+{
+    locations_digest(tape->paths.locations);
+    if (!cut.continues && tape->messages.labeller)
+        labeller_gap(tape->messages.labeller);
+    g_autoptr(GArray) kept = take_events(tape, cut);
+    struct error error;
+    if (messages_label(&tape->messages, kept, &error) < 0)
+        writer_warn(tape->writer, "unnamed-requests",
+                    "some requests have no name, and go by their handler: %s", error.text);
+    for (json_t *record; (record = next_table(tape));)
         tape_record(tape, record);
 
+    const struct event *events = (struct event *)(void *)kept->data;
     struct throttling throttling = quota_take(&tape->quota, &tape->session->targets);
     size_t first = 0;
     do {
         struct cut part = cut;
-        size_t count = MIN(kept - first, EVENTS_PER_RECORD);
+        size_t count = MIN(kept->len - first, EVENTS_PER_RECORD);
         part.continues |= first > 0;
-        part.end_ns = first + count < kept ? events[first + count].time_ns : cut.end_ns;
+        part.end_ns = first + count < kept->len ? events[first + count].time_ns : cut.end_ns;
         json_t *record = slice_record(tape, part, tape->written_ns, count ? events + first : NULL, count);
+        if (!first && cut.others_ns)
+            json_object_set_new(record, "others_ns", json_integer(cut.others_ns));
+        if (!first && tape->quota.cpus)
+            json_object_set_new(record, "quota_cpus", json_real(tape->quota.cpus));
         if (!first && throttling.ns)
             json_object_update_new(record, json_pack("{sI so sf}", "throttled_ns", (json_int_t)throttling.ns,
                                                      "cgroup", json_text(throttling.cgroup), "quota_cpus",
@@ -178,6 +238,5 @@ void tape_write(struct tape *tape, struct cut cut)
         tape_record(tape, record);
         tape->written_ns = part.end_ns;
         first += count;
-    } while (first < kept);
-    g_array_remove_range(tape->events, 0, taken);
+    } while (first < kept->len);
 }

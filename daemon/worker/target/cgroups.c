@@ -68,8 +68,11 @@ static void add_stat_files(GHashTable *files, const char *line, pid_t pid)
     g_autofree char *folder = host_in_cgroup_namespace() ? find_folder(mount, fields[2], pid)
                                                          : g_build_filename(mount, fields[2], NULL);
     /* Up to the mount itself, which in a container is that container's cgroup. */
-    for (; g_str_has_prefix(folder, mount); *strrchr(folder, '/') = '\0')
-        g_hash_table_add(files, g_build_filename(folder, "cpu.stat", NULL));
+    for (; g_str_has_prefix(folder, mount); *strrchr(folder, '/') = '\0') {
+        char *file = g_build_filename(folder, "cpu.stat", NULL);
+        g_hash_table_insert(files, file,
+                            GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(files, file)) + 1));
+    }
 }
 
 GHashTable *cgroups_stat_files(const struct targets *targets)

@@ -68,11 +68,11 @@ static int inspect_all(struct targets *targets, struct writer *writer, cpu_set_t
     return result;
 }
 
-unsigned threads_count_cpus(struct targets *targets, struct writer *writer)
+cpu_set_t threads_cpus(struct targets *targets, struct writer *writer)
 {
     cpu_set_t used = {0};
     inspect_all(targets, writer, &used, NULL);
-    return CPU_COUNT(&used);
+    return used;
 }
 
 int threads_inspect(struct targets *targets, struct writer *writer, cpu_set_t *cpus, struct error *error)

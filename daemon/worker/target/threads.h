@@ -11,8 +11,8 @@
  * run on some. */
 int threads_inspect(struct targets *targets, struct writer *writer, cpu_set_t *cpus, struct error *error);
 
-/* How many CPUs any of its threads may run on; 0 if it is gone. Warns if some are isolated. */
-unsigned threads_count_cpus(struct targets *targets, struct writer *writer);
+/* The CPUs that any of its threads may run on; none if it is gone. Warns if some are isolated. */
+cpu_set_t threads_cpus(struct targets *targets, struct writer *writer);
 
 /* Tells BPF to leave out threads with this name, if --exclude-thread matches it. Returns whether it does. */
 bool threads_exclude(struct targets *targets, const char *name);

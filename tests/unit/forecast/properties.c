@@ -38,7 +38,8 @@ static bool equal_but_for_ticks(const GArray *decoded, const GArray *events)
         const struct event *a = &g_array_index(decoded, struct event, i),
                            *b = &g_array_index(events, struct event, i);
         if (a->time_ns > b->time_ns || a->time_ns + 32 <= b->time_ns || a->thread != b->thread ||
-            a->object != b->object || a->place != b->place || a->type != b->type || a->detail != b->detail)
+            a->object != b->object || a->place != b->place || a->type != b->type || a->detail != b->detail ||
+            a->offset != b->offset || a->length != b->length)
             return false;
     }
     return decoded->len == events->len;
@@ -49,6 +50,13 @@ static void check_codec(const struct slice *slice, GRand *chance)
     guint count = slice->events->len;
     for (guint i = 0; i < count; i += 3)
         g_array_index(slice->events, struct event, i).place = g_rand_int(chance);
+    for (guint i = 0; i < count; i++) {
+        struct event *event = &g_array_index(slice->events, struct event, i);
+        if (event->type != EVENT_SENT && event->type != EVENT_RECEIVE && event->type != EVENT_MESSAGE)
+            continue;
+        event->offset = g_rand_boolean(chance) ? g_rand_int(chance) : 0;
+        event->length = g_rand_int(chance) >> i % 32;
+    }
     g_autoptr(GArray) events = g_array_new(false, false, sizeof(struct event));
     g_autofree char *text =
         events_encode((struct event *)(void *)slice->events->data, count, slice->start_ns);

@@ -21,6 +21,6 @@ foreach(name now_ns ppoll g_usleep g_file_get_contents cpu_used_ns cpu_used_by_n
         symbols_describe symbols_unwind_rows)
     target_link_options(unit-worker PRIVATE LINKER:--wrap=${name})
 endforeach()
-add_dependencies(unit-worker ${actors} causald-symbols)
+add_dependencies(unit-worker ${actors} causald-protocols causald-symbols)
 # Where ../libexec/causald is the build tree's.
 set_target_properties(unit-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -50,7 +50,7 @@ static void look_for_tables(void)
 {
     struct process_entry process;
     static struct space_entry space;
-    static struct chunk chunk;
+    static struct table_chunk chunk;
     if (!fake.tracer || !fake.tracer->recorder->recording)
         return;
     cr_assert_eq(tracer_read(fake.tracer, MAP_PROCESSES, &fake_actor.pid, &process), 0);

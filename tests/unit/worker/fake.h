@@ -95,6 +95,8 @@ void fake_command(enum actor_command command);
 void fake_emit(const void *record, size_t size);
 /* Puts any event on the track, if a slice is open. */
 void fake_note(struct event event);
+/* Likewise, the bytes of the send or receipt that follows. */
+void fake_note_bytes(struct event transfer, const char *text);
 
 /* A new array of the profile's records of one type. */
 json_t *fake_records(const char *type);

@@ -12,7 +12,7 @@ static const struct {
 } sizes[] = {
     [MAP_PROCESSES] = {sizeof(uint32_t), sizeof(struct process_entry)},
     [MAP_SPACES] = {sizeof(uint32_t), sizeof(struct space_entry)},
-    [MAP_CHUNKS] = {sizeof(struct chunk_key), sizeof(struct chunk)},
+    [MAP_CHUNKS] = {sizeof(struct chunk_key), sizeof(struct table_chunk)},
     [MAP_PEERS] = {sizeof(uint32_t), sizeof(uint32_t)},
     [MAP_EXCLUDED_NAMES] = {COMM_SIZE, sizeof(bool)},
     [MAP_GPU_DEVICES] = {sizeof(uint32_t), sizeof(struct gpu_work)},
@@ -129,8 +129,16 @@ void tracer_drain(struct tracer *tracer G_GNUC_UNUSED)
         kernel.on_record(kernel.owner, record);
 }
 
-bool tracks_read(struct tracer *tracer G_GNUC_UNUSED, GArray *events)
+bool tracks_read(struct tracer *tracer G_GNUC_UNUSED, GArray *events, GByteArray *bytes)
 {
+    for (guint i = 0; i < kernel.events->len; i++) {
+        struct event *event = &g_array_index(kernel.events, struct event, i);
+        if (event->type == TRACK_BYTES)
+            event->offset =
+                g_byte_array_append(bytes, (const guint8 *)g_quark_to_string(event->offset), event->length)
+                    ->len -
+                event->length;
+    }
     g_array_append_vals(events, kernel.events->data, kernel.events->len);
     g_array_set_size(kernel.events, 0);
     bool whole = !kernel.track_lost;
@@ -359,6 +367,14 @@ void fake_emit(const void *record, size_t size)
     kernel.urgent |= type != RECORD_SAMPLE && type != RECORD_CALL;
 }
 
+void fake_note_bytes(struct event transfer, const char *text)
+{
+    transfer.type = TRACK_BYTES;
+    transfer.offset = g_quark_from_string(text);
+    if (kernel.recorder.reads_bytes)
+        fake_note(transfer);
+}
+
 void fake_note(struct event event)
 {
     if (kernel.recorder.recording && fake.track_overflows)
@@ -393,7 +409,7 @@ static bool in_location(uint32_t space_id, uint32_t table, uint64_t address)
     bool inside = false;
     for (size_t i = 0; space && i < SPACE_MAPPINGS && space->mappings[i].start <= address; i++) {
         const struct mapping_entry *mapping = &space->mappings[i];
-        const struct chunk *chunk =
+        const struct table_chunk *chunk =
             address < mapping->end ? find(MAP_CHUNKS, &(struct chunk_key){table, mapping->module, 0}) : NULL;
         for (size_t row = 0; chunk && row < CHUNK_ROWS && chunk->rows[row].address <= address - mapping->bias;
              row++)
