@@ -28,9 +28,12 @@ _causalctl_words() {
     --unit:*) systemctl list-units --plain --no-legend --state=running | cut -d ' ' -f 1 ;;
     --mode:*) printf '%s\n' function line ;;
     --method:*) printf '%s\n' auto forecast trials ;;
+    --endpoint:*)
+        "${COMP_WORDS[0]}" report "${COMP_WORDS[2]}" --format json | sed -n '/^  "endpoints": \[/,/^  \]/s/^      "name": "\(.*\)",$/\1/p'
+        ;;
     --format:*) "${command[@]}" --help | sed -n 's/^ *--format=\([a-z|]*\) .*/\1/p' | tr '|' '\n' ;;
     -*:*) [[ ${COMP_WORDS[COMP_CWORD]} == -* ]] || return 0 ;;&
-    *:-*) "${command[@]}" --help | sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p' ;;
+    *:-*) "${command[@]}" --help | sed -n 's/^  \(-., \)\?\(--[a-z0-9-]*\).*/\2/p' ;;
     *:status | *:stop | *:remove | *:report | *:whatif | *:plan | *:why | *:diff)
         "${COMP_WORDS[0]}" experiment list | sed '1d; s/ .*//'
         [[ ${command[1]} == experiment ]] || compgen -f -- "${COMP_WORDS[COMP_CWORD]}"

@@ -9,11 +9,11 @@ causalctl - find the code whose speedup would make a program faster
 *causalctl run* _OPTION_... *--* _COMMAND_...++
 *causalctl experiment start* _TARGET_... _OPTION_... [*--wait*]++
 *causalctl experiment* *list* | *status* _ID_ | *stop* _ID_ | *remove* _ID_...++
-*causalctl report* _ID_|_FILE_... [*--format* _FORMAT_] [*-o* _FILE_]++
+*causalctl report* _ID_|_FILE_... [*--endpoint* _NAME_] [*--format* _FORMAT_] [*-o* _FILE_]++
 *causalctl report* _ROUNDS_ [*--format* _FORMAT_] [*-o* _FILE_]++
 *causalctl watch* *list* | *save* _ROUNDS_ [*-o* _FILE_]++
-*causalctl whatif* _ID_|_FILE_... [*--faster* _LOCATION_=_PCT_]... [*--cpus* _N_] [*-o* _FILE_]++
-*causalctl plan* _ID_|_FILE_... [*--goal* _PCT_] [*--speedup* _PCT_] [*-o* _FILE_]++
+*causalctl whatif* _ID_|_FILE_... [*--faster* _LOCATION_=_PCT_]... [*--cpus* _N_] [*--load* _FACTOR_] [*--threads* _GLOB_=_N_]...++
+*causalctl plan* _ID_|_FILE_... [*--goal* _PCT_ | *--p99* _TIME_] [*--endpoint* _NAME_] [*--load* _FACTOR_] [*--speedup* _PCT_]++
 *causalctl why* _ID_|_FILE_... _LOCATION_ [*--format* _FORMAT_] [*-o* _FILE_]++
 *causalctl diff* _BEFORE_ _AFTER_++
 *causalctl top* [_TARGET_...]++
@@ -44,7 +44,9 @@ slower during them. Each verb takes *--help*, and each listing
 	Rank the locations of one or more profiles, causald's or Coz's. _FORMAT_ is
 	text, json, html, coz, pprof or folded. *--all* lists every row,
 	*--mix-builds* pools different builds, and *--source-dir* _DIR_ says where
-	the HTML report finds the source.
+	the HTML report finds the source. For a service it starts with each
+	endpoint's latency and the capacity; *--endpoint* _NAME_ gives one endpoint's
+	ranking and its slowest requests.
 
 *watch list*, *watch save*
 	List the watches of *causald*(8), or save a watched target's rounds as one
@@ -54,17 +56,22 @@ slower during them. Each verb takes *--help*, and each listing
 
 *whatif*
 	Forecast the gain of several changes together, from a saved recording. It
-	needs no root, no daemon and no target.
+	needs no root, no daemon and no target. For a service, *--load* _FACTOR_
+	multiplies the rate of requests, and *--threads* _GLOB_=_N_ gives each pool of
+	that name so many threads or workers.
 
 *plan*
 	Likewise, find the fewest changes that bring a gain of *--goal* percent, 10 by
-	default, if each is *--speedup* percent, 50 by default. *--progress* _POINT_
-	chooses whose gain counts.
+	default, or a *--p99* such as 200ms. A change makes a location *--speedup*
+	percent faster, 50 by default, or gives a pool more threads. *--endpoint*
+	_NAME_ or *--progress* _POINT_ chooses whose gain counts. *--load* _FACTOR_
+	asks at that load or, alone, for room for it.
 
 *why*
 	Likewise, show why a location gains what it does: a sentence, and a short
 	timeline of the threads with the path that limits progress. *--progress*
-	_POINT_ chooses whose path. With *--format json*, or an *-o* that ends in
+	_POINT_ chooses whose path. For a service it shows a request, of *--endpoint*
+	_NAME_. With *--format json*, or an *-o* that ends in
 	.json, it writes a trace that Perfetto opens.
 
 *diff*
