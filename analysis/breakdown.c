@@ -268,17 +268,17 @@ static void breakdown_free(void *data)
 typedef bool expense_test(const struct expense *expense, const void *wanted);
 
 /* Among those of one endpoint, or of all if that is NULL. */
-static struct call dearest_call(const struct breakdowns *breakdowns, const struct breakdown *only,
-                                expense_test *fits, const void *wanted)
+static struct call_cost dearest_call(const struct breakdowns *breakdowns, const struct breakdown *only,
+                                     expense_test *fits, const void *wanted)
 {
-    struct call best = {0};
+    struct call_cost best = {0};
     double most_ns = 0;
     ptr_array_foreach(const struct breakdown, breakdown, breakdowns->endpoints)
         for (guint i = 0; (!only || only == breakdown) && i < breakdown->expenses->len; i++) {
             const struct expense *expense = breakdown->expenses->pdata[i];
             double ns = expense->all.ns * breakdown->endpoint->per_second;
             if (ns > most_ns && fits(expense, wanted)) {
-                best = (struct call){.breakdown = breakdown, .expense = expense};
+                best = (struct call_cost){.breakdown = breakdown, .expense = expense};
                 most_ns = ns;
             }
         }
@@ -384,7 +384,7 @@ double breakdown_own_share(const struct breakdown *breakdown, const struct subje
         (waits ? 100 : breakdown_sample_share(breakdown, subject)) * ns / breakdown->endpoint->mean_ns, 100);
 }
 
-static void find_function(struct call *call)
+static void find_function(struct call_cost *call)
 {
     const struct forecaster *forecaster = call->breakdown->forecaster;
     g_autofree double *samples =
@@ -400,17 +400,17 @@ static void find_function(struct call *call)
     call->function_share = g_array_index(shares, struct portion, 0).percent;
 }
 
-struct call breakdowns_call(const struct breakdowns *breakdowns, const struct profile_point *point,
-                            const struct profile_location *location)
+struct call_cost breakdowns_call(const struct breakdowns *breakdowns, const struct profile_point *point,
+                                 const struct profile_location *location)
 {
     if (!breakdowns)
-        return (struct call){0};
+        return (struct call_cost){0};
     const struct breakdown *only = breakdown_of(breakdowns, point);
-    struct call call = g_str_equal(location->kind, "wait")
-                           ? dearest_call(breakdowns, only, is_at, location)
-                           : dearest_call(breakdowns, only, is_repeated_in, location->function);
+    struct call_cost call = g_str_equal(location->kind, "wait")
+                                ? dearest_call(breakdowns, only, is_at, location)
+                                : dearest_call(breakdowns, only, is_repeated_in, location->function);
     if (!call.expense || call.expense->longest.spending != SPENT_CALLING)
-        return (struct call){0};
+        return (struct call_cost){0};
     ptr_array_foreach(const struct expense, part, call.expense->parts)
         call.most = !call.most || part->all.ns > call.most->all.ns ? part : call.most;
     if (call.most && call.most->longest.spending == SPENT_RUNNING && call.expense->longest.path)

@@ -55,7 +55,7 @@ double breakdown_sample_share(const struct breakdown *breakdown, const struct su
 double breakdown_own_share(const struct breakdown *breakdown, const struct subject *subject);
 
 /* A call, with where the called tier spent most of its time. */
-struct call {
+struct call_cost {
     const struct breakdown *breakdown;
     const struct expense *expense; /* NULL if there is none */
     const struct expense *most;    /* of its parts; NULL if that tier was not recorded */
@@ -65,8 +65,8 @@ struct call {
 
 /* The dearest call at a wait; or, in a function, the dearest that it repeats. For a point that is no
  * endpoint's, that of whichever endpoint spends most on it. */
-struct call breakdowns_call(const struct breakdowns *breakdowns, const struct profile_point *point,
-                            const struct profile_location *location);
+struct call_cost breakdowns_call(const struct breakdowns *breakdowns, const struct profile_point *point,
+                                 const struct profile_location *location);
 
 bool expense_is_repeated(const struct expense *expense);
 /* Where it slept or made the call. All is zero if that is not known. */

@@ -73,7 +73,7 @@ char *remarks_wait(const struct analysis *analysis, const struct result *result)
     if (subject_is_quota(result->subject))
         return g_strdup_printf("is the time lost to a cgroup's CPU quota: %.1f%% of the CPU time asked for.",
                                analysis->limits.throttled);
-    struct call call = breakdowns_call(analysis->breakdowns, result->point, result->location);
+    struct call_cost call = breakdowns_call(analysis->breakdowns, result->point, result->location);
     g_autofree char *awaited = call.expense ? service_words_call(&call, result->point) : NULL;
     if (awaited)
         return g_strdup_printf("is %s.", awaited);
@@ -92,7 +92,7 @@ char *remarks_wait(const struct analysis *analysis, const struct result *result)
 
 char *remarks_repeated_call(const struct analysis *analysis, const struct result *result)
 {
-    struct call call = breakdowns_call(analysis->breakdowns, result->point, result->location);
+    struct call_cost call = breakdowns_call(analysis->breakdowns, result->point, result->location);
     g_autofree char *called = call.expense ? service_words_call(&call, result->point) : NULL;
     return called ? g_strdup_printf("makes %s.", called) : NULL;
 }
@@ -224,7 +224,7 @@ char *remarks_cpus(const struct analysis *analysis, const struct profile_point *
 
 char *remarks_about(const struct analysis *analysis, const struct result *result)
 {
-    struct call call = breakdowns_call(analysis->breakdowns, result->point, result->location);
+    struct call_cost call = breakdowns_call(analysis->breakdowns, result->point, result->location);
     g_autofree char *called = call.expense ? service_words_call(&call, result->point) : NULL;
     g_autofree char *awaited = remarks_awaited(analysis, result);
     g_autofree char *nameless = remarks_nameless(analysis, result->location);

@@ -172,7 +172,7 @@ void service_json_add(json_t *document, const struct analysis *analysis)
                                                "outside", all));
 }
 
-static json_t *call_json(const struct call *call, const struct profile_point *point)
+static json_t *call_json(const struct call_cost *call, const struct profile_point *point)
 {
     json_t *object = expense_json(call->expense, call->expense->all, NULL);
     json_object_update_new(
@@ -184,7 +184,7 @@ static json_t *call_json(const struct call *call, const struct profile_point *po
 
 void service_json_add_to_result(json_t *object, const struct analysis *analysis, const struct result *result)
 {
-    struct call call = breakdowns_call(analysis->breakdowns, result->point, result->location);
+    struct call_cost call = breakdowns_call(analysis->breakdowns, result->point, result->location);
     json_object_update_new(object, json_pack("{so sb so?}", "own_share",
                                              render_number(result->point->endpoint ? result->own_share : NAN),
                                              "indirect", result_is_indirect(result), "call",

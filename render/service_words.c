@@ -107,7 +107,7 @@ static void append_wait(GString *text, const struct service_span *span)
         g_string_append_printf(text, " in %s", tier_of(span));
 }
 
-static void append_spent(GString *text, const struct call *call)
+static void append_spent(GString *text, const struct call_cost *call)
 {
     const struct service_span *span = &call->expense->longest,
                               *most = call->most ? &call->most->longest : NULL;
@@ -141,7 +141,7 @@ static struct phrase how_often(double count)
     return often;
 }
 
-char *service_words_call(const struct call *call, const struct profile_point *point)
+char *service_words_call(const struct call_cost *call, const struct profile_point *point)
 {
     const struct expense *expense = call->expense;
     const struct profile_point *own = call->breakdown->endpoint->point;

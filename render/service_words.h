@@ -12,7 +12,7 @@ char *service_words_capacity(const struct headroom *headroom);
 
 /* As "the query at views.py:21, `SELECT …`, once a request, 32 ms, spent in heapgetpage". It names the
  * endpoint unless that is the point. */
-char *service_words_call(const struct call *call, const struct profile_point *point);
+char *service_words_call(const struct call_cost *call, const struct profile_point *point);
 
 /* For a row of a timeline, as "queued for gunicorn". `function` is what ran, or NULL. */
 char *service_words_span(const struct service_span *span, const char *function);

@@ -38,7 +38,7 @@ static char *sentence_for(const struct analysis *analysis, const struct breakdow
     } else {
         g_string_append(text, ". It brings no certain gain in capacity");
     }
-    struct call call = breakdowns_call(analysis->breakdowns, point, subject->location);
+    struct call_cost call = breakdowns_call(analysis->breakdowns, point, subject->location);
     g_autofree char *called = call.expense ? service_words_call(&call, point) : NULL;
     if (called)
         g_string_append_printf(text, ". It %s %s", subject_is_wait(subject) ? "is" : "makes", called);

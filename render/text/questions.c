@@ -237,9 +237,9 @@ void plan_text(const struct analysis *analysis, const struct plan *plan, FILE *o
         write_step(&page, columns, goal, &g_array_index(plan->steps, struct plan_step, i));
     }
     array_foreach(const struct plan_step, step, plan->steps) {
-        struct call call = step->subject
-                               ? breakdowns_call(analysis->breakdowns, goal->point, step->subject->location)
-                               : (struct call){0};
+        struct call_cost call =
+            step->subject ? breakdowns_call(analysis->breakdowns, goal->point, step->subject->location)
+                          : (struct call_cost){0};
         g_autofree char *called = call.expense ? service_words_call(&call, goal->point) : NULL;
         if (called)
             page_paragraph(&page, STYLE_PLAIN, "  ", "%s %s %s.", step->subject->location->label,
