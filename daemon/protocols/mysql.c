@@ -48,11 +48,22 @@ static struct view statement_of(struct view packet)
     return view_big(text, 0, 2) == 1 ? view_from(text, 2) : text;
 }
 
+/* It asks for protocol 4.1, and has zeros after the character set. */
+static bool is_login(struct view packet)
+{
+    static const uint8_t zeros[19];
+    struct view reserved = view_from(packet, HEAD_BYTES + 9);
+    return view_byte(packet, HEAD_BYTES + 1) & 2 && reserved.size >= sizeof(zeros) &&
+           memcmp(reserved.bytes, zeros, sizeof(zeros)) == 0;
+}
+
 /* Many protocols have a length and then a small number, so the command must be as it usually is. */
 static bool begins(struct view turn, uint8_t reply G_GNUC_UNUSED)
 {
     size_t length = view_little(turn, 0, 3);
     uint8_t command = view_byte(turn, HEAD_BYTES);
+    if (view_byte(turn, 3) == 1)
+        return is_login(turn) && HEAD_BYTES + length <= turn.length;
     bool usual = command == QUERY || command == PREPARE ? is_text(statement_of(turn))
                  : command == EXECUTE ? length >= 10 && view_little(turn, HEAD_BYTES + 6, 4) == 1
                  : command == CLOSE || command == RESET ? length == 5

@@ -112,11 +112,12 @@ static const char *take_command(struct view *unit, bool array)
     return words_find(&commands, take_word(unit, array));
 }
 
-/* Any line of text could pass for an inline command, but for the reply. */
+/* Any line of text could pass for an inline command, but for the reply, if that is known. */
 static bool begins(struct view turn, uint8_t reply)
 {
     bool array = turn.bytes[0] == '*';
-    return take_command(&turn, array) && (array || (reply && strchr("+-:$*", reply)));
+    bool usual = g_ascii_isupper(turn.bytes[0]) && view_byte(turn, view_find(turn, '\n') - 1) == '\r';
+    return take_command(&turn, array) && (array || (reply ? strchr("+-:$*", reply) != NULL : usual));
 }
 
 static struct unit read_command(struct talk *talk, struct view unit)

@@ -52,3 +52,6 @@ file(GLOB node_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJEC
 causald_fuzzer(node SOURCES ${node_sources} tests/unit/node/made_heap.c MODULES languages)
 file(GLOB jit_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/daemon/languages/jit/*.c)
 causald_fuzzer(jit SOURCES ${jit_sources} daemon/languages/node/scripts.c MODULES languages)
+
+file(GLOB protocols_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/daemon/protocols/*.c)
+causald_fuzzer(protocols SOURCES ${protocols_sources} tests/unit/protocols/traffic.c MODULES route_words)
