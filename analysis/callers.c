@@ -92,7 +92,7 @@ static bool has_callees(const struct profile *profile, const struct profile_loca
 {
     const struct profile_run *run = profile->runs->pdata[0];
     if (location->index == G_MAXUINT)
-        return is_kind(location, "tree") || is_kind(location, "wait");
+        return is_kind(location, "tree") || is_kind(location, "wait") || is_kind(location, "call");
     return !is_kind(location, "line") &&
            (is_kind(location, "tree") ||
             json_array_size(json_object_get(json_object_get(run->header, "options"), "only")) > 0);
@@ -116,7 +116,8 @@ GArray *callers_widest(const struct forecaster *forecaster, const struct subject
     const struct profile_location *location = subject->location;
     if (!forecaster->cut->len || !has_stacks(location))
         return NULL;
-    bool any_depth = has_callees(forecaster->profile, location), waits = is_kind(location, "wait");
+    bool any_depth = has_callees(forecaster->profile, location);
+    enum runs_effect effect = subject_effect(subject);
     g_autoptr(GArray) paths = g_array_new(false, false, sizeof(uint32_t));
     g_autofree bool *taken = g_new0(bool, forecaster->paths->len);
     for (guint i = 0; i < subject->paths->len; i++)
@@ -125,7 +126,9 @@ GArray *callers_widest(const struct forecaster *forecaster, const struct subject
     for (guint i = 0; i < forecaster->cut->len; i++) {
         uint32_t index = g_array_index(forecaster->cut, uint32_t, i);
         const struct profile_path *path = forecaster->paths->pdata[index];
-        if (!taken[index] && (waits ? forecaster->waited[index].ns : path->samples) > 0 &&
+        bool counts = (effect != RUNS_WAITS && path->samples > 0) ||
+                      (effect != RUNS_CODE && forecaster->waited[index].ns > 0);
+        if (!taken[index] && counts &&
             (any_depth || !has_owner((const void *)path->frames->pdata, path->frames->len)))
             more = taken[index] = true;
     }
@@ -168,7 +171,9 @@ static bool is_small(const struct forecaster *forecaster, const struct inquiry *
 {
     const struct subject *subject = inquiry->count == 1 ? inquiry->changes->subject : NULL;
     return subject && !inquiry->cpus && !inquiry->unthrottled && has_stacks(subject->location) &&
-           !is_kind(subject->location, "wait") && subject->samples < SMALL_SHARE * forecaster->samples;
+           !is_kind(subject->location, "wait") &&
+           !(is_kind(subject->location, "call") && subject->waited_ns > 0) &&
+           subject->samples < SMALL_SHARE * forecaster->samples;
 }
 
 /* Likewise for the cut stacks alone. */

@@ -6,6 +6,7 @@
 #define MOST_SLEEPS 8 /* of the location's thread, and of an average one: a few rounds show the pattern */
 #define FIRST_REACH_NS 1000
 #define GROWTH 1.2
+#define MUCH_OF_PATH 0.1
 
 struct anchor {
     const struct timeline *timeline;
@@ -13,15 +14,16 @@ struct anchor {
     int64_t at_ns;
 };
 
-/* How much of the location a span has, on or off the path: wherever most of it is. If it has no time of its
- * own, any part of the path will do. */
+/* How much of the location a span has, on the path if it matters there, or else wherever most of it is. If it
+ * has no time of its own, any part of the path will do. */
 static double weight_of(const struct presence *presence, const struct span *span)
 {
     if (!(presence->usage.all_ns > 0))
         return span->limiting_ns;
-    bool mostly_on = 2 * presence->usage.limiting_ns >= presence->usage.all_ns;
+    bool on = presence->usage.path_share >= MUCH_OF_PATH ||
+              2 * presence->usage.limiting_ns >= presence->usage.all_ns;
     double on_ns = span->followed ? span_length_ns(span) : span->limiting_ns;
-    return presence_in(presence, span) * (mostly_on ? on_ns : span_length_ns(span) - on_ns);
+    return presence_in(presence, span) * (on ? on_ns : span_length_ns(span) - on_ns);
 }
 
 /* Returns the sum of the weights, and leaves the anchor where it passes `wanted`. */
@@ -38,7 +40,10 @@ static double weigh(const struct limiting *limiting, const struct presence *pres
                 sum += weight_of(presence, span);
                 if (sum < wanted)
                     continue;
-                *anchor = (struct anchor){timeline, lane, (span->start_ns + span[1].start_ns) / 2};
+                /* What tells most about a wait is who ends it. */
+                *anchor = (struct anchor){timeline, lane,
+                                          span->followed ? span[1].start_ns
+                                                         : (span->start_ns + span[1].start_ns) / 2};
                 return sum;
             }
         }

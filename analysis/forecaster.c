@@ -21,6 +21,16 @@ struct subject *subject_new(const struct profile_location *location)
     return subject;
 }
 
+struct subject *subject_new_picked(const char *kind, const char *name)
+{
+    struct subject *subject = subject_new(NULL);
+    subject->name = g_strdup(name);
+    subject->own = (struct profile_location){
+        .index = G_MAXUINT, .name = subject->name, .label = subject->name, .kind = kind};
+    subject->location = &subject->own;
+    return subject;
+}
+
 void subject_add_path(struct subject *subject, const struct forecaster *forecaster, uint32_t path)
 {
     GArray *paths = subject->paths;
@@ -218,6 +228,8 @@ bool subject_is_known(const struct subject *subject, const struct profile_run *r
 
 enum runs_effect subject_effect(const struct subject *subject)
 {
+    if (g_str_equal(subject->location->kind, "call"))
+        return RUNS_CODE_AND_WAITS;
     return subject_is_quota(subject) ? RUNS_QUOTA : subject_is_wait(subject) ? RUNS_WAITS : RUNS_CODE;
 }
 

@@ -65,6 +65,7 @@ void forecaster_cleanup(struct forecaster **forecaster);
 #define auto_forecaster __attribute__((cleanup(forecaster_cleanup))) struct forecaster *
 
 struct subject *subject_new(const struct profile_location *location);
+struct subject *subject_new_picked(const char *kind, const char *name); /* which is not declared */
 void subject_add_path(struct subject *subject, const struct forecaster *forecaster, uint32_t path);
 bool subject_is_wait(const struct subject *subject);
 bool subject_is_quota(const struct subject *subject); /* which is a wait too */

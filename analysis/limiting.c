@@ -17,6 +17,7 @@ struct walker {
     double visits;
     uint32_t walk;
     struct credit *credits; /* by stack */
+    GHashTable *tallies;    /* the limiting's, as a set */
 };
 
 static struct usage *usage_of(const struct limiting *limiting, const struct span *span)
@@ -121,11 +122,53 @@ static void walk_requests(struct walker *walker, guint point, double budget)
     }
 }
 
-static void add_up(struct limiting *limiting, const struct timeline *timeline)
+static guint tally_hash(const void *key)
 {
+    const struct span_tally *tally = key;
+    return ((tally->like.what * 31 + tally->like.cause) * 31 + tally->kind) * 4 + tally->like.state;
+}
+
+static gboolean tally_equal(const void *left, const void *right)
+{
+    const struct span_tally *a = left, *b = right;
+    return a->like.state == b->like.state && a->like.what == b->like.what && a->like.cause == b->like.cause &&
+           a->kind == b->kind;
+}
+
+static uint32_t kind_of(const struct graph *graph, const struct graph_slice *slice, uint32_t lane)
+{
+    uint32_t thread = lane == NO_LANE ? 0 : slice->lanes.rows[lane].thread;
+    return thread ? graph->threads.rows[thread].kind : NO_LANE;
+}
+
+static void tally_span(struct walker *walker, uint32_t lane, const struct span *span)
+{
+    const struct graph *graph = walker->limiting->graph;
+    const struct graph_slice *slice = walker->timeline->slice;
+    /* It holds up nothing that the background waits. */
+    uint32_t cause = graph_executor(graph, slice, lane)->part == PART_BACKGROUND ? NO_LANE : span->cause;
+    struct span_tally key = {
+        {.what = span->what, .cause = kind_of(graph, slice, cause), .state = span->state},
+        kind_of(graph, slice, lane),
+        0};
+    struct span_tally *tally = g_hash_table_lookup(walker->tallies, &key);
+    if (!tally) {
+        g_hash_table_add(walker->tallies, tally = g_memdup2(&key, sizeof(key)));
+        g_ptr_array_add(walker->limiting->tallies, tally);
+    }
+    tally->ns += span_length_ns(span);
+    walker->limiting->followed_ns[span->state] += span->followed * span_length_ns(span);
+}
+
+static void add_up(struct walker *walker)
+{
+    struct limiting *limiting = walker->limiting;
+    const struct timeline *timeline = walker->timeline;
     for (uint32_t lane = 0; lane < timeline->lanes->len; lane++) {
         for (const struct span *span = timeline_first(timeline, lane); span < timeline_end(timeline, lane);
              span++) {
+            if (span->state != SPAN_ABSENT)
+                tally_span(walker, lane, span);
             struct usage *usage = usage_of(limiting, span);
             if (usage) {
                 usage->all_ns += span_length_ns(span);
@@ -144,7 +187,8 @@ static bool walk_slices(struct limiting *limiting, guint point)
     const struct recording *recording = limiting->graph->recording;
     const struct recorded_point *rule = &g_array_index(recording->points, struct recorded_point, point);
     g_autofree struct credit *credits = g_new0(struct credit, recording->stacks->len);
-    struct walker walker = {.limiting = limiting, .credits = credits};
+    g_autoptr(GHashTable) tallies = g_hash_table_new(tally_hash, tally_equal);
+    struct walker walker = {.limiting = limiting, .credits = credits, .tallies = tallies};
     for (guint i = 0; i < slices->count; i++) {
         struct timeline timeline = timeline_new(limiting->graph, &slices->rows[i]);
         double budget = MOST_VISITS * (i + 1) / slices->count;
@@ -153,7 +197,7 @@ static bool walk_slices(struct limiting *limiting, guint point)
             walk_requests(&walker, point, budget);
         else
             walk_teams(&walker, point, budget);
-        add_up(limiting, &timeline);
+        add_up(&walker);
         g_array_append_val(limiting->timelines, timeline);
     }
     for (guint i = 0; i < limiting->graph->script.sorts.count; i++)
@@ -199,6 +243,7 @@ struct limiting *limiting_new(const struct forecaster *forecaster, const struct 
                                   .run = longest,
                                   .graph = graph,
                                   .timelines = g_array_new(false, false, sizeof(struct timeline)),
+                                  .tallies = g_ptr_array_new_with_free_func(g_free),
                                   .sorts = g_new0(struct usage, graph->script.sorts.count + 1),
                                   .sleeps = g_new0(struct usage, graph->recording->stacks->len),
                                   .owners = g_new0(const struct subject *, graph->script.sorts.count + 1)};
@@ -215,6 +260,7 @@ void limiting_free(struct limiting *limiting)
     if (!limiting)
         return;
     g_array_unref(limiting->timelines);
+    g_ptr_array_unref(limiting->tallies);
     g_free(limiting->sorts);
     g_free(limiting->sleeps);
     g_free(limiting->owners);
@@ -246,9 +292,11 @@ struct presence limiting_presence(const struct limiting *limiting, const struct 
                  stack = path - limiting->run->first_path + 1;
         if (path < limiting->run->first_path || stack >= stacks)
             continue;
-        if (!subject_is_wait(subject) && wait_call_at(limiting->graph->recording, stack) != WAIT_KERNEL) {
+        bool kernel = wait_call_at(limiting->graph->recording, stack) == WAIT_KERNEL;
+        if (!subject_is_wait(subject) && !kernel)
             code[count++] = (struct faster_stack){stack, 1};
-        } else if (!subject_is_wait(subject) || limiting->forecaster->waited[path].ns > 0) {
+        if (kernel ? !subject_is_wait(subject)
+                   : subject_effect(subject) != RUNS_CODE && limiting->forecaster->waited[path].ns > 0) {
             presence.sleeps[stack] = 1;
             usage_add(&presence.usage, &limiting->sleeps[stack], 1);
         }

@@ -12,15 +12,24 @@ struct usage {
     double path_share; /* of the paths' length, from 0 to 1 */
 };
 
+/* The time of all the spans of one kind of thread that are alike. */
+struct span_tally {
+    struct span like; /* its state and what; its cause is a kind too, or NO_LANE */
+    uint32_t kind;
+    double ns;
+};
+
 struct limiting {
     const struct forecaster *forecaster;
     const struct replayable *run; /* the longest that has the point */
     const struct graph *graph;
-    GArray *timelines;             /* by slice */
-    struct usage *sorts, *sleeps;  /* the second by stack */
-    const struct subject **owners; /* by sort: the location that has most of its time, or NULL */
-    const struct subject *leader;  /* the location with most of the path, or NULL */
-    double queued;                 /* threads that waited for another's CPU, on average */
+    GArray *timelines;               /* by slice */
+    struct usage *sorts, *sleeps;    /* the second by stack */
+    const struct subject **owners;   /* by sort: the location that has most of its time, or NULL */
+    const struct subject *leader;    /* the location with most of the path, or NULL */
+    double queued;                   /* threads that waited for another's CPU, on average */
+    double followed_ns[SPAN_ABSENT]; /* by state: the waits at whose end the path changes threads */
+    GPtrArray *tallies;              /* struct span_tally */
 };
 
 /* NULL if no recording has progress at this point. */

@@ -1,5 +1,6 @@
 #include "analysis/subjects.h"
 
+#include "analysis/calltree.h"
 #include "base/naming.h"
 #include "base/spec.h"
 #include "base/spelling.h"
@@ -11,16 +12,6 @@ static const struct profile_path *path_at(const struct forecaster *forecaster, g
     return forecaster->paths->pdata[index];
 }
 
-static struct subject *picked_new(const char *kind, const char *name)
-{
-    struct subject *subject = subject_new(NULL);
-    subject->name = g_strdup(name);
-    subject->own = (struct profile_location){
-        .index = G_MAXUINT, .name = subject->name, .label = subject->name, .kind = kind};
-    subject->location = &subject->own;
-    return subject;
-}
-
 static void add_to_tree(GHashTable *by_function, GPtrArray *trees, const struct forecaster *forecaster,
                         guint path, const struct profile_frame *frame, const char *function)
 {
@@ -29,7 +20,7 @@ static void add_to_tree(GHashTable *by_function, GPtrArray *trees, const struct 
     struct subject *tree = g_hash_table_lookup(by_function, function);
     if (!tree) {
         g_autofree char *name = g_strconcat("tree:", function, NULL);
-        tree = picked_new("tree", name);
+        tree = subject_new_picked("tree", name);
         tree->own.function = function;
         tree->own.module = frame->module;
         tree->own.file = function == frame->function ? frame->file : NULL;
@@ -241,6 +232,8 @@ int subjects_find(const struct forecaster *forecaster, const char *text, struct 
 {
     static const char *const kinds[] = {
         [SPEC_FUNCTION] = "function", [SPEC_LINE] = "line", [SPEC_TREE] = "tree", [SPEC_WAIT] = "wait"};
+    if (calltree_is_call(text))
+        return calltree_find(forecaster, text, subject, error);
     auto_spec spec = {0};
     if (spec_parse_location(text, &spec, error) < 0)
         return -EINVAL;
@@ -258,7 +251,7 @@ int subjects_find(const struct forecaster *forecaster, const char *text, struct 
         find_functions(forecaster->profile, spec.name, functions, error) < 0)
         return -ENOTUNIQ;
     struct subject *found =
-        declared ? subject_new(locations->pdata[first]) : picked_new(kinds[spec.kind], text);
+        declared ? subject_new(locations->pdata[first]) : subject_new_picked(kinds[spec.kind], text);
     found->declared = declared;
     for (guint i = 0; i < forecaster->paths->len; i++) {
         const struct profile_path *path = path_at(forecaster, i);

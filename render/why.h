@@ -19,6 +19,9 @@ struct why {
     struct estimate gain; /* by the forecast */
 };
 
+/* As "postgres 3". Free it. */
+char *why_thread_name(const struct limiting *limiting, uint32_t thread);
+
 char *why_sentence(const struct limiting *limiting, const struct why *why);
 
 /* In the JSON trace format that Perfetto opens (docs/reports.md). It holds the sentence too. */

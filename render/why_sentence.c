@@ -1,4 +1,5 @@
 #include "analysis/limits.h"
+#include "analysis/parties.h"
 #include "render/why.h"
 #include "render/words.h"
 
@@ -8,7 +9,8 @@
 #define AS_DUE                                                                                               \
     0.67           /* a gain within this factor of what its part of the path stands for needs no more words */
 #define QUEUED 0.5 /* threads that wait for a CPU at a time: then the CPUs are a limit */
-#define SPINNING 0.1 /* of the CPU time */
+#define LEAST_WAITING 0.01 /* of a thread's time */
+#define SPINNING 0.1       /* of the CPU time */
 
 static void append_gain(GString *text, const struct why *why, const char *how)
 {
@@ -37,7 +39,9 @@ static void append_reason(GString *text, const struct limiting *limiting, const 
     g_string_append_printf(text, "takes %s of the path that limits %s",
                            words_percent(100 * usage.path_share).text,
                            why->point->latency ? "latency" : "progress");
-    if (!less && !more && limiting->queued >= QUEUED && due >= FORECAST_LEAST_GAIN)
+    if (!less && !more && limiting->queued >= QUEUED && due >= FORECAST_LEAST_GAIN &&
+        !subject_is_wait(why->subject) &&
+        limiting->followed_ns[SPAN_READY] > limiting->followed_ns[SPAN_ASLEEP])
         g_string_append(text, ", which passes from thread to thread as they queue for the CPUs");
     bool follows = why->gain.gain >= AS_DUE * due && AS_DUE * why->gain.gain <= due;
     g_string_append(text, less || more ? ", but " : follows ? ", so " : ", and ");
@@ -48,6 +52,46 @@ static void append_reason(GString *text, const struct limiting *limiting, const 
                                   : ", since another path is nearly as long and then takes over");
     else if (more)
         g_string_append(text, ", since it also holds up other threads that the path depends on");
+}
+
+static const char *own_name(const struct limiting *limiting, uint32_t thread)
+{
+    const GPtrArray *names = limiting->run->run->recording->thread_names;
+    return (thread <= names->len ? names->pdata[thread - 1] : NULL) ?: "thread";
+}
+
+char *why_thread_name(const struct limiting *limiting, uint32_t thread)
+{
+    return g_strdup_printf("%s %u", own_name(limiting, thread), thread);
+}
+
+static char *party_name(const struct limiting *limiting, struct party party)
+{
+    if (party.count > 1)
+        return g_strdup_printf("%u threads of %s", party.count, own_name(limiting, party.thread));
+    return party.count ? why_thread_name(limiting, party.thread)
+                       : g_strdup("a device, a timer or something else that was not recorded");
+}
+
+static void append_parties(GString *text, const struct limiting *limiting, const struct presence *presence,
+                           bool of_wait)
+{
+    struct parties parties = parties_find(limiting, presence, of_wait);
+    g_autofree char *own = party_name(limiting, parties.own), *waiter = party_name(limiting, parties.waiter),
+                    *awaited = party_name(limiting, parties.awaited);
+    bool several = parties.waiter.count > 1;
+    g_autofree char *waits =
+        g_strdup_printf("%s %s of %s time", several ? "wait" : "waits",
+                        words_percent(100 * parties.share).text, several ? "their" : "its");
+    const char *whom = parties.awaited.thread == parties.waiter.thread ? "each other" : awaited;
+    if (of_wait)
+        g_string_append_printf(text, ". There, %s %s for %s", waiter, waits, whom);
+    else if (parties.share < LEAST_WAITING)
+        g_string_append_printf(text, ". It runs in %s", own);
+    else if (parties.waiter.thread == parties.own.thread)
+        g_string_append_printf(text, ". It runs in %s, which %s for %s", own, waits, whom);
+    else
+        g_string_append_printf(text, ". It runs in %s, for which %s %s", own, waiter, waits);
 }
 
 char *why_sentence(const struct limiting *limiting, const struct why *why)
@@ -69,6 +113,7 @@ char *why_sentence(const struct limiting *limiting, const struct why *why)
         append_gain(text, why, "");
     } else {
         append_reason(text, limiting, why, presence.usage);
+        append_parties(text, limiting, &presence, subject_is_wait(why->subject));
     }
     return g_string_free(g_string_append_c(text, '.'), false);
 }

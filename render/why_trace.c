@@ -94,9 +94,11 @@ static void add_hop(struct tracer *tracer, uint32_t lane, const struct span *spa
     json_object_update_new(
         add_event(tracer, "s", name, WHY_PID_PATH, thread_of(tracer, span->cause)),
         json_pack("{ss si so}", "cat", "hop", "id", tracer->hops, "ts", microseconds(at_ns - 1)));
-    json_object_update_new(
-        add_event(tracer, "f", name, WHY_PID_PATH, thread_of(tracer, lane)),
-        json_pack("{ss si so ss}", "cat", "hop", "id", tracer->hops, "ts", microseconds(at_ns), "bp", "e"));
+    json_object_update_new(add_event(tracer, "f", name, WHY_PID_PATH, thread_of(tracer, lane)),
+                           json_pack("{ss si so ss s{ss sf sb}}", "cat", "hop", "id", tracer->hops, "ts",
+                                     microseconds(at_ns), "bp", "e", "args", "ends", span_name(tracer, span),
+                                     "waited_ns", span_length_ns(span), "of_location",
+                                     presence_in(tracer->presence, span) > 0));
 }
 
 /* A float is too coarse to tell the end of a long span. */
@@ -113,10 +115,9 @@ static void add_lane(struct tracer *tracer, uint32_t lane)
     const struct excerpt *excerpt = &tracer->excerpt;
     uint32_t thread = thread_of(tracer, lane);
     const struct lane_facts *facts = &excerpt->timeline->slice->lanes.rows[lane];
-    const GPtrArray *names = tracer->limiting->run->run->recording->thread_names;
-    const char *own_name = thread <= names->len ? names->pdata[thread - 1] : NULL;
-    g_autofree char *name = g_strdup_printf("%s %u%s", own_name ?: "thread", thread,
-                                            !facts->candidate && facts->cpu_ns > 0 ? " (peer)" : "");
+    g_autofree char *own_name = why_thread_name(tracer->limiting, thread);
+    g_autofree char *name =
+        g_strconcat(own_name, !facts->candidate && facts->cpu_ns > 0 ? " (peer)" : "", NULL);
     add_name(tracer, "thread_name", WHY_PID_PATH, thread, name);
     add_name(tracer, "thread_name", WHY_PID_THREADS, thread, name);
 

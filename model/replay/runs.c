@@ -19,7 +19,8 @@ static float *saved_by(const struct runs *runs, const struct runs_question *ques
     float *saved = zeroed(float, runs->path_count + 1);
     for (size_t i = 0; i < question->count; i++) {
         const struct runs_change *change = &question->changes[i];
-        for (size_t j = 0; change->effect == effect && j < change->path_count; j++) {
+        bool applies = change->effect == effect || change->effect == RUNS_CODE_AND_WAITS;
+        for (size_t j = 0; applies && j < change->path_count; j++) {
             uint32_t path = change->paths[j];
             saved[path] += (1 - saved[path]) * (float)(change->speedup / 100);
         }

@@ -18,6 +18,7 @@ struct runs {
 enum runs_effect {
     RUNS_CODE,
     RUNS_WAITS,
+    RUNS_CODE_AND_WAITS,
     RUNS_QUOTA, /* the time lost to a CPU quota, which has no paths */
 };
 

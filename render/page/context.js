@@ -13,9 +13,9 @@ function showHosts() {
     ["Host", "code", (row) => row.host],
     ["Location", "code", (row) => row.location],
     ["Here", "number", (row) => signed(row.gain)],
-    ["95% interval", "number wide", interval],
+    ["95% interval", "number", interval],
     ["Others", "number", (row) => signed(row.others.gain)],
-    ["Measure", "wide", measure],
+    ["Measure", "", measure],
   ], rows.slice(0, 1000)));
 }
 

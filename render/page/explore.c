@@ -14,9 +14,8 @@
 #define LEADING_TRACES 25  /* for each point; and as many again for hot code further down */
 #define HOT_SHARE 2.0
 
-static json_t *flame_json(const struct analysis *analysis)
+static json_t *flame_json(const struct analysis *analysis, const GArray *nodes)
 {
-    g_autoptr(GArray) nodes = calltree_new(analysis->profile, analysis->forecaster);
     json_t *array = json_array();
     for (guint i = 0; i < nodes->len; i++) {
         const struct call_node *node = &g_array_index(nodes, struct call_node, i);
@@ -24,7 +23,8 @@ static json_t *flame_json(const struct analysis *analysis)
         for (guint j = 0; node->answers && j < analysis->profile->points.rows->len; j++)
             json_array_append_new(gains, render_gain_json(node->answers[j].gain));
         json_array_append_new(array,
-                              json_pack("{ss si sb so so so}", "name", node->name, "depth", (int)node->depth,
+                              json_pack("{ss ss? si sb so so so}", "name", node->name, "location",
+                                        node->subject ? node->subject->name : NULL, "depth", (int)node->depth,
                                         "wait", node->wait, "share", render_number(node->share), "waited",
                                         render_number(node->waited), "gains", gains));
     }
@@ -93,7 +93,9 @@ static void add_subjects(struct image *image, json_t *names, const struct foreca
         if (!g_hash_table_add(known, (char *)subject->location->label))
             continue;
         add_subject(image, forecaster, subject, subject->paths);
-        json_array_append_new(names, json_string(subject->location->label));
+        json_array_append_new(
+            names, json_pack("{ss so}", "label", subject->location->label, "share",
+                             render_number(100 * subject->samples / fmax(forecaster->samples, 1))));
         g_autoptr(GArray) widest = callers_widest(forecaster, subject);
         if (widest) { /* it follows, without a name */
             add_subject(image, forecaster, subject, widest);
@@ -102,7 +104,7 @@ static void add_subjects(struct image *image, json_t *names, const struct foreca
     }
 }
 
-static json_t *replay_json(const struct analysis *analysis)
+static json_t *replay_json(const struct analysis *analysis, const GArray *nodes)
 {
     const struct forecaster *forecaster = analysis->forecaster;
     json_t *object = json_pack("{si si si}", "cpus", (int)analysis->limits.cpus, "most_cpus",
@@ -115,6 +117,10 @@ static json_t *replay_json(const struct analysis *analysis)
     json_t *names = json_array();
     add_subjects(&image, names, forecaster, forecaster->subjects, known);
     add_subjects(&image, names, forecaster, trees, known);
+    g_autoptr(GPtrArray) calls = g_ptr_array_new();
+    for (guint i = 0; i < nodes->len; i++)
+        g_ptr_array_add(calls, g_array_index(nodes, struct call_node, i).subject);
+    add_subjects(&image, names, forecaster, calls, known);
     auto_free image_bytes bytes = image_pack(&image);
     table_foreach(subject, &image.subjects) {
         free(subject->paths.rows);
@@ -133,7 +139,8 @@ void explore_add(json_t *document, const struct analysis *analysis)
         add_plans(plans, analysis->forecaster, points->pdata[i]);
         add_whys(json_object_get(document, "results"), analysis, points->pdata[i]);
     }
+    g_autoptr(GArray) nodes = calltree_new(analysis->profile, analysis->forecaster);
     json_object_update_new(document,
-                           json_pack("{so so so?}", "flame", flame_json(analysis), "plans", plans, "replay",
-                                     analysis->forecaster ? replay_json(analysis) : NULL));
+                           json_pack("{so so so?}", "flame", flame_json(analysis, nodes), "plans", plans,
+                                     "replay", analysis->forecaster ? replay_json(analysis, nodes) : NULL));
 }

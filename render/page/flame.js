@@ -12,21 +12,21 @@ class Flame {
     this.frames = [];
     const callers = [];
     for (const call of report.flame) {
-      const frame = { ...call, parent: callers[call.depth - 1], children: [], box: element("button", call.wait ? "wait" : "", call.name) };
+      const frame = { ...call, parent: callers[call.depth - 1], children: [], box: labelledBox(call.wait ? "wait" : "", call.name) };
       frame.parent?.children.push(frame);
       Object.assign(frame.box, {
         onclick: () => this.zoom(frame),
-        onfocus: () => this.describe(frame),
+        onfocus: () => this.choose(frame),
         onmouseenter: () => this.describe(frame),
         onkeydown: (event) => this.move(frame, event),
       });
       this.frames.push(callers[call.depth] = frame);
     }
-    this.zoomed = this.frames[0];
+    this.zoomed = this.chosen = this.frames[0];
     // A profile without stacks has only leaves, which the ranking shows better.
     byId("flame").hidden = !this.frames.some((frame) => frame.depth > (report.replay ? 0 : 1));
     byId("calls").append(...this.frames.map((frame) => frame.box));
-    byId("calls").addEventListener("mouseleave", () => this.describe(this.zoomed));
+    byId("calls").addEventListener("mouseleave", () => this.describe(this.chosen));
     byId("unzoom").addEventListener("click", () => this.zoom(this.frames[0]));
     for (const choice of byId("widths").children) {
       choice.addEventListener("click", () => {
@@ -52,8 +52,17 @@ class Flame {
 
   /** @param {Frame} frame */
   zoom(frame) {
-    this.zoomed = frame;
+    this.zoomed = this.chosen = frame;
     this.draw();
+    frame.box.focus({ preventScroll: true });
+  }
+
+  /** It is the graph's one stop for the Tab key, and what goes to What if. @param {Frame} frame */
+  choose(frame) {
+    this.chosen = frame;
+    for (const { box } of this.frames) box.tabIndex = box === frame.box ? 0 : -1;
+    this.whatIf.offer(byId("try-call"), frame.location);
+    this.describe(frame);
   }
 
   /** @param {Frame} frame @param {KeyboardEvent} event */
@@ -66,9 +75,7 @@ class Flame {
       ArrowLeft: row[row.indexOf(frame) - 1],
       ArrowRight: row[row.indexOf(frame) + 1],
     }[event.key];
-    if (!to) return;
-    event.preventDefault();
-    to.box.focus();
+    moveFocus(event, to?.box);
   }
 
   /** @param {Frame} frame */
@@ -98,7 +105,6 @@ class Flame {
     if (!(width >= NARROWEST)) return 0;
     frame.box.hidden = false;
     Object.assign(frame.box.style, { left: `${left}%`, width: `${width}%`, top: `calc(${frame.depth} * var(--row))` });
-    frame.box.classList.toggle("narrow", width < 1.5);
     let depth = frame.depth + 1;
     for (const child of frame.children) {
       const part = frame.depth < this.zoomed.depth ? Number(this.lineage.has(child)) : child.width / frame.width;
@@ -123,7 +129,7 @@ class Flame {
     while (this.zoomed.parent && !this.zoomed.width) this.zoomed = this.zoomed.parent;
     this.lineage = new Set();
     for (let frame = this.zoomed; frame; frame = frame.parent) this.lineage.add(frame);
-    for (const frame of this.frames) Object.assign(frame.box, { hidden: true, tabIndex: frame === this.zoomed ? 0 : -1 });
+    for (const frame of this.frames) frame.box.hidden = true;
     byId("calls").style.setProperty("--rows", this.place(this.frames[0], 0, 100));
 
     for (const choice of byId("widths").children) {
@@ -131,7 +137,6 @@ class Flame {
     }
     fill(byId("flame-note"), ...prose(this.note()));
     byId("unzoom").hidden = !this.zoomed.parent;
-    this.whatIf.offer(byId("try-call"), this.zoomed.wait ? this.zoomed.name : `tree:${this.zoomed.name}`);
-    this.describe(this.zoomed);
+    this.choose(this.chosen.box.hidden ? this.zoomed : this.chosen);
   }
 }

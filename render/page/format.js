@@ -42,19 +42,42 @@ function shape(tag, attributes, ...children) {
 const button = (className, text, act) => Object.assign(element("button", className, text), { onclick: act });
 
 /**
+ * A box of a drawing. The style sheet hides its label where too little of that would show.
+ * @type {(className: string, label: string) => HTMLElement}
+ */
+const labelledBox = (className, label) => element("button", `box ${className}`, element("span", "", label));
+
+/** @type {(event: KeyboardEvent, to: HTMLElement | undefined) => void} */
+function moveFocus(event, to) {
+  if (!to) return;
+  event.preventDefault();
+  to.focus();
+}
+
+/**
  * A sentence that was written for a terminal, where backticks set off a command.
  * @type {(text: string) => Content[]}
  */
 const prose = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? element("code", "", part) : part));
+
+/**
+ * On a phone, a row takes several lines, and each cell shows its title.
+ * @type {(title: string, className: string, ...children: Content[]) => HTMLElement}
+ */
+function cell(title, className, ...children) {
+  const node = element("td", className, ...children);
+  node.dataset.title = title;
+  return node;
+}
 
 /** @type {(columns: Column[], rows: any[]) => HTMLElement} */
 function table(columns, rows) {
   const head = element("tr", "", ...columns.map(([title, kind]) => element("th", kind.replace("code", ""), title)));
   const body = element("tbody");
   for (const row of rows) {
-    body.append(element("tr", "", ...columns.map(([, kind, content]) => element("td", kind, content(row)))));
+    body.append(element("tr", "", ...columns.map(([title, kind, content]) => cell(title, kind, content(row)))));
   }
-  return Object.assign(element("div", "scroll", element("table", "", element("thead", "", head), body)), { tabIndex: 0 });
+  return Object.assign(element("div", "scroll", element("table", "rows", element("thead", "", head), body)), { tabIndex: 0 });
 }
 
 /**

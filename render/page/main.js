@@ -27,8 +27,8 @@ function showTrees(trees) {
     ["Location", "code", (tree) => tree.label],
     ["Samples", "number", shareText],
     ["Gain", "number", (tree) => signed(tree.ranked_by.gain)],
-    ["95% interval", "number wide", (tree) => interval(tree.ranked_by)],
-    ["Verdict", "verdict wide", verdictText],
+    ["95% interval", "number", (tree) => interval(tree.ranked_by)],
+    ["Verdict", "verdict", verdictText],
   ], trees));
 }
 
@@ -76,7 +76,7 @@ byId("theme").addEventListener("change", () => {
   redraw(false);
 });
 prefersDark.addEventListener("change", () => redraw(byId("paper").children.length > 0));
-byId("to-ranking").addEventListener("click", () => byId("listing").scrollIntoView());
+byId("to-ranking").addEventListener("click", () => ranking.focus());
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
   event.preventDefault();

@@ -20,9 +20,9 @@ function planTable({ goal, steps }) {
     ["#", "number", (step) => step.number],
     ["Location", "code", (step) => step.label],
     ["Adds", "number", (step) => signed(step.gain - step.before)],
-    ["", "wide", bar],
+    ["", "", bar],
     ["So far", "number", (step) => signed(step.gain)],
-    ["95% interval", "number wide", interval],
+    ["95% interval", "number", interval],
   ], rows);
 }
 
@@ -40,9 +40,6 @@ function showPlan(point, whatIf) {
   fill(byId("plan-sentence"), planSentence(plan));
   fill(byId("steps"), ...(plan.steps.length ? [planTable(plan)] : []));
   fill(byId("plan-command"), command("plan", "--goal", String(plan.goal), ...(report.progress.length > 1 ? ["--progress", point.name] : [])));
-  byId("try-plan").hidden = !plan.steps.length || !whatIf.subjects.size;
-  byId("try-plan").onclick = () => {
-    whatIf.set(plan.steps.map(({ label, speedup }) => ({ label, speedup })));
-    byId("whatif").scrollIntoView();
-  };
+  byId("try-plan").hidden = !plan.steps.length || !replayer.subjects.size;
+  byId("try-plan").onclick = () => whatIf.tryOnly(plan.steps.map(({ label, speedup }) => ({ label, speedup })));
 }

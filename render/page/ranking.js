@@ -31,10 +31,14 @@ class Ranking {
   constructor(onChoice) {
     this.onChoice = onChoice;
     this.limit = LEADING_ROWS;
+    this.trees = new TreeFinder(() => this.whole || this.draw());
     this.body = byId("ranking").tBodies[0];
 
     byId("filter").addEventListener("input", () => this.filterBy(byId("filter").value));
-    byId("unfilter").addEventListener("click", () => this.filterBy(""));
+    byId("unfilter").addEventListener("click", () => {
+      this.filterBy("");
+      byId("filter").focus();
+    });
     byId("more").addEventListener("click", () => {
       this.limit = Infinity;
       this.draw();
@@ -46,7 +50,7 @@ class Ranking {
     this.body.addEventListener("keydown", (event) => this.move(event));
   }
 
-  /** @param {Result[]} results @param {Point} point @param {boolean} whole whatever the filter and the limit */
+  /** @param {Result[]} results @param {Point} point @param {boolean} whole by rank, whatever the filter and the limit */
   show(results, point, whole) {
     Object.assign(this, { point, whole, range: gainRange(results) });
     this.beside = BESIDE_GAIN.find(({ applies }) => applies(point));
@@ -78,21 +82,25 @@ class Ranking {
     if (!this.listed[to]) return;
     event.preventDefault();
     this.choose(this.listed[to]);
-    this.body.rows[to].querySelector("button").focus();
+    this.focus();
+  }
+
+  focus() {
+    this.body.querySelector("[tabindex='0']")?.focus();
   }
 
   /** @param {Result} result @returns {HTMLElement} */
   row(result) {
     const at = result.ranked_by;
     const row = element("tr", result.verdict,
-      element("td", "number", result.rank),
+      element("td", "number rank", Number.isInteger(result.rank) ? result.rank : "–"),
       element("td", "code", Object.assign(element("button", "", result.label), { title: visible(result.location) })),
-      element("td", "number", shareText(result)),
-      element("td", "number toned", (at.interpolated ? "≈ " : "") + signed(at.gain)),
-      element("td", "number wide", interval(at)),
-      ...(this.beside ? [element("td", "number", this.beside.text(result) ?? "")] : []),
-      element("td", "wide", sparkline(result, this.range)),
-      element("td", "verdict wide", element("span", "toned", verdictText(result)), ...(this.mixed ? [element("small", "", basisText(result))] : [])));
+      cell("Samples", "number", shareText(result)),
+      cell("Gain", "number toned", (at.interpolated ? "≈ " : "") + signed(at.gain)),
+      cell("95% interval", "number", interval(at)),
+      ...(this.beside ? [cell(this.beside.title, "number", this.beside.text(result) ?? "")] : []),
+      element("td", "curve", sparkline(result, this.range)),
+      element("td", "verdict", element("span", "toned", verdictText(result)), ...(this.mixed ? [element("small", "", basisText(result))] : [])));
     row.addEventListener("click", () => {
       this.choose(result);
       // In one column, the curve is not beside the row.
@@ -104,32 +112,47 @@ class Ranking {
   /** @returns {string} */
   note() {
     const merit = this.point.open_load ? "the CPU time saved" : "the low end of the interval";
-    const { key, direction } = view.order;
+    const { key, direction } = this.order;
+    const trees = this.listed.filter((result) => !Number.isInteger(result.rank)).length;
     const order = ORDERS[key].noun ? `sorted by ${ORDERS[key].noun}` : `ranked by ${merit}`;
     const basis = { forecast: "a forecast", trials: "trials", confirmed: "a forecast that trials confirmed" }[basisText(this.results[0])];
     return [
-      `${this.listed.length} of ${this.results.length} locations, ${order}${direction === ORDERS[key].first ? "" : ", in reverse"}.`,
+      `${this.listed.length - trees} of ${this.results.length} locations${trees ? ` and ${trees} ${trees === 1 ? "tree" : "trees"}` : ""}, ${order}${direction === ORDERS[key].first ? "" : ", in reverse"}.`,
+      trees ? " A tree is a function with all that it calls." : "",
       this.mixed ? "" : ` The gains are from ${basis ?? basisText(this.results[0])}.`,
       this.listed.some((result) => result.ranked_by.interpolated) ? " A gain with ≈ draws on other speedups." : "",
     ].join("");
   }
 
+  /** They have no rank, so each gets one between those of its neighbours. @param {string} wanted @returns {Result[]} */
+  matchingTrees(wanted) {
+    const merit = (result) => (this.point.open_load ? result.cpu_saved : result.ranked_by)?.low ?? 0;
+    return (wanted ? this.trees.find(wanted, this.point) : [])
+      .sort((a, b) => merit(b) - merit(a))
+      .map((tree) => ({ ...tree, rank: this.results.filter((result) => merit(result) >= merit(tree)).length + 0.5 }));
+  }
+
   draw() {
     const wanted = this.whole ? "" : view.filter.trim().toLowerCase();
-    this.matching = this.results.filter((result) =>
+    const focused = this.body.contains(document.activeElement);
+    this.order = this.whole ? { key: "rank", direction: "ascending" } : view.order;
+    const located = this.results.filter((result) =>
       [result.label, result.location, result.file, result.function].some((text) => text?.toLowerCase().includes(wanted)));
-    const sign = view.order.direction === "ascending" ? 1 : -1;
-    this.listed = [...this.matching].sort((a, b) => sign * ORDERS[view.order.key].compare(a, b)).slice(0, this.whole ? Infinity : this.limit);
+    this.matching = [...located, ...this.matchingTrees(wanted)];
+    const sign = this.order.direction === "ascending" ? 1 : -1;
+    this.listed = this.matching.toSorted((a, b) => sign * ORDERS[this.order.key].compare(a, b)).slice(0, this.whole ? Infinity : this.limit);
 
     this.body.replaceChildren();
     for (const result of this.listed) this.body.append(this.row(result));
     for (const title of document.querySelectorAll("#ranking [data-sort]")) {
-      title.parentElement.ariaSort = title.getAttribute("data-sort") === view.order.key ? view.order.direction : null;
+      title.parentElement.ariaSort = title.getAttribute("data-sort") === this.order.key ? this.order.direction : null;
     }
-    fill(byId("shown"), this.listed.length ? this.note() : `None of the ${this.results.length} locations matches “${view.filter.trim()}”.`);
+    byId("listing").ariaBusy = String(Boolean(this.trees.busy));
+    fill(byId("shown"), this.listed.length ? this.note() : this.trees.busy ? "Replaying the recording…" : `None of the ${this.results.length} locations matches “${view.filter.trim()}”.`);
     byId("more").hidden = this.listed.length === this.matching.length;
     byId("unfilter").hidden = this.listed.length > 0;
     this.choose(this.matching.find((result) => result.label === view.chosen) ?? this.listed[0]);
+    if (focused) this.focus();
   }
 
   /** @param {Result | undefined} result */

@@ -1,7 +1,8 @@
 // Runs the replay of causalctl, built as WebAssembly (../replayer), in a worker, so that the page stays quick.
 
 /**
- * @typedef {{changes: [subject: number, speedup: number][], cpus: number}} Question
+ * @typedef {{changes: [subject: number, speedup: number][], cpus?: number}} Question
+ * @typedef {{label: string, share: number, index: number}} Subject
  * @typedef {{cpuSaved: Gain, points: {mean: Gain, p99: Gain}[]}} Answer
  */
 
@@ -18,7 +19,7 @@ function replayWorker() {
     const address = wasm.allocate(plain.length) >>> 0;
     new Uint8Array(wasm.memory.buffer).set(plain, address);
     const replayer = wasm.open(address);
-    return ({ changes, cpus }) => {
+    return ({ changes, cpus = 0 }) => {
       for (const [subject, speedup] of changes) wasm.change(replayer, subject, speedup);
       const figures = wasm.ask(replayer, cpus) >>> 0;
       return [...new Float64Array(wasm.memory.buffer, figures, 3 + 6 * points)];
@@ -34,12 +35,18 @@ function replayWorker() {
 
 class Replayer {
   constructor() {
+    /** @type {Map<string, Subject>} */
+    this.subjects = new Map(report.replay?.subjects?.flatMap((subject, index) => (subject ? [[subject.label, { ...subject, index }]] : [])));
+    this.last = Promise.resolve();
+  }
+
+  start() {
     this.worker = new Worker(URL.createObjectURL(new Blob([`(${replayWorker})()`], { type: "text/javascript" })));
     this.worker.postMessage({ code: report.replayer, image: report.replay.image, points: report.progress.length });
   }
 
   /**
-   * One at a time. A subject without a name is the one before it, with the cut stacks that may be its too.
+   * A subject without a name is the one before it, with the cut stacks that may be its too.
    * @param {Question} question @returns {Promise<Answer>}
    */
   async ask(question) {
@@ -56,8 +63,14 @@ class Replayer {
     return answer;
   }
 
+  /** Each waits for the one before. @param {Question} question @returns {Promise<Answer>} */
+  replay(question) {
+    return (this.last = this.last.catch(() => {}).then(() => this.replayNow(question)));
+  }
+
   /** @param {Question} question @returns {Promise<Answer>} */
-  async replay(question) {
+  async replayNow(question) {
+    if (!this.worker) this.start();
     const { figures, error } = await new Promise((resolve) => {
       this.worker.onmessage = ({ data }) => resolve(data);
       this.worker.onerror = (event) => resolve({ error: event.message ?? "its worker did not start" });
@@ -71,3 +84,5 @@ class Replayer {
     return { cpuSaved: gainAt(0), points: report.progress.map((_, index) => ({ mean: gainAt(1 + 2 * index), p99: gainAt(2 + 2 * index) })) };
   }
 }
+
+const replayer = new Replayer();

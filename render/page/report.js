@@ -4,7 +4,7 @@
  * @typedef {{gain: number, low: ?number, high: ?number}} Gain
  * @typedef {Gain & {speedup: number, trials: number, interpolated?: boolean, p99?: ?Gain}} CurvePoint
  * @typedef {{ph: string, name: string, pid: number, tid: number, cat?: string, id?: number, ts?: number, dur?: number,
- *   args?: {name?: string, location_pct?: number}}} TraceEvent
+ *   args?: {name?: string, location_pct?: number, ends?: string, waited_ns?: number, of_location?: boolean}}} TraceEvent
  * @typedef {{traceEvents: TraceEvent[], otherData: {length_ns: number, threads_left_out: number}}} Trace
  * @typedef {{progress: string, kind: string}} OfPoint
  * @typedef {OfPoint & {location: string, label: string, location_kind: string, function: ?string, file: ?string,
@@ -14,14 +14,14 @@
  *   why?: {sentence: string, trace: ?Trace}, caller: ?string, debug_package: ?string, rank?: number}} Result
  * @typedef {{name: string, label: string, kind: string, answer: string, caption: ?string, open_load: boolean,
  *   p99_ns: ?number, twice_the_cpus: ?{remark: ?string}}} Point
- * @typedef {{name: string, depth: number, wait: boolean, share: number, waited: number, gains: ?Gain[]}} Call
+ * @typedef {{name: string, location: ?string, depth: number, wait: boolean, share: number, waited: number, gains: ?Gain[]}} Call
  * @typedef {OfPoint & {goal: number, reached: boolean, most: Gain, steps: (Gain & {label: string, speedup: number})[]}} Plan
- * @typedef {{cpus: number, most_cpus: number, speedup: number, subjects?: (string | null)[], image?: string}} Replay
+ * @typedef {{cpus: number, most_cpus: number, speedup: number, subjects?: ?{label: string, share: number}[], image?: string}} Replay
  * @typedef {Record<string, any>} Row
  * @typedef {{results: Result[], trees: Result[], progress: Point[], flame: Call[], plans: Plan[], replay: ?Replay,
  *   locks: (OfPoint & Row)[], waits: Row[], warnings: Row[], runs: Row[], void_trials: Row[], gpu_samples: Record<string, Row[]>,
  *   sources: Record<string, Record<string, string>>, replayer?: string}} Report
- * @typedef {{label: string, speedup: number}} Change
+ * @typedef {{label: string, speedup: number | string}} Change  Its speedup is as typed, and may be wrong.
  */
 
 /** @type {Report} */
@@ -40,7 +40,7 @@ const view = {
   widths: "gain",
   goal: 0,
   changes: /** @type {Change[]} */ ([]),
-  cpus: report.replay?.cpus ?? 0,
+  cpus: report.replay?.cpus || "",
 };
 
 // The file may have been written anew since, and then it starts afresh.

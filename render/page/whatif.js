@@ -2,18 +2,23 @@
 
 const SUGGESTIONS = 4;
 
-/** @type {(type: string, label: string, value: number) => HTMLInputElement} */
-const percentInput = (type, label, value) =>
-  Object.assign(document.createElement("input"), { type, min: "0", max: "100", value, ariaLabel: visible(`Speedup of ${label}, in percent`) });
+/**
+ * A field keeps what was typed. While that is wrong, its `rule` is shown in place of an answer.
+ * @type {(attributes: Row, rule: string) => HTMLInputElement}
+ */
+function numberField(attributes, rule) {
+  const field = Object.assign(document.createElement("input"), { type: "number", required: true, autocomplete: "off" }, attributes);
+  field.dataset.rule = rule;
+  return field;
+}
 
 class WhatIf {
   constructor() {
-    this.subjects = new Map(report.replay?.subjects?.map((label, index) => [label, index]));
-    this.subjects.delete(null);
     byId("whatif").hidden = !report.replay;
-    byId("asking").hidden = !this.subjects.size;
-    byId("too-long").hidden = this.subjects.size > 0;
-    byId("subjects").append(...[...this.subjects.keys()].map((label) => new Option(undefined, visible(label))));
+    byId("asking").hidden = !replayer.subjects.size;
+    byId("too-long").hidden = replayer.subjects.size > 0;
+    const listed = [...replayer.subjects.keys()].filter((label) => !label.startsWith("call:"));
+    byId("subjects").append(...listed.map((label) => new Option(undefined, visible(label))));
     byId("adding").addEventListener("submit", (event) => {
       event.preventDefault();
       this.addTyped();
@@ -23,13 +28,13 @@ class WhatIf {
       // Anything but typing is a pick from the list.
       if ((event.inputType ?? "insertReplacementText") === "insertReplacementText") this.addTyped();
     });
-    const cpus = Object.assign(byId("cpu-count"), { max: report.replay?.most_cpus });
+    const most = report.replay?.most_cpus;
+    const cpus = numberField({ id: "cpu-count", min: 1, max: most, required: false }, `The number of CPUs is a whole one from 1 to ${most}.`);
+    byId("cpus-label").append(cpus);
     cpus.addEventListener("input", () => {
-      if (!cpus.validity.valid) return;
-      view.cpus = Number(cpus.value);
+      view.cpus = cpus.value;
       this.ask();
     });
-    cpus.addEventListener("change", () => (cpus.value = view.cpus || ""));
     fill(byId("cpus-had"), report.replay?.cpus ? `It had ${report.replay.cpus}.` : "");
   }
 
@@ -41,16 +46,16 @@ class WhatIf {
 
   /** Makes a button add a location, or hides it if that cannot be replayed. @param {HTMLElement} offer @param {string} label */
   offer(offer, label) {
-    offer.hidden = !this.subjects.has(label);
+    offer.hidden = !replayer.subjects.has(label);
     offer.onclick = () => {
       this.add(label);
-      byId("whatif").scrollIntoView();
+      this.visit(label);
     };
   }
 
   addTyped() {
     const typed = byId("subject-name").value.trim();
-    const label = [...this.subjects.keys()].find((known) => visible(known) === typed);
+    const label = [...replayer.subjects.keys()].find((known) => visible(known) === typed);
     fill(byId("unknown-subject"), ...(label || !typed ? [] : [`The recording has no location called “${typed}”. Pick one from the list.`]));
     if (!label) return;
     byId("subject-name").value = "";
@@ -68,58 +73,86 @@ class WhatIf {
     this.draw();
   }
 
+  /** With all else as it was recorded. @param {Change[]} changes */
+  tryOnly(changes) {
+    view.cpus = report.replay.cpus || "";
+    this.set(changes);
+    this.visit(changes[0].label);
+  }
+
+  /** Brings the reader to a change, or to where one is added. @param {string | undefined} label */
+  visit(label) {
+    const row = byId("changes").children[view.changes.findIndex((change) => change.label === label)];
+    byId("whatif").scrollIntoView({ block: "nearest" });
+    (row?.querySelector("[type=number]") ?? byId("subject-name")).focus();
+  }
+
+  /** @param {Change} change */
+  remove(change) {
+    const index = view.changes.indexOf(change);
+    this.set(view.changes.toSpliced(index, 1));
+    (byId("changes").querySelectorAll(".remove")[Math.min(index, view.changes.length - 1)] ?? byId("subject-name")).focus();
+  }
+
   /** @param {Change} change @returns {HTMLElement} */
   row(change) {
-    const [slider, number] = ["range", "number"].map((type) => percentInput(type, change.label, change.speedup));
-    number.step = "any";
+    const attributes = { min: 0, max: 100, value: change.speedup, ariaLabel: visible(`Speedup of ${change.label}, in percent`) };
+    const slider = Object.assign(document.createElement("input"), { type: "range" }, attributes);
+    const number = numberField({ ...attributes, step: "any" }, "A speedup is the time saved, from 0 to 100%: twice as fast is 50%.");
     for (const [input, other] of [[slider, number], [number, slider]]) {
       input.addEventListener("input", () => {
-        if (!input.value || !input.validity.valid) return;
-        change.speedup = Number(other.value = input.value);
+        change.speedup = other.value = input.value;
         this.ask();
       });
     }
-    number.addEventListener("change", () => (number.value = String(change.speedup)));
-    const remove = button("remove", "×", () => this.set(view.changes.filter((other) => other !== change)));
+    const remove = button("remove", "×", () => this.remove(change));
     remove.ariaLabel = visible(`Remove ${change.label}`);
-    const unit = change.label.startsWith("wait:") ? "% shorter" : "% faster";
+    const unit = /(^|[:;])wait:/.test(change.label) ? "% shorter" : "% faster";
     return element("li", "", element("span", "code", change.label), slider, element("span", "amount", number, unit), remove);
   }
 
   draw() {
-    const untried = ({ label }) => this.subjects.has(label) && !view.changes.some((change) => change.label === label);
+    const untried = ({ label }) => replayer.subjects.has(label) && !view.changes.some((change) => change.label === label);
     fill(byId("changes"), ...view.changes.map((change) => this.row(change)));
-    fill(byId("suggestions"), ...this.results.filter(untried).slice(0, SUGGESTIONS).map(({ label }) => button("pill code", `+ ${label}`, () => this.add(label))));
-    byId("cpu-count").value = view.cpus || "";
+    fill(byId("suggestions"), ...this.results.filter(untried).slice(0, SUGGESTIONS).map(({ label }) => button("pill code", `+ ${label}`, () => {
+      this.add(label);
+      this.visit(label);
+    })));
+    byId("cpu-count").value = view.cpus;
     this.ask();
   }
 
   /** @returns {Question} */
   question() {
     return {
-      changes: view.changes.map(({ label, speedup }) => [this.subjects.get(label), speedup]),
-      cpus: view.cpus === report.replay.cpus ? 0 : view.cpus,
+      changes: view.changes.map(({ label, speedup }) => [replayer.subjects.get(label).index, Number(speedup)]),
+      cpus: Number(view.cpus) === report.replay.cpus ? 0 : Number(view.cpus),
     };
   }
 
   /** While a replay runs, further changes only wait: it then goes on with the latest. */
   async ask() {
+    const wrong = byId("asking").querySelector("input:invalid");
+    byId("whatif-command").hidden = Boolean(wrong);
+    if (wrong) {
+      fill(byId("outcome"), element("p", "worse toned", wrong.dataset.rule)).ariaBusy = "false";
+      return;
+    }
     const question = this.question();
     const key = JSON.stringify(question);
     const empty = !question.changes.length && !question.cpus;
-    const words = view.changes.flatMap(({ label, speedup }) => ["--faster", `${label}=${speedup}`]);
+    const words = view.changes.flatMap(({ label, speedup }) => ["--faster", `${label}=${Number(speedup)}`]);
     fill(byId("whatif-command"), command("whatif", ...words, ...(question.cpus ? ["--cpus", String(question.cpus)] : [])));
     const known = key === this.answered;
     byId("outcome").ariaBusy = String(!empty && !known);
-    if (empty || known || !this.answer) {
+    if (empty || known || !byId("outcome").querySelector(".figure")) {
       const waiting = empty ? "Add a location, or change the number of CPUs." : "Replaying the recording…";
       fill(byId("outcome"), ...(known ? this.outcome(question) : [element("p", "note", waiting)]));
     }
     if (empty || known || this.busy) return;
     this.busy = true;
     try {
-      this.replayer ??= new Replayer();
-      this.answer = await this.replayer.ask(question);
+      this.answer = await replayer.ask(question);
     } catch (error) {
       this.answer = error;
     }

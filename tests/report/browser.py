@@ -7,7 +7,7 @@ import pathlib
 import subprocess
 import tempfile
 
-KEY_CODES = {"Tab": 9, "Enter": 13, "End": 35, "ArrowUp": 38, "ArrowDown": 40}
+KEY_CODES = {"Tab": 9, "Enter": 13, "End": 35, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
 
 
 class Browser:
@@ -98,6 +98,10 @@ class Browser:
         """Of those that are shown."""
         return self.value(f"""[...document.querySelectorAll({json.dumps(selector)})]
             .filter((node) => node.getClientRects().length).map((node) => node.getBoundingClientRect().toJSON())""")
+
+    def focused(self, selector):
+        self.settle()
+        return self.value(f"document.activeElement.matches({json.dumps(selector)})")
 
     def wait_for(self, condition):
         self.value(f"new Promise((done) => (function look() {{ if ({condition}) done(); else setTimeout(look, 10); }})())")

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 
+from looks import expect_readable, expect_whole
 from pages import FIXTURES, LONG_FILE, NAMES, causalctl, coz_profile, crowded, page_of, tab_to
 
 
@@ -44,7 +45,9 @@ def check_keyboard(browser):
     browser.press("x")
     assert browser.texts(NAMES) == [] and browser.texts("#shown") == ["None of the 5 locations matches “GRABx”."]
     assert not browser.boxes("#curve") and not browser.boxes("#scatter")
-    browser.click("#unfilter")
+    tab_to(browser, "#unfilter")
+    browser.press("Enter")
+    assert browser.focused("#filter")
     assert len(browser.texts(NAMES)) == 5 and browser.boxes("#curve")
     tab_to(browser, "#point")
     browser.press("ArrowDown")
@@ -69,14 +72,6 @@ def check_no_results(browser):
     assert "No trial has finished" in browser.texts("#warnings")[0]
 
 
-def expect_whole(browser, selector):
-    """Nothing of them is cut off or lies beyond the window's side."""
-    cut = browser.value(f"""[...document.querySelectorAll({json.dumps(selector)})].filter((node) => node.scrollWidth > node.clientWidth + 1
-        || node.getBoundingClientRect().right > node.closest('.scroll').getBoundingClientRect().right + 1).length""")
-    assert browser.boxes(selector) and cut == 0, f"{cut} of {selector} are cut"
-    assert browser.value("document.documentElement.scrollWidth <= innerWidth")
-
-
 def check_desktop_and_phone(browser):
     browser.open(page_of(crowded()))
     expect_whole(browser, f"{NAMES}, #ranking td")
@@ -86,6 +81,11 @@ def check_desktop_and_phone(browser):
     assert browser.texts("#detail-title") == [f"{LONG_FILE}:1002"]
     [curve] = browser.boxes("#curve")
     assert curve["top"] >= 0 and curve["bottom"] <= 700 and curve["right"] <= 390, curve
+
+
+def check_readable(browser):
+    browser.open(page_of(FIXTURES / "server.jsonl.gz"))
+    expect_readable(browser)
 
 
 def check_scatter_labels(browser):
@@ -108,6 +108,7 @@ def check_scatter_labels(browser):
 def check_print(browser):
     browser.open(page_of(crowded()))
     browser.prefer("dark")
+    browser.click("[data-sort=share]")
     browser.press("/", *"1007")
     browser.value("""addEventListener('beforeprint', () => window.inks = [
         getComputedStyle(document.querySelector('#paper h1')).color, Chart.getChart('curve').options.scales.x.ticks.color])""")
@@ -116,7 +117,10 @@ def check_print(browser):
     flowing = " ".join(text.split())
     assert "throughput of orders" in flowing and "throughput of refunds" in flowing
     rows = re.findall(r"^\W*(\d+) .* \d\.\d% +[+−]?\d+\.\d% .* to .* (?:worth it|no gain|unclear)$", text, re.MULTILINE)
-    assert rows == [str(rank) for rank in range(1, 121)] * 2, text
+    assert rows == [*map(str, range(1, 16))] * 2 + [*map(str, range(16, 121))] * 2, text
+    assert flowing.index("How the experiment was run") < flowing.index("The rest of the ranking for orders")
+    ranked = [" ".join(page.split()) for page in text.split("\f") if re.search(r"worth it$|no gain$", page, re.MULTILINE)]
+    assert len(ranked) > 4 and all("Location Samples Gain 95% interval" in page for page in ranked), ranked
     assert browser.value("inks") == ["rgb(27, 35, 48)", "#596475"]
     browser.settle()
     assert browser.texts(NAMES) == [f"{LONG_FILE}:1007"] and browser.value("document.documentElement.dataset.theme") == "dark"

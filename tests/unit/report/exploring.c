@@ -7,6 +7,8 @@
 #include "render/why.h"
 #include "tests/unit/report/recorded.h"
 
+#include <fcntl.h>
+
 /* The second thread sets the pace of 2000 us, until it is 1000 faster. */
 #define LOPSIDED                                                                                             \
     .functions = {{"parse", "serve", 2, 1200}, {"reply", "serve", 2, 800}, {"pack", NULL, 1, 1000}}
@@ -58,6 +60,28 @@ Test(calltree, one_function_gains_under_one_caller_and_not_under_another)
     expect_node(nodes, 5, "serve", 2, 66.7, 50);
     expect_node(nodes, 6, "copy", 3, 33.3, 25);
     expect_node(nodes, 7, "reply", 3, 33.3, 25);
+    cr_expect_str_eq(g_array_index(nodes, struct call_node, 6).subject->name, "call:serve;copy");
+    cr_expect_str_eq(g_array_index(nodes, struct call_node, 7).subject->name, "call:reply");
+}
+
+Test(calltree, the_name_of_each_node_finds_just_its_paths)
+{
+    auto_profile profile = profile_new();
+    auto_fd file = open(SOURCE_DIR "/tests/fixtures/server.jsonl.gz", O_RDONLY | O_CLOEXEC);
+    cr_assert_eq(profile_read(profile, file, "server", &(struct error){0}), 0);
+    auto_forecaster forecaster = forecaster_new(profile);
+    g_autoptr(GArray) nodes = calltree_new(profile, forecaster);
+    cr_assert_gt(nodes->len, 50);
+    struct subject *found;
+    for (guint i = 0; i < nodes->len; i++) {
+        const struct subject *own = g_array_index(nodes, struct call_node, i).subject;
+        cr_assert_eq(subjects_find(forecaster, own->name, &found, &(struct error){0}), 0, "%s", own->name);
+        cr_expect(subject_effect(found) == subject_effect(own) && found->paths->len == own->paths->len &&
+                      !memcmp(found->paths->data, own->paths->data, own->paths->len * sizeof(uint32_t)),
+                  "%s", own->name);
+        subject_free(found);
+    }
+    cr_expect_eq(subjects_find(forecaster, "call:aeMain;main", &found, &(struct error){0}), -ENOENT);
 }
 
 static json_t *trace_of(const struct recorded *recorded, const char *location)
@@ -98,8 +122,9 @@ Test(why, the_path_runs_through_the_slower_thread)
 {
     auto_json trace = trace_of(&(struct recorded){LOPSIDED}, "parse");
     expect_near(trace, "otherData.path_share", 60, 1);
-    expect_sentence(trace,
-                    "parse takes *% of the path that limits progress, so making it 50% faster gains *%.");
+    expect_sentence(
+        trace,
+        "parse takes *% of the path that limits progress, so making it 50% faster gains *%. It runs in * 2*");
     cr_expect_float_eq(covered(trace, 2, "path"), 100, 0.1);
     cr_expect_float_eq(covered(trace, 1, "path"), 0, 0.1);
     cr_expect_float_eq(covered(trace, 1, "runs"), 50, 7);
@@ -113,7 +138,7 @@ Test(why, hot_code_may_lie_beside_the_path)
     expect_near(trace, "otherData.path_share", 0, 1);
     expect_sentence(
         trace,
-        "pack spends * beside the path that limits progress, where parse takes the most, so * gains 0.?%.");
+        "pack spends * beside the path that limits progress, where parse takes the most, so * gains 0.?%. *");
 }
 
 Test(why, another_path_may_take_over)
