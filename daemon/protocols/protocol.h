@@ -4,6 +4,7 @@
 
 #include "daemon/protocols/labels.h"
 #include "daemon/protocols/memory.h"
+#include "daemon/protocols/programs.h"
 
 #define MESSAGE_UNKNOWN (MESSAGE_CONTROL + 1) /* so the chunk gets no part */
 
@@ -30,6 +31,7 @@ struct unit {
 struct talk {
     struct labels *labels;
     struct memory *memory;
+    struct programs *programs;
     uint32_t socket;
     uint32_t breaks; /* how often some of the client's bytes were missed */
     bool awaited;    /* a request has had no reply yet */

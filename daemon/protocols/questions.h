@@ -4,7 +4,8 @@
 #include "daemon/symbols/protocol.h"
 
 enum labeller_question {
-    ASK_PARTS, /* BATCH_TYPE -> PARTS_TYPE */
+    ASK_PARTS,   /* BATCH_TYPE -> PARTS_TYPE */
+    ASK_PROGRAM, /* (), with an executable or a script of the target -> () */
 };
 
 /* whether it follows a gap, chunks, their bytes */

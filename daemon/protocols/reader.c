@@ -57,6 +57,7 @@ struct item {
 struct message_reader {
     struct labels labels;
     struct memory memory;
+    struct programs programs;
     uint32_t era, batch; /* how many gaps and batches there have been, from 1 */
     uint8_t joined[CHUNK_MOST_BYTES];
 };
@@ -78,6 +79,7 @@ struct message_reader *message_reader_new(void)
     struct message_reader *reader = g_new0(struct message_reader, 1);
     labels_init(&reader->labels);
     memory_init(&reader->memory);
+    programs_init(&reader->programs);
     reader->era = 1;
     return reader;
 }
@@ -86,7 +88,13 @@ void message_reader_free(struct message_reader *reader)
 {
     labels_clear(&reader->labels);
     memory_clear(&reader->memory);
+    programs_clear(&reader->programs);
     g_free(reader);
+}
+
+void message_reader_add_program(struct message_reader *reader, const void *text, size_t size)
+{
+    programs_add(&reader->programs, view_of(text, size));
 }
 
 const struct label *message_reader_label(const struct message_reader *reader, uint32_t id)
@@ -187,8 +195,8 @@ static void set_protocol(struct connection *connection, const struct protocol *p
 {
     if (connection->protocol != protocol) {
         const struct talk *talk = &connection->talk;
-        connection->talk =
-            (struct talk){talk->labels, talk->memory, talk->socket, talk->breaks, .awaited = talk->awaited};
+        connection->talk = (struct talk){talk->labels, talk->memory, talk->programs,
+                                         talk->socket, talk->breaks, .awaited = talk->awaited};
         connection->request_bytes = 0;
     }
     connection->protocol = protocol;
@@ -398,7 +406,8 @@ static struct connection *connection_of(struct message_reader *reader, uint32_t 
     struct connection *connection = memory_find(&reader->memory, socket);
     if (!connection) {
         connection = memory_add(&reader->memory, socket, sizeof(*connection));
-        connection->talk = (struct talk){&reader->labels, &reader->memory, .socket = socket};
+        connection->talk =
+            (struct talk){&reader->labels, &reader->memory, &reader->programs, .socket = socket};
     }
     return connection;
 }

@@ -132,12 +132,15 @@ static bool looks_like_word(struct view segment)
 }
 
 /* Moves `place` on. */
-static bool keeps(struct view segment, enum place *place)
+static bool keeps(struct talk *talk, struct view segment, enum place *place)
 {
     enum place here = *place;
     if (here != PLACE_VALUE && (is_version(segment) || words_find(&prefixes, segment)))
         return true;
     enum kind kind = segment.size > WORD_MOST_BYTES ? KIND_NONE : kind_of_segment(segment);
+    if (kind == KIND_NONE && here == PLACE_HEAD && looks_like_word(segment) &&
+        programs_have(talk->programs, segment))
+        kind = KIND_HOLDER;
     bool kept = kind == KIND_ACTION || (kind != KIND_NONE && here != PLACE_VALUE);
     *place = kept && kind == KIND_HOLDER ? PLACE_VALUE : PLACE_PART;
     return kept;
@@ -175,7 +178,7 @@ uint16_t route_label(struct talk *talk, const char *protocol, struct view method
             end = stpcpy(end, "…");
             break;
         }
-        if (!view_cut(segment) && (!segment.size || keeps(segment, &place))) {
+        if (!view_cut(segment) && (!segment.size || keeps(talk, segment, &place))) {
             end = mempcpy(end, segment.bytes, segment.size);
             continue;
         }

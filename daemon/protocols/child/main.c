@@ -2,6 +2,11 @@
 #include "daemon/protocols/questions.h"
 #include "daemon/protocols/reader.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define PROGRAM_MOST_BYTES (128 << 20)
+#define SCRIPT_MOST_BYTES (4 << 20)
 #define MEMORY_BYTES (256 << 20)
 #define CPU_S 600
 
@@ -25,10 +30,24 @@ static GVariant *answer_parts(struct served *served, GVariant *batch)
     return g_variant_new("(@aya(ssb))", array_to_variant(parts), &labels);
 }
 
+/* A small file is copied. It may be a script, whose mapping would fault if that were rewritten. */
+static GVariant *answer_program(struct served *served, int file)
+{
+    ssize_t size = lseek(file, 0, SEEK_END);
+    size = CLAMP(size, 0, PROGRAM_MOST_BYTES);
+    bool small = size <= SCRIPT_MOST_BYTES;
+    void *text = mmap(NULL, size, PROT_READ | (small ? PROT_WRITE : 0),
+                      MAP_PRIVATE | (small ? MAP_ANONYMOUS : 0), file, 0);
+    if (text != MAP_FAILED && (!small || pread(file, text, size, 0) > 0))
+        message_reader_add_program(served->reader, text, size);
+    return g_variant_new("()");
+}
+
 static int answer(void *context, struct message *question, GVariant **value,
                   struct error *error G_GNUC_UNUSED)
 {
-    *value = answer_parts(context, question->value);
+    *value = question->code == ASK_PARTS ? answer_parts(context, question->value)
+                                         : answer_program(context, question->fd);
     return 0;
 }
 

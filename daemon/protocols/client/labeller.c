@@ -126,6 +126,14 @@ static void flush(struct labeller *labeller)
     g_array_set_size(labeller->bytes, 0);
 }
 
+void labeller_add_program(struct labeller *labeller, int file)
+{
+    g_autoptr(GVariant) answer = NULL;
+    if (!labeller->failure)
+        labeller->failure = ask(
+            labeller, (struct message){ASK_PROGRAM, .value = g_variant_new("()"), .fd = file}, "()", &answer);
+}
+
 uint32_t labeller_add(struct labeller *labeller, struct chunk chunk, const void *bytes)
 {
     if (labeller->bytes->len + labeller->chunks->len * sizeof(chunk) > QUESTION_BYTES)

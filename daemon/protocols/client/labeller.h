@@ -5,9 +5,12 @@
 #include "base/base.h"
 #include "daemon/protocols/chunk.h"
 
-/* Starts nothing until there is a chunk. */
+/* Starts nothing yet. */
 struct labeller *labeller_new(void);
 void labeller_free(struct labeller *labeller);
+
+/* An executable or a script of the target, whose words may name routes. The descriptor stays the caller's. */
+void labeller_add_program(struct labeller *labeller, int file);
 
 /* Copies a chunk to the batch, in which those of a socket are in the order of time. Returns its index. */
 uint32_t labeller_add(struct labeller *labeller, struct chunk chunk, const void *bytes);

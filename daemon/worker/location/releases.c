@@ -65,30 +65,32 @@ static struct program read_file(const struct process *process, const char *folde
 }
 
 /* Only the first argument that is no option, since later ones may be the program's input. */
-static struct program read_script(const struct process *process)
+char *releases_script(const struct process *process)
 {
     static const char *const endings[] = {".py",  ".pyc", ".pyz", ".js",  ".mjs",
                                           ".cjs", ".ts",  ".jar", ".war", ".java"};
     g_autofree char *path = proc_path(process->pid, "cmdline"), *text = NULL, *folder = folder_of(process);
     gsize size;
-    if (!g_file_get_contents(path, &text, &size, NULL))
-        return (struct program){0};
+    if (!process->runtime || !process->runtime->language->marks || !folder ||
+        !g_file_get_contents(path, &text, &size, NULL))
+        return NULL;
     const char *argument = text;
     do
         argument += strlen(argument) + 1;
     while (argument < text + size && *argument == '-');
     for (size_t i = 0; argument < text + size && i < G_N_ELEMENTS(endings); i++)
         if (g_str_has_suffix(argument, endings[i]))
-            return read_file(process, folder, argument);
-    return (struct program){0};
+            return g_canonicalize_filename(argument, folder);
+    return NULL;
 }
 
 /* Returns false if it has taken the place of another. A wrapper, which does next to nothing, is no loss. */
 static bool note_program(struct releases *releases, struct process *process)
 {
     struct program *program = &process->program, former = process->former;
-    if (process->runtime && process->runtime->language->marks)
-        *program = read_script(process);
+    g_autofree char *script = releases_script(process);
+    if (script)
+        *program = read_file(process, "/", script);
     bool is_script = program->path;
     SPACE_FOR_EACH_MODULE(process->space, mapping)
         if (!program->path && mapping->executable && mapping->in_scope && mapping->module->build_id)

@@ -18,3 +18,6 @@ void releases_clear(struct releases *releases);
  */
 bool releases_note(struct releases *releases, struct process *process, const GPtrArray *stack);
 void releases_write(struct releases *releases, struct writer *writer);
+
+/* The path of the script that a runtime was started with, or NULL. Free it. */
+char *releases_script(const struct process *process);

@@ -1,13 +1,17 @@
 #include "daemon/worker/recorder/messages.h"
 
 #include "causald/recorder.h"
+#include "daemon/worker/location/releases.h"
+
+#define MOST_PROGRAMS 16
 
 G_STATIC_ASSERT(MESSAGE_MOST_BYTES <= CHUNK_MOST_BYTES);
 
 void messages_init(struct messages *messages, bool named)
 {
     *messages = (struct messages){named ? labeller_new() : NULL, g_byte_array_new(),
-                                  g_array_new(false, false, sizeof(guint))};
+                                  g_array_new(false, false, sizeof(guint)), g_hash_table_new(NULL, NULL),
+                                  g_hash_table_new(NULL, NULL)};
 }
 
 void messages_clear(struct messages *messages)
@@ -15,6 +19,8 @@ void messages_clear(struct messages *messages)
     g_clear_pointer(&messages->labeller, labeller_free);
     g_byte_array_unref(messages->bytes);
     g_array_unref(messages->chunks);
+    g_hash_table_unref(messages->spaces);
+    g_hash_table_unref(messages->programs);
 }
 
 void messages_add(struct messages *messages, const struct event *transfer, guint index, enum socket_kind kind,
@@ -31,6 +37,32 @@ void messages_add(struct messages *messages, const struct event *transfer, guint
                           .tcp = kind & SOCKET_IS_TCP};
     labeller_add(messages->labeller, chunk, chunk.size ? messages->bytes->data + bytes->offset : NULL);
     g_array_append_val(messages->chunks, index);
+}
+
+static bool is_new_program(struct messages *messages, const char *path)
+{
+    return g_hash_table_size(messages->programs) < MOST_PROGRAMS &&
+           g_hash_table_add(messages->programs, (char *)g_intern_string(path));
+}
+
+static void note_program(struct messages *messages, const struct process *process)
+{
+    g_autofree char *script = releases_script(process);
+    auto_fd file = script && is_new_program(messages, script) ? runtime_open(process->runtime, script) : -1;
+    if (file >= 0)
+        labeller_add_program(messages->labeller, file);
+    SPACE_FOR_EACH_MODULE(process->space, mapping)
+        if (mapping->executable && !mapping->runtime && is_new_program(messages, mapping->module->path))
+            labeller_add_program(messages->labeller, mapping->module->fd);
+}
+
+void messages_note_programs(struct messages *messages, const struct targets *targets)
+{
+    if (!messages->chunks->len)
+        return;
+    TARGETS_FOR_EACH(targets, process)
+        if (process->space && g_hash_table_add(messages->spaces, GUINT_TO_POINTER(process->space->id)))
+            note_program(messages, process);
 }
 
 /* From the end, so that each event moves once. */

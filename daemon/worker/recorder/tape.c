@@ -212,6 +212,7 @@ void tape_write(struct tape *tape, struct cut cut)
         labeller_gap(tape->messages.labeller);
     g_autoptr(GArray) kept = take_events(tape, cut);
     struct error error;
+    messages_note_programs(&tape->messages, &tape->session->targets);
     if (messages_label(&tape->messages, kept, &error) < 0)
         writer_warn(tape->writer, "unnamed-requests",
                     "some requests have no name, and go by their handler: %s", error.text);

@@ -220,9 +220,14 @@ static int64_t time_of(struct statx_timestamp stamp)
     return CLAMP(stamp.tv_sec, 0, INT64_MAX / NS_PER_S - 1) * NS_PER_S + stamp.tv_nsec;
 }
 
+int runtime_open(const struct runtime *runtime, const char *path)
+{
+    return open_as_process(runtime, open_regular_in_root, path);
+}
+
 char *runtime_digest(struct runtime *runtime, const char *path, int64_t *written_ns)
 {
-    auto_fd fd = open_as_process(runtime, open_regular_in_root, path);
+    auto_fd fd = runtime_open(runtime, path);
     struct statx file;
     g_autoptr(GVariant) answer = NULL;
     if (fd < 0 ||

@@ -44,6 +44,9 @@ int runtime_attach(struct runtime *runtime, const struct space *space, struct ru
  * NULL. */
 GVariant *runtime_name(struct runtime *runtime, const struct space *space, GArray *frames, int64_t time_ns);
 
-/* A hash of the file at the process's own path, if its user may read that; else NULL. Free it. The time when
+/* The regular file at the process's own path, if its user may read that; else a negative errno. */
+int runtime_open(const struct runtime *runtime, const char *path);
+
+/* A hash of such a file, or NULL. Free it. The time when
  * the file was last written or put there goes to `written_ns`, by the clock of now_ns(). */
 char *runtime_digest(struct runtime *runtime, const char *path, int64_t *written_ns);

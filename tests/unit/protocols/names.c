@@ -56,6 +56,14 @@ Test(names, no_persons_name_is_a_known_word)
     EXPECT(requests, "GET /report/* x15");
 }
 
+Test(names, a_program_vouches_for_the_first_word_alone)
+{
+    static const char program[] = "\0GET /warenkorb/\0/home/alice/src\0/kassenbon";
+    message_reader_add_program(reader, program, sizeof(program));
+    get("/api/warenkorb/7"), get("/warenkorb/alice"), get("/kasse");
+    EXPECT(requests, "GET /api/warenkorb/*|GET /warenkorb/*|~GET /*");
+}
+
 Test(names, unknown_routes_are_told_apart_up_to_a_bound)
 {
     get("/warenkorb"), get("/warenkorb"), get("/kasse");

@@ -2,6 +2,8 @@
 #include "daemon/protocols/client/labeller.h"
 #include "tests/unit/protocols/support.h"
 
+#include <fcntl.h>
+
 TestSuite(stock, .init = set_up, .fini = tear_down);
 
 #define PAGES "GET /items/*|GET /report|GET /users/*"
@@ -134,5 +136,13 @@ Test(stock, the_child_gives_the_same_for_a_batch_of_any_size)
     }
     cr_expect_null(labeller_next_label(labeller));
     cr_expect(labeller_read(labeller, &parts, &error) == 0 && !parts->len);
+
+    auto_fd program = open("/proc/self/exe", O_RDONLY);
+    labeller_add_program(labeller, program);
+    const char request[] = "GET /zebra HTTP/1.1\r\n\r\n";
+    labeller_add(labeller, (struct chunk){.length = strlen(request), .size = strlen(request), .sent = true},
+                 request);
+    cr_assert_eq(labeller_read(labeller, &parts, &error), 0, "%s", error.text);
+    cr_expect_str_eq(labeller_next_label(labeller)->name, "GET /zebra");
     labeller_free(labeller);
 }
