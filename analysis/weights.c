@@ -1,5 +1,7 @@
 #include "analysis/weights.h"
 
+#include "base/json.h"
+
 #include <math.h>
 
 /* Among many tried locations, noise would look like gain. A forecast has no such noise. */
@@ -66,4 +68,22 @@ GArray *weights_find(const struct analysis *analysis)
             g_array_index(weights, struct weight, j).share *= gain / sum;
     }
     return weights;
+}
+
+const char *weight_leaf(const struct weight *weight)
+{
+    const struct profile_location *location = weight->result->location;
+    return !weight->depth || g_str_equal(location->kind, "wait") ? location->name : NULL;
+}
+
+struct weights_time weights_time(const struct profile *profile)
+{
+    double length_ns = 0, first_ns = INFINITY;
+    ptr_array_foreach(const struct profile_run, run, profile->runs) {
+        g_autoptr(GDateTime) started =
+            g_date_time_new_from_iso8601(json_member_text(run->header, "started"), NULL);
+        length_ns += fmax(json_member_number(run->cost, "elapsed_ns"), 0);
+        first_ns = started ? fmin(first_ns, (double)g_date_time_to_unix(started) * NS_PER_S) : first_ns;
+    }
+    return (struct weights_time){isfinite(first_ns) ? first_ns : 0, length_ns > 0 ? length_ns : NS_PER_S};
 }

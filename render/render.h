@@ -17,7 +17,7 @@ struct render_options {
 typedef int render_fn(const struct analysis *analysis, const struct render_options *options, FILE *out,
                       struct error *error);
 
-render_fn render_text, render_json, render_html, render_coz, render_pprof, render_folded;
+render_fn render_text, render_json, render_html, render_coz, render_pprof, render_otlp, render_folded;
 
 /* Fails for a profile without stacks. */
 int render_need_samples(const struct profile *profile, struct error *error);

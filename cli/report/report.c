@@ -9,15 +9,16 @@
 
 #include <unistd.h>
 
-#define FORMATS "text|json|html|coz|pprof|folded"
+#define FORMATS "text|json|html|coz|pprof|otlp|folded"
 
 static const struct format {
     const char *name;
     render_fn *render;
     bool holds_warnings;
 } formats[] = {
-    {"text", render_text, true}, {"json", render_json, true},    {"html", render_html, true},
-    {"coz", render_coz, false},  {"pprof", render_pprof, false}, {"folded", render_folded, false},
+    {"text", render_text, true},      {"json", render_json, true},    {"html", render_html, true},
+    {"coz", render_coz, false},       {"pprof", render_pprof, false}, {"otlp", render_otlp, false},
+    {"folded", render_folded, false},
 };
 
 static int report(struct files *files, const struct rounds_request *rounds, const char *endpoint,
@@ -26,8 +27,9 @@ static int report(struct files *files, const struct rounds_request *rounds, cons
     const struct format *format = formats;
     while (!g_str_equal(format->name, files->format))
         format++;
-    if (format->render == render_pprof && !files->output && isatty(STDOUT_FILENO))
-        return fail_usage("pprof's format is binary; name a file for it with -o");
+    if ((format->render == render_pprof || format->render == render_otlp) && !files->output &&
+        isatty(STDOUT_FILENO))
+        return fail_usage("the format %s is binary; name a file for it with -o", format->name);
     if (endpoint && format->render != render_text && format->render != render_json)
         return fail_usage("--endpoint is for text and JSON; the other formats hold every endpoint");
 

@@ -42,7 +42,7 @@ slower during them. Each verb takes *--help*, and each listing
 
 *report*
 	Rank the locations of one or more profiles, causald's or Coz's. _FORMAT_ is
-	text, json, html, coz, pprof or folded. *--all* lists every row,
+	text, json, html, coz, pprof, otlp or folded. *--all* lists every row,
 	*--mix-builds* pools different builds, and *--source-dir* _DIR_ says where
 	the HTML report finds the source. For a service it starts with each
 	endpoint's latency and the capacity; *--endpoint* _NAME_ gives one endpoint's

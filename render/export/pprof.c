@@ -1,7 +1,7 @@
 /* The samples and the gains as pprof reads them: its Profile message (profile.proto), gzipped. */
 #include "analysis/weights.h"
-#include "base/json.h"
 #include "base/text.h"
+#include "render/export/protobuf.h"
 #include "render/render.h"
 
 #include <math.h>
@@ -59,8 +59,6 @@ enum {
     FUNCTION_FILE = 4
 };
 
-#define WIRE_VARINT 0
-#define WIRE_BYTES 2
 #define GZIP_WRAPPER 16
 
 struct pprof {
@@ -70,36 +68,6 @@ struct pprof {
     bool timed;  /* the samples' period is known */
     guint gains; /* sample types after those: one for each progress point */
 };
-
-static void put_varint(GString *message, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        g_string_append_c(message, (char)(value | 0x80));
-    g_string_append_c(message, (char)value);
-}
-
-static void put_number(GString *message, unsigned field, uint64_t value)
-{
-    put_varint(message, field << 3 | WIRE_VARINT);
-    put_varint(message, value);
-}
-
-/* Frees `inner`. */
-static void put_bytes(GString *message, unsigned field, GString *inner)
-{
-    put_varint(message, field << 3 | WIRE_BYTES);
-    put_varint(message, inner->len);
-    g_string_append_len(message, inner->str, (gssize)inner->len);
-    g_string_free(inner, TRUE);
-}
-
-static GString *pair(unsigned field, uint64_t value, unsigned other_field, uint64_t other_value)
-{
-    GString *message = g_string_new(NULL);
-    put_number(message, field, value);
-    put_number(message, other_field, other_value);
-    return message;
-}
 
 /* Numbers keys from 1. Returns whether this one is new. */
 static bool enumerate(GHashTable *numbers, const char *key, size_t *number)
@@ -117,7 +85,7 @@ static size_t string_index(struct pprof *pprof, const char *text)
     g_autofree char *safe = text_for_terminal(text);
     size_t number;
     if (enumerate(pprof->strings, safe, &number))
-        put_bytes(pprof->message, PROFILE_STRING, g_string_new(safe));
+        protobuf_bytes(pprof->message, PROFILE_STRING, g_string_new(safe));
     return number - 1;
 }
 
@@ -125,11 +93,11 @@ static size_t mapping_id(struct pprof *pprof, const char *module)
 {
     size_t id;
     if (enumerate(pprof->mappings, module ? module : "", &id)) {
-        GString *mapping = pair(MAPPING_ID, id, MAPPING_FILE, string_index(pprof, module));
-        put_number(mapping, MAPPING_LIMIT, UINT64_MAX);
+        GString *mapping = protobuf_pair(MAPPING_ID, id, MAPPING_FILE, string_index(pprof, module));
+        protobuf_number(mapping, MAPPING_LIMIT, UINT64_MAX);
         for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_LINES; field++)
-            put_number(mapping, field, true);
-        put_bytes(pprof->message, PROFILE_MAPPING, mapping);
+            protobuf_number(mapping, field, true);
+        protobuf_bytes(pprof->message, PROFILE_MAPPING, mapping);
     }
     return id;
 }
@@ -139,9 +107,9 @@ static size_t function_id(struct pprof *pprof, const char *function_name, const 
     size_t name = string_index(pprof, function_name), file = string_index(pprof, file_name), id;
     g_autofree char *key = g_strdup_printf("%zu %zu", name, file);
     if (enumerate(pprof->functions, key, &id)) {
-        GString *function = pair(FUNCTION_ID, id, FUNCTION_NAME, name);
-        put_number(function, FUNCTION_FILE, file);
-        put_bytes(pprof->message, PROFILE_FUNCTION, function);
+        GString *function = protobuf_pair(FUNCTION_ID, id, FUNCTION_NAME, name);
+        protobuf_number(function, FUNCTION_FILE, file);
+        protobuf_bytes(pprof->message, PROFILE_FUNCTION, function);
     }
     return id;
 }
@@ -150,15 +118,15 @@ static size_t function_id(struct pprof *pprof, const char *function_name, const 
 static size_t put_frame(struct pprof *pprof, const struct profile_frame *frame)
 {
     GString *location =
-        pair(LOCATION_ID, ++pprof->locations, LOCATION_MAPPING, mapping_id(pprof, frame->module));
-    put_number(location, LOCATION_ADDRESS, frame->address);
-    put_bytes(
-        location, LOCATION_LINE,
-        pair(LINE_FUNCTION, function_id(pprof, frame->function, frame->file), LINE_NUMBER, frame->line));
+        protobuf_pair(LOCATION_ID, ++pprof->locations, LOCATION_MAPPING, mapping_id(pprof, frame->module));
+    protobuf_number(location, LOCATION_ADDRESS, frame->address);
+    protobuf_bytes(location, LOCATION_LINE,
+                   protobuf_pair(LINE_FUNCTION, function_id(pprof, frame->function, frame->file), LINE_NUMBER,
+                                 frame->line));
     if (frame->outer)
-        put_bytes(location, LOCATION_LINE,
-                  pair(LINE_FUNCTION, function_id(pprof, frame->outer, NULL), LINE_NUMBER, 0));
-    put_bytes(pprof->message, PROFILE_LOCATION, location);
+        protobuf_bytes(location, LOCATION_LINE,
+                       protobuf_pair(LINE_FUNCTION, function_id(pprof, frame->outer, NULL), LINE_NUMBER, 0));
+    protobuf_bytes(pprof->message, PROFILE_LOCATION, location);
     return pprof->locations;
 }
 
@@ -166,44 +134,46 @@ static GString *named_pair(struct pprof *pprof, unsigned field, const char *text
                            const char *other_text)
 {
     size_t index = string_index(pprof, text);
-    return pair(field, index, other_field, string_index(pprof, other_text));
+    return protobuf_pair(field, index, other_field, string_index(pprof, other_text));
 }
 
 static void put_stack(struct pprof *pprof, const struct profile_stack *stack)
 {
     GString *sample = g_string_new(NULL);
     for (size_t i = 0; i < stack->depth; i++)
-        put_number(sample, SAMPLE_LOCATION, stack->frames[i]->index + 1);
-    put_number(sample, SAMPLE_VALUE, render_whole(stack->count));
+        protobuf_number(sample, SAMPLE_LOCATION, stack->frames[i]->index + 1);
+    protobuf_number(sample, SAMPLE_VALUE, render_whole(stack->count));
     if (pprof->timed)
-        put_number(sample, SAMPLE_VALUE, render_whole(stack->cpu_ns));
+        protobuf_number(sample, SAMPLE_VALUE, render_whole(stack->cpu_ns));
     for (guint i = 0; i < pprof->gains; i++)
-        put_number(sample, SAMPLE_VALUE, 0);
+        protobuf_number(sample, SAMPLE_VALUE, 0);
     if (stack->thread)
-        put_bytes(sample, SAMPLE_LABEL, named_pair(pprof, LABEL_KEY, "thread", LABEL_TEXT, stack->thread));
-    put_bytes(pprof->message, PROFILE_SAMPLE, sample);
+        protobuf_bytes(sample, SAMPLE_LABEL,
+                       named_pair(pprof, LABEL_KEY, "thread", LABEL_TEXT, stack->thread));
+    protobuf_bytes(pprof->message, PROFILE_SAMPLE, sample);
 }
 
-/* What is no code gets a frame of its own, on top of the stack that it has. */
 static void put_weight(struct pprof *pprof, const struct weight *weight, double duration_ns,
                        size_t *own_frames)
 {
     const struct profile_location *location = weight->result->location;
     GString *sample = g_string_new(NULL);
-    if (!weight->depth || g_str_equal(location->kind, "wait")) {
+    if (weight_leaf(weight)) {
         size_t *id = &own_frames[location->index];
         *id = *id ?: put_frame(pprof, &(struct profile_frame){.function = location->name});
-        put_number(sample, SAMPLE_LOCATION, *id);
+        protobuf_number(sample, SAMPLE_LOCATION, *id);
     }
     for (size_t i = 0; i < weight->depth; i++)
-        put_number(sample, SAMPLE_LOCATION, weight->frames[i]->index + 1);
+        protobuf_number(sample, SAMPLE_LOCATION, weight->frames[i]->index + 1);
     for (int i = 0; i < 1 + pprof->timed; i++)
-        put_number(sample, SAMPLE_VALUE, 0);
+        protobuf_number(sample, SAMPLE_VALUE, 0);
     for (guint i = 0; i < pprof->gains; i++)
-        put_number(sample, SAMPLE_VALUE,
-                   i == weight->result->point->index ? render_whole(round(weight->share * duration_ns)) : 0);
-    put_bytes(sample, SAMPLE_LABEL, named_pair(pprof, LABEL_KEY, "location", LABEL_TEXT, location->name));
-    put_bytes(pprof->message, PROFILE_SAMPLE, sample);
+        protobuf_number(sample, SAMPLE_VALUE,
+                        i == weight->result->point->index ? render_whole(round(weight->share * duration_ns))
+                                                          : 0);
+    protobuf_bytes(sample, SAMPLE_LABEL,
+                   named_pair(pprof, LABEL_KEY, "location", LABEL_TEXT, location->name));
+    protobuf_bytes(pprof->message, PROFILE_SAMPLE, sample);
 }
 
 /* A gain is given as the time that it would have saved of the profile's, so that profiles can be added up. */
@@ -218,31 +188,14 @@ static void put_gains(struct pprof *pprof, const struct analysis *analysis, doub
             "%s: the share of the duration that is %s for %s, if the location were %u%% faster", type,
             leader && leader->open_load ? "saved in CPU time" : "gained", point->name,
             leader ? leader->common_speedup : FORECAST_SPEEDUP);
-        put_bytes(pprof->message, PROFILE_SAMPLE_TYPE,
-                  named_pair(pprof, VALUE_TYPE, type, VALUE_UNIT, "nanoseconds"));
-        put_number(pprof->message, PROFILE_COMMENT, string_index(pprof, comment));
+        protobuf_bytes(pprof->message, PROFILE_SAMPLE_TYPE,
+                       named_pair(pprof, VALUE_TYPE, type, VALUE_UNIT, "nanoseconds"));
+        protobuf_number(pprof->message, PROFILE_COMMENT, string_index(pprof, comment));
     }
     g_autoptr(GArray) weights = weights_find(analysis);
     g_autofree size_t *own_frames = g_new0(size_t, profile->locations.rows->len);
     for (guint i = 0; i < weights->len; i++)
         put_weight(pprof, &g_array_index(weights, struct weight, i), duration_ns, own_frames);
-}
-
-/* Returns the length of all runs; a second if none tells, as Coz's do not. */
-static double put_times(struct pprof *pprof, const struct profile *profile)
-{
-    double duration_ns = 0, first_ns = INFINITY;
-    ptr_array_foreach(const struct profile_run, run, profile->runs) {
-        g_autoptr(GDateTime) started =
-            g_date_time_new_from_iso8601(json_member_text(run->header, "started"), NULL);
-        duration_ns += fmax(json_member_number(run->cost, "elapsed_ns"), 0);
-        first_ns = started ? fmin(first_ns, (double)g_date_time_to_unix(started) * NS_PER_S) : first_ns;
-    }
-    duration_ns = duration_ns > 0 ? duration_ns : NS_PER_S;
-    if (isfinite(first_ns))
-        put_number(pprof->message, PROFILE_TIME, render_whole(first_ns));
-    put_number(pprof->message, PROFILE_DURATION, render_whole(duration_ns));
-    return duration_ns;
 }
 
 static void put_profile(struct pprof *pprof, const struct analysis *analysis)
@@ -258,20 +211,24 @@ static void put_profile(struct pprof *pprof, const struct analysis *analysis)
     pprof->gains = analysis->results->len ? profile->points.rows->len : 0;
 
     string_index(pprof, ""); /* must be the first */
-    put_number(pprof->message, PROFILE_DEFAULT_TYPE, string_index(pprof, pprof->timed ? "cpu" : "samples"));
-    put_bytes(pprof->message, PROFILE_PERIOD_TYPE,
-              named_pair(pprof, VALUE_TYPE, "cpu", VALUE_UNIT, "nanoseconds"));
-    put_number(pprof->message, PROFILE_PERIOD, render_whole(cpu_ns / fmax(count, 1)));
-    put_bytes(pprof->message, PROFILE_SAMPLE_TYPE,
-              named_pair(pprof, VALUE_TYPE, "samples", VALUE_UNIT, "count"));
+    protobuf_number(pprof->message, PROFILE_DEFAULT_TYPE,
+                    string_index(pprof, pprof->timed ? "cpu" : "samples"));
+    protobuf_bytes(pprof->message, PROFILE_PERIOD_TYPE,
+                   named_pair(pprof, VALUE_TYPE, "cpu", VALUE_UNIT, "nanoseconds"));
+    protobuf_number(pprof->message, PROFILE_PERIOD, render_whole(cpu_ns / fmax(count, 1)));
+    protobuf_bytes(pprof->message, PROFILE_SAMPLE_TYPE,
+                   named_pair(pprof, VALUE_TYPE, "samples", VALUE_UNIT, "count"));
     if (pprof->timed)
-        put_bytes(pprof->message, PROFILE_SAMPLE_TYPE,
-                  named_pair(pprof, VALUE_TYPE, "cpu", VALUE_UNIT, "nanoseconds"));
+        protobuf_bytes(pprof->message, PROFILE_SAMPLE_TYPE,
+                       named_pair(pprof, VALUE_TYPE, "cpu", VALUE_UNIT, "nanoseconds"));
     for (size_t i = 0; i < profile->frames.rows->len; i++)
         put_frame(pprof, profile->frames.rows->pdata[i]);
     for (size_t i = 0; i < stacks->len; i++)
         put_stack(pprof, stacks->pdata[i]);
-    put_gains(pprof, analysis, put_times(pprof, profile));
+    struct weights_time time = weights_time(profile);
+    protobuf_number(pprof->message, PROFILE_TIME, render_whole(time.start_ns));
+    protobuf_number(pprof->message, PROFILE_DURATION, render_whole(time.length_ns));
+    put_gains(pprof, analysis, time.length_ns);
 }
 
 static int write_gzip(const GString *bytes, FILE *out, struct error *error)

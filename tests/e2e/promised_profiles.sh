@@ -8,7 +8,7 @@ for profile in "$fixtures"/{bcab83b,7235880}/*.jsonl.gz; do
     expect_report '.results[0].verdict == "gain"' "$profile"
     expect_json 'all(.warnings[].code; test("damaged|torn|unknown|partial|unfinished") | not)' report.json
     expect_json "[.warnings[].code] | contains($(zcat "$profile" | jq -cs 'map(select(.type == "warning").code)'))" report.json
-    for format in text html coz pprof folded; do
+    for format in text html coz pprof otlp folded; do
         expect_status 0 causalctl report "$profile" --format $format -o "report.$format"
         [[ -s report.$format ]] || fail "the $format report of $profile is empty"
     done

@@ -67,7 +67,7 @@ expect_report '.results[0].points[0].gain == 25' again.coz
 
 step "pprof"
 causalctl report a -o a.pb.gz 2>/dev/null
-python3 "$SOURCE_DIR/tests/report/read_pprof.py" a.pb.gz >samples.json
+python3 -B "$SOURCE_DIR/tests/report/read_pprof.py" a.pb.gz >samples.json
 expect_json '.types == [["samples", "count"], ["cpu", "nanoseconds"], ["gain", "nanoseconds"], ["gain_2", "nanoseconds"]]
     and ([.samples[] | select(.values[0] > 0)] | length == 3) and .samples[0] == {
     values: [120, 120000000, 0, 0], labels: {thread: "worker"},
@@ -75,12 +75,20 @@ expect_json '.types == [["samples", "count"], ["cpu", "nanoseconds"], ["gain", "
 # Trials found 25% for parse, of the 3.3 s that the profile lasts.
 expect_json '[.samples[] | select(.labels.location == "parse").values[2]] | add == 825000000' samples.json
 causalctl report "$FIXTURES/server.jsonl.gz" -o waits.pb.gz 2>/dev/null
-python3 "$SOURCE_DIR/tests/report/read_pprof.py" waits.pb.gz | expect_json 'any(.samples[]; .stack[0][0] == "wait:flushAppendOnlyFile")'
+python3 -B "$SOURCE_DIR/tests/report/read_pprof.py" waits.pb.gz | expect_json 'any(.samples[]; .stack[0][0] == "wait:flushAppendOnlyFile")'
+
+step "OpenTelemetry"
+causalctl report a -o a.otlp 2>/dev/null
+python3 -B "$SOURCE_DIR/tests/report/read_otlp.py" a.otlp >profiles.json
+expect_json '.["samples/count"] | length == 3 and any(.[]; .value == 120 and .labels == {"thread.name": "worker"}
+    and (.stack | map(.[:3])) == [["parse", "src/server.c", 4], ["main", "src/server.c", 20]])' profiles.json
+expect_json '[.["gain/nanoseconds"][] | select(.labels == {"causal.progress": "reply", "causal.location": "parse", "causal.speedup": 50}).value]
+    | add == 825000000' profiles.json
 
 step "in flame graphs, inlined code stands on the function that holds it"
 jq -c 'select(.type == "frame" and .function == "parse").outer = "serve"' a >inlined
 causalctl report inlined -o inlined.pb.gz 2>/dev/null
-python3 "$SOURCE_DIR/tests/report/read_pprof.py" inlined.pb.gz | expect_json '.samples[0].stack | map(.[0]) == ["parse", "serve", "main"]'
+python3 -B "$SOURCE_DIR/tests/report/read_pprof.py" inlined.pb.gz | expect_json '.samples[0].stack | map(.[0]) == ["parse", "serve", "main"]'
 expect_status 0 causalctl report inlined --format folded
 expect_match '^worker;main;serve;parse 150$' out
 

@@ -27,7 +27,8 @@ static GString *pack_columns(const uint8_t *data, size_t size)
 
 static void write_all(const struct analysis *analysis, FILE *out)
 {
-    static render_fn *const formats[] = {render_text, render_json, render_coz, render_pprof, render_folded};
+    static render_fn *const formats[] = {render_text,  render_json, render_coz,
+                                         render_pprof, render_otlp, render_folded};
     struct error error;
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         formats[i](analysis, &(struct render_options){.all = true}, out, &error);

@@ -1,26 +1,9 @@
 """Prints the samples of a pprof file as JSON, by the field numbers of pprof's profile.proto."""
-import collections
 import gzip
 import json
 import sys
 
-
-def varint(stream):
-    value = 0
-    for shift, byte in enumerate(stream):
-        value |= (byte & 0x7F) << 7 * shift
-        if byte < 0x80:
-            return value
-    return None
-
-
-def message(data):
-    fields, stream = collections.defaultdict(list), iter(data)
-    while (tag := varint(stream)) is not None:
-        value = varint(stream)
-        fields[tag >> 3].append(bytes(next(stream) for _ in range(value)) if tag & 7 == 2 else value)
-    return fields
-
+from protobuf import message
 
 with gzip.open(sys.argv[1]) as file:
     profile = message(file.read())
