@@ -65,7 +65,7 @@ class Site(contextlib.ExitStack):
         Path("postgres/pg_hba.conf").write_text("local all all trust\nhost all all all trust\n")
         pid = self.start(host, 5432, *AS_NOBODY, programs / "postgres", "-D", "postgres", "-k", Path("postgres").resolve(), "-h", "*",
                          "-c", "log_min_messages=fatal", ending=signal.SIGINT)
-        wait_until(*host, "pg_isready", "-h", "localhost", "-U", "nobody")
+        wait_until(*host, "pg_isready", "-h", "localhost", "-U", "nobody", "-d", "postgres")
         sql("""CREATE TABLE orders (id serial PRIMARY KEY, customer int, cents int);
                INSERT INTO orders (customer, cents) SELECT n * 7919 % 20000, n % 9000 FROM generate_series(1, 150000) n;
                CREATE TABLE makers (id serial PRIMARY KEY, name text);
