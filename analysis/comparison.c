@@ -1,5 +1,6 @@
 #include "analysis/comparison.h"
 
+#include "analysis/outlays.h"
 #include "analysis/paces.h"
 
 #include "profile/labels.h"
@@ -19,8 +20,10 @@ struct side {
     GHashTable *samples; /* a location's key -> its samples */
     double samples_per_unit, cost_ns;
     struct latencies latencies;
-    double doubt;      /* see paces_doubt() */
-    GHashTable *pairs; /* from labels_pair() */
+    double doubt;                    /* see paces_doubt() */
+    GHashTable *pairs;               /* from labels_pair() */
+    const struct endpoint *endpoint; /* or NULL */
+    GHashTable *outlays;             /* of a service's points: a location's key -> struct outlay */
 };
 
 /* The same in two builds, wherever they were made. */
@@ -43,17 +46,25 @@ static double sample_period_ns(const struct profile *profile)
 }
 
 static struct side side_open(const struct analysis *analysis, const struct profile_point *point,
-                             GHashTable *pairs)
+                             GHashTable *pairs, const GArray *outlays)
 {
     const struct profile *profile = analysis->profile;
+    const struct endpoint *endpoint = demand_endpoint(analysis->forecaster, point->name);
     struct side side = {analysis,
                         point,
                         g_array_new(FALSE, FALSE, sizeof(struct estimate_trial)),
                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                         NAN,
                         baselines_cost_ns(analysis->baselines, point->index),
-                        .latencies = latencies_find(analysis->forecaster, point),
-                        .pairs = pairs};
+                        .latencies = endpoint ? latencies_of_endpoint(endpoint)
+                                              : latencies_find(analysis->forecaster, point),
+                        .pairs = pairs,
+                        .endpoint = endpoint};
+    if (outlays && (endpoint || analysis->forecaster->service->point == point)) {
+        side.outlays = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        array_foreach(struct outlay, outlay, outlays)
+            g_hash_table_insert(side.outlays, key_of(&side, outlay->subject->location), outlay);
+    }
     double samples = 0, count = 0;
     for (size_t i = 0; i < profile->trials->len; i++) {
         const struct measurement *trial = &g_array_index(profile->trials, struct measurement, i);
@@ -76,13 +87,17 @@ static struct side side_open(const struct analysis *analysis, const struct profi
 static void side_use_recordings(struct side *side)
 {
     const struct analysis *analysis = side->analysis;
-    double cost_ns = paces_cost_ns(analysis->forecaster, side->point);
+    double cost_ns = side->endpoint  ? side->endpoint->mean_ns
+                     : side->outlays ? NS_PER_S / analysis->forecaster->service->headroom.per_second
+                                     : paces_cost_ns(analysis->forecaster, side->point);
     if (isnan(cost_ns))
         return;
     g_array_unref(side->baselines);
     side->baselines = side->point->latency ? g_array_ref(side->latencies.pieces)
                                            : paces_list(analysis->forecaster, side->point);
     side->cost_ns = cost_ns;
+    if (side->outlays)
+        return;
     side->doubt = paces_doubt(analysis->forecaster, side->point);
     double cpu_ns =
         side->point->latency ? side->latencies.cpu_ns : paces_cpu_ns(analysis->forecaster, side->point);
@@ -94,6 +109,7 @@ static void side_close(struct side *side)
     g_array_unref(side->baselines);
     g_array_unref(side->latencies.pieces);
     g_hash_table_unref(side->samples);
+    g_clear_pointer(&side->outlays, g_hash_table_unref);
 }
 
 static double share_of(const struct side *side, const char *key)
@@ -141,6 +157,17 @@ static void time_waits(GArray *changes, const struct side *before, const struct 
     }
 }
 
+/* What a service spends on a location for the same requests. */
+static void time_outlays(GArray *changes, const struct side *before, const struct side *after)
+{
+    array_foreach(struct change, change, changes) {
+        g_autofree char *key = key_of(change->before ? before : after, change->location);
+        const struct outlay *old = g_hash_table_lookup(before->outlays, key),
+                            *new = g_hash_table_lookup(after->outlays, key);
+        change->speedup = old && old->measurable ? 100 * (1 - (new ? new->ns : 0) / old->ns) : NAN;
+    }
+}
+
 static GArray *list_changes(const struct side *before, const struct side *after)
 {
     GArray *changes = g_array_new(FALSE, FALSE, sizeof(struct change));
@@ -168,7 +195,7 @@ static GArray *list_changes(const struct side *before, const struct side *after)
             *slot = *slot ? *slot : result;
         }
     }
-    time_waits(changes, before, after);
+    (before->outlays && after->outlays ? time_outlays : time_waits)(changes, before, after);
     return changes;
 }
 
@@ -209,16 +236,29 @@ static const struct change *find_changed(const GArray *changes, const char *name
     return NULL;
 }
 
-/* What removes a wait removes the code that asks for it too, such as the kernel's part in a flush. */
-static struct estimate predict_wait(struct comparison *comparison, const struct forecaster *forecaster)
+static bool is_wait_in(const struct change *wait, const struct change *code)
 {
-    const struct change *changed = comparison->changed;
+    return is_wait(wait) && !is_wait(code) && !g_strcmp0(wait->location->function, code->location->function);
+}
+
+/* What removes a wait removes the code that asks for it too, such as the kernel's part in a flush. Code that
+ * served a call is left out, since the wait for that call stands for it. */
+static struct estimate predict_together(struct comparison *comparison, const struct forecaster *forecaster)
+{
+    const struct change *changed = comparison->changed, *wait = is_wait(changed) ? changed : NULL;
+    double least = fmax(changed->speedup / 2, LEAST_ALONG);
+    array_foreach(const struct change, change, comparison->changes)
+        if (!wait && change->before && change->speedup >= least && is_wait_in(change, changed))
+            wait = change;
+    g_autofree double *served =
+        wait && comparison->of_service ? outlays_serving(forecaster, wait->before->subject) : NULL;
     g_autoptr(GArray) together = g_array_new(false, false, sizeof(struct faster));
-    for (guint i = 0; i < comparison->changes->len; i++) {
-        const struct change *change = &g_array_index(comparison->changes, struct change, i);
-        if (change == changed || (!is_wait(change) && change->before && change->before->subject &&
-                                  change->speedup >= fmax(changed->speedup / 2, LEAST_ALONG)))
-            g_array_append_val(together, ((struct faster){change->before->subject, change->speedup}));
+    array_foreach(const struct change, change, comparison->changes) {
+        const struct subject *subject = change->before ? change->before->subject : NULL;
+        bool along = wait && subject && !is_wait(change) && change->speedup >= least &&
+                     !(served && outlays_sum(served, subject) > subject->samples / 2);
+        if (change == changed || change == wait || along)
+            g_array_append_val(together, ((struct faster){subject, change->speedup}));
     }
     struct inquiry inquiry = {.changes = (struct faster *)(void *)together->data, .count = together->len};
     forecaster_ask(forecaster, &inquiry, 1);
@@ -233,12 +273,12 @@ static void judge_prediction(struct comparison *comparison, const struct forecas
     comparison->predicted = (struct estimate){NAN, NAN, NAN, 0};
     if (!changed || !(changed->speedup > 0))
         return;
-    struct estimate predicted = is_wait(changed) ? predict_wait(comparison, forecaster)
-                                                 : result_gain_at(changed->before, changed->speedup);
-    comparison->predicted = predicted;
+    bool replayed = is_wait(changed) || comparison->of_service;
+    comparison->predicted = replayed ? predict_together(comparison, forecaster)
+                                     : result_gain_at(changed->before, changed->speedup);
     comparison->extrapolated =
-        !is_wait(changed) && changed->speedup > result_last_speedup(changed->before) + LEAST_SPEEDUP / 2;
-    comparison->outcome = outcome_judge(predicted, comparison->measured);
+        !replayed && changed->speedup > result_last_speedup(changed->before) + LEAST_SPEEDUP / 2;
+    comparison->outcome = outcome_judge(comparison->predicted, comparison->figures[FIGURE_MEAN].same_load);
 }
 
 static const struct result *bottleneck(const struct side *side)
@@ -247,9 +287,18 @@ static const struct result *bottleneck(const struct side *side)
     return leader && leader->verdict == VERDICT_GAIN ? leader : NULL;
 }
 
+static struct percentile at_capacity(const struct side *side)
+{
+    struct headroom headroom = side->analysis->forecaster->service->headroom;
+    return (struct percentile){NS_PER_S / headroom.per_second, NS_PER_S / headroom.high,
+                               NS_PER_S / headroom.low};
+}
+
 /* An error in a probe's cost moves both sides the same way, so only the larger doubt counts. */
 static struct estimate measure(const struct side *before, const struct side *after)
 {
+    if (before->outlays && after->outlays && !before->endpoint)
+        return latencies_gain(at_capacity(before), at_capacity(after));
     struct estimate gain =
         estimate_gain_unpaired((struct estimate_trial *)after->baselines->data, after->baselines->len,
                                (struct estimate_trial *)before->baselines->data, before->baselines->len);
@@ -257,21 +306,37 @@ static struct estimate measure(const struct side *before, const struct side *aft
         gain, hypot(gain.gain - gain.low, fmax(before->doubt, after->doubt) * (100 - gain.gain)));
 }
 
-static struct comparison *compare(const struct side *before, const struct side *after, const char *changed)
+static struct shift shift_of(struct percentile before, struct percentile after)
 {
+    return (struct shift){before.ns, after.ns, .measured = latencies_gain(before, after)};
+}
+
+static struct comparison *compare(const struct side *before, const struct side *after,
+                                  const struct demand *demand, const char *changed)
+{
+    const struct latencies *old = &before->latencies, *new = &after->latencies;
     struct comparison *comparison = g_new(struct comparison, 1);
+    bool of_service = before->outlays && after->outlays;
     *comparison = (struct comparison){
         .point = before->point,
-        .before_ns = before->cost_ns,
-        .after_ns = after->cost_ns,
-        .measured = measure(before, after),
-        .p99_before_ns = before->latencies.tail.ns,
-        .p99_after_ns = after->latencies.tail.ns,
-        .p99 = latencies_tail_gain(before->latencies.tail, after->latencies.tail),
+        .of_service = of_service,
+        .figures = {{before->cost_ns, after->cost_ns, .measured = measure(before, after)},
+                    shift_of(old->p50, new->p50),
+                    shift_of(old->p99, new->p99)},
+        .pieces =
+            of_service && !before->endpoint ? UINT_MAX : MIN(before->baselines->len, after->baselines->len),
+        .rates = rates_compare(old->per_second, old->count, new->per_second, new->count),
+        .open_load = !of_service && limits_load_is_open(after->analysis->forecaster, after->point),
         .changes = list_changes(before, after),
         .bottleneck_before = bottleneck(before),
         .bottleneck_after = bottleneck(after),
     };
+    for (enum figure figure = 0; figure < FIGURES; figure++) {
+        struct shift *shift = &comparison->figures[figure];
+        shift->same_load = of_service && demand->differs
+                               ? demand_discount(demand, before->point, after->point, figure, shift->measured)
+                               : shift->measured;
+    }
     comparison->changed = find_changed(comparison->changes, changed);
     judge_prediction(comparison, before->analysis->forecaster);
     if (comparison->bottleneck_before && comparison->bottleneck_after)
@@ -302,28 +367,55 @@ static bool points_match(const GPtrArray *before, size_t i, const GPtrArray *aft
     return a->latency == b->latency && (lone_lines || g_str_equal(one, other));
 }
 
-GPtrArray *comparisons_new(const struct analysis *before, const struct analysis *after, const char *changed)
+static GPtrArray *endpoints_only_in(const struct forecaster *one, const struct forecaster *other)
 {
-    GPtrArray *comparisons = g_ptr_array_new_with_free_func(comparison_free);
+    GPtrArray *found = g_ptr_array_new();
+    if (one && one->service && other && other->service)
+        array_foreach(struct endpoint, endpoint, one->service->endpoints)
+            if (!demand_endpoint(other, endpoint->point->name))
+                g_ptr_array_add(found, endpoint);
+    return found;
+}
+
+struct comparisons *comparisons_new(const struct analysis *before, const struct analysis *after,
+                                    const char *changed)
+{
+    struct comparisons *comparisons = g_new(struct comparisons, 1);
+    *comparisons = (struct comparisons){g_ptr_array_new_with_free_func(comparison_free),
+                                        endpoints_only_in(after->forecaster, before->forecaster),
+                                        endpoints_only_in(before->forecaster, after->forecaster),
+                                        demand_compare(before->forecaster, after->forecaster)};
+    g_autoptr(GArray) old_outlays = outlays_find(before->forecaster, before->forecaster, after->forecaster);
+    g_autoptr(GArray) new_outlays = outlays_find(after->forecaster, before->forecaster, after->forecaster);
     g_autoptr(GHashTable) pairs = labels_pair(before->profile, after->profile);
     const GPtrArray *old_points = before->profile->points.rows, *new_points = after->profile->points.rows;
     for (size_t i = 0; i < old_points->len; i++)
         for (size_t j = 0; j < new_points->len; j++) {
             if (!points_match(old_points, i, new_points, j))
                 continue;
-            struct side old_side = side_open(before, old_points->pdata[i], pairs);
-            struct side new_side = side_open(after, new_points->pdata[j], pairs);
+            struct side old_side = side_open(before, old_points->pdata[i], pairs, old_outlays);
+            struct side new_side = side_open(after, new_points->pdata[j], pairs, new_outlays);
             /* Like is set against like where both have it, since trials run with probes in place. */
             if (!old_side.baselines->len || !new_side.baselines->len) {
                 side_use_recordings(&old_side);
                 side_use_recordings(&new_side);
             }
-            g_ptr_array_add(comparisons, compare(&old_side, &new_side, changed));
+            g_ptr_array_add(comparisons->points,
+                            compare(&old_side, &new_side, &comparisons->demand, changed));
             side_close(&old_side);
             side_close(&new_side);
             break;
         }
     return comparisons;
+}
+
+void comparisons_free(struct comparisons *comparisons)
+{
+    g_ptr_array_unref(comparisons->points);
+    g_ptr_array_unref(comparisons->came);
+    g_ptr_array_unref(comparisons->went);
+    demand_clear(&comparisons->demand);
+    g_free(comparisons);
 }
 
 enum outcome outcome_judge(struct estimate predicted, struct estimate measured)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "analysis/latencies.h"
+#include "analysis/demand.h"
 
 enum outcome {
     OUTCOME_UNKNOWN,      /* there is no prediction */
@@ -21,27 +21,44 @@ struct change {
     double speedup; /* how much less time it takes for a unit of progress; NAN if unknown */
 };
 
+/* One figure in both profiles. All is NAN for a percentile that was not recorded. */
+struct shift {
+    double before_ns, after_ns;
+    struct estimate measured;  /* the gain from before to after */
+    struct estimate same_load; /* that too, unless a service's loads differ */
+};
+
 struct comparison {
     const struct profile_point *point;
-    double before_ns, after_ns;         /* for one unit of progress, or one request */
-    struct estimate measured;           /* the gain from before to after */
-    double p99_before_ns, p99_after_ns; /* NAN but for a recorded latency with requests enough */
-    struct estimate p99;
-    GArray *changes; /* of struct change, in the order of the ranking before */
+    bool of_service; /* an endpoint; or else the capacity, as a throughput */
+    struct shift figures[FIGURES];
+    unsigned pieces;    /* that the intervals rest on, in the profile with fewer */
+    struct rates rates; /* of a recorded latency's requests; else NAN */
+    bool open_load;     /* faster code would not raise this throughput now, so the load may set it */
+    GArray *changes;    /* of struct change, in the order of the ranking before */
 
     const struct change *changed; /* the location that was made faster, or NULL */
     struct estimate predicted;    /* its gain before, at the speedup that it has had */
-    size_t along;      /* locations of code that became faster along with a wait, and are in its prediction */
-    bool extrapolated; /* that speedup is beyond those tried */
+    size_t along;                 /* locations that became faster along with it, and are in its prediction */
+    bool extrapolated;            /* that speedup is beyond those tried */
     enum outcome outcome;
 
     const struct result *bottleneck_before, *bottleneck_after; /* NULL without a certain gain */
     bool bottleneck_moved;
 };
 
-/* A comparison for each progress point that the two share. `changed` names the location that was
- * made faster; with NULL, the samples tell. */
-GPtrArray *comparisons_new(const struct analysis *before, const struct analysis *after, const char *changed);
+struct comparisons {
+    GPtrArray *points;      /* struct comparison, for each that the two share */
+    GPtrArray *came, *went; /* struct endpoint */
+    struct demand demand;
+};
+
+/* `changed` names the location that was made faster; with NULL, the samples tell. */
+struct comparisons *comparisons_new(const struct analysis *before, const struct analysis *after,
+                                    const char *changed);
+void comparisons_free(struct comparisons *comparisons);
+typedef struct comparisons comparisons_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(comparisons_t, comparisons_free)
 
 /* Whether the prediction shows in the measurement. */
 enum outcome outcome_judge(struct estimate predicted, struct estimate measured);

@@ -75,7 +75,9 @@ slower during them. Each verb takes *--help*, and each listing
 	.json, it writes a trace that Perfetto opens.
 
 *diff*
-	Say whether a prediction came true, and where the bottleneck is now.
+	Say what has changed, whether a prediction came true, and where the
+	bottleneck is now. For a service, compare its capacity and each endpoint, at
+	the same load. If a side has several profiles, put *vs* between the sides.
 	*--changed* _LOCATION_ names what was made faster. With
 	*--fail-if-worse* _PCT_, the exit status is 3 if something surely takes that
 	much longer.

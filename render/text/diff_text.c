@@ -1,5 +1,5 @@
 #include "render/diff.h"
-#include "render/text/terminal.h"
+#include "render/text/diff_service.h"
 #include "render/words.h"
 
 #include <math.h>
@@ -10,28 +10,28 @@
 static void write_measured(struct page *page, const struct comparison *comparison)
 {
     const struct profile_point *point = comparison->point;
-    struct estimate gain = comparison->measured;
+    const struct shift *mean = &comparison->figures[FIGURE_MEAN], *p99 = &comparison->figures[FIGURE_P99];
+    struct estimate gain = mean->measured;
     double change = words_is_rate(point) ? words_throughput(gain.gain) : -gain.gain;
     const char *doubt = gain.low > 0 || gain.high < 0 ? "" : ", which may be chance";
     if (point->latency)
         page_paragraph(page, STYLE_BOLD, "", "Latency of %s went from %s to %s: %s%s.", point->label,
-                       words_duration(comparison->before_ns).text, words_duration(comparison->after_ns).text,
+                       words_duration(mean->before_ns).text, words_duration(mean->after_ns).text,
                        words_gain(change).text, doubt);
     else if (!words_is_rate(point))
         page_paragraph(page, STYLE_BOLD, "", "A run of the command went from %s to %s: %s%s.",
-                       words_duration(comparison->before_ns).text, words_duration(comparison->after_ns).text,
+                       words_duration(mean->before_ns).text, words_duration(mean->after_ns).text,
                        words_gain(change).text, doubt);
     else
         page_paragraph(page, STYLE_BOLD, "", "Throughput of %s went from %s to %s a second: %s%s.",
-                       point->label, words_count(NS_PER_S / comparison->before_ns).text,
-                       words_count(NS_PER_S / comparison->after_ns).text, words_gain(change).text, doubt);
+                       point->label, words_count(NS_PER_S / mean->before_ns).text,
+                       words_count(NS_PER_S / mean->after_ns).text, words_gain(change).text, doubt);
     page_paragraph(page, STYLE_PLAIN, "", "As a gain, the time saved on each, that is %s (%s).",
                    words_gain(gain.gain).text, words_interval(gain).text);
-    if (!isnan(comparison->p99.gain))
+    if (!isnan(p99->measured.gain))
         page_paragraph(page, STYLE_PLAIN, "", "The 99th percentile went from %s to %s, a gain of %s (%s).",
-                       words_duration(comparison->p99_before_ns).text,
-                       words_duration(comparison->p99_after_ns).text, words_gain(comparison->p99.gain).text,
-                       words_interval(comparison->p99).text);
+                       words_duration(p99->before_ns).text, words_duration(p99->after_ns).text,
+                       words_gain(p99->measured.gain).text, words_interval(p99->measured).text);
 }
 
 static void write_prediction(struct page *page, const struct comparison *comparison)
@@ -61,8 +61,9 @@ static void write_prediction(struct page *page, const struct comparison *compari
                        changed->location->label);
     } else {
         g_autofree char *along = comparison->along
-                                     ? g_strdup_printf(", along with %zu %s of code", comparison->along,
-                                                       comparison->along > 1 ? "pieces" : "piece")
+                                     ? g_strdup_printf(", along with %zu %s%s", comparison->along,
+                                                       comparison->along > 1 ? "pieces" : "piece",
+                                                       comparison->of_service ? "" : " of code")
                                      : NULL;
         page_paragraph(page, outcomes[comparison->outcome].style, "",
                        "%s %s became %.0f%% faster%s, for which a gain of %s (%s) was predicted%s.",
@@ -135,25 +136,64 @@ static void write_changes(struct page *page, const struct comparison *comparison
                    "were 50%% faster.");
 }
 
+static void write_causes(struct page *page, const struct comparison *comparison, bool all)
+{
+    write_prediction(page, comparison);
+    page_end_line(page);
+    write_bottleneck(page, comparison);
+    page_end_line(page);
+    write_changes(page, comparison, all);
+}
+
+/* For each change that was made, the endpoint that it promised most. */
+static bool shows_change(const GPtrArray *comparisons, const struct comparison *comparison)
+{
+    bool best = comparison->changed && comparison->point->latency;
+    ptr_array_foreach(const struct comparison, other, comparisons)
+        best =
+            best &&
+            !(other->changed && other->point->latency && other->predicted.gain > comparison->predicted.gain &&
+              !g_strcmp0(other->changed->location->function, comparison->changed->location->function));
+    return best && comparison->outcome > OUTCOME_INCONCLUSIVE;
+}
+
+/* An endpoint that has become slower gets its locations too, and --all gives every one's. */
+static void write_endpoint_causes(struct page *page, const struct diff *diff)
+{
+    g_autoptr(GArray) worse = regressions_find(diff->comparisons, 0);
+    ptr_array_foreach(const struct comparison, comparison, diff->comparisons->points) {
+        bool shown = diff->all || shows_change(diff->comparisons->points, comparison);
+        array_foreach(const struct regression, regression, worse)
+            shown |= regression->comparison == comparison && comparison->point->latency;
+        if (!shown || !comparison->of_service)
+            continue;
+        page_heading(page, comparison->point->latency ? comparison->point->label : "Capacity");
+        write_causes(page, comparison, diff->all);
+    }
+}
+
 void diff_text(const struct diff *diff, FILE *out)
 {
     struct page page = page_on(out);
-    for (size_t i = 0; i < diff->comparisons->len; i++) {
-        const struct comparison *comparison = diff->comparisons->pdata[i];
-        if (i > 0)
+    bool begun = diff_service_text(&page, diff);
+    write_endpoint_causes(&page, diff);
+    ptr_array_foreach(const struct comparison, comparison, diff->comparisons->points) {
+        if (comparison->of_service)
+            continue;
+        if (begun)
             page_end_line(&page);
-        if (isnan(comparison->measured.gain)) {
+        begun = true;
+        if (isnan(comparison->figures[FIGURE_MEAN].measured.gain)) {
             page_paragraph(&page, STYLE_BOLD, "", "%s was not passed in both.", comparison->point->label);
             continue;
         }
         write_measured(&page, comparison);
+        g_autofree char *load = diff_load(diff, comparison);
+        if (load)
+            page_paragraph(&page, STYLE_NOTICE, "", "%s", load);
         page_end_line(&page);
-        write_prediction(&page, comparison);
-        page_end_line(&page);
-        write_bottleneck(&page, comparison);
-        page_end_line(&page);
-        write_changes(&page, comparison, diff->all);
+        write_causes(&page, comparison, diff->all);
     }
-    page_warnings(&page, "Warnings before", diff->before);
-    page_warnings(&page, "Warnings after", diff->after);
+    page_warnings(&page, "Warnings before", diff->before->profile);
+    page_warnings(&page, "Warnings after", diff->after->profile);
 }

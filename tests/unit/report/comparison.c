@@ -36,12 +36,13 @@ static char *diff_between(const char *text, const char *after, const char *chang
     cr_assert_eq(read_bytes(new_profile, after, strlen(after), &error), 0);
     auto_analysis old_analysis = analysis_new(old_profile);
     auto_analysis new_analysis = analysis_new(new_profile);
-    g_autoptr(GPtrArray) comparisons = comparisons_new(old_analysis, new_analysis, changed);
+    g_autoptr(comparisons_t) comparisons = comparisons_new(old_analysis, new_analysis, changed);
+    g_autoptr(GArray) worse = regressions_find(comparisons, 0);
 
     char *output;
     size_t size;
     FILE *out = open_memstream(&output, &size);
-    write(&(struct diff){old_profile, new_profile, comparisons, false}, out);
+    write(&(struct diff){old_analysis, new_analysis, comparisons, worse, false}, out);
     fclose(out);
     return output;
 }

@@ -288,10 +288,10 @@ Test(forecasts, diff_measures_from_recordings)
         profile_of(&(struct recorded){.functions = {{"parse", NULL, 2, 1400}, {"pack", NULL, 1, 1000}}});
     auto_analysis old = analysis_new(before);
     auto_analysis new = analysis_new(after);
-    g_autoptr(GPtrArray) comparisons = comparisons_new(old, new, NULL);
-    const struct comparison *comparison = comparisons->pdata[0];
-    cr_expect_float_eq(comparison->measured.gain, 30, 1);
-    cr_expect_gt(comparison->measured.low, 20);
+    g_autoptr(comparisons_t) comparisons = comparisons_new(old, new, NULL);
+    const struct comparison *comparison = comparisons->points->pdata[0];
+    cr_expect_float_eq(comparison->figures[FIGURE_MEAN].measured.gain, 30, 1);
+    cr_expect_gt(comparison->figures[FIGURE_MEAN].measured.low, 20);
 }
 
 Test(forecasts, go_out_in_the_format_of_coz)

@@ -84,8 +84,9 @@ Test(pauses, are_no_change_in_a_diff)
     auto_profile new = profile_new();
     auto_analysis before = analyse(old, &(struct story){.blocks = 12, .slow = {5}});
     auto_analysis after = analyse(new, &(struct story){.seed = 1, .blocks = 12});
-    g_autoptr(GPtrArray) comparisons = comparisons_new(before, after, NULL);
-    struct estimate change = ((struct comparison *)comparisons->pdata[0])->measured;
+    g_autoptr(comparisons_t) comparisons = comparisons_new(before, after, NULL);
+    struct estimate change =
+        ((struct comparison *)comparisons->points->pdata[0])->figures[FIGURE_MEAN].measured;
     cr_expect(change.low <= 0 && 0 <= change.high, "%g to %g", change.low, change.high);
 }
 

@@ -342,8 +342,8 @@ Test(waits, diff_judges_a_shorter_one)
         cr_assert_eq(read_bytes(profiles[i], text, strlen(text), &(struct error){0}), 0);
         analyses[i] = analysis_new(profiles[i]);
     }
-    g_autoptr(GPtrArray) comparisons = comparisons_new(analyses[0], analyses[1], NULL);
-    const struct comparison *comparison = comparisons->pdata[0];
+    g_autoptr(comparisons_t) comparisons = comparisons_new(analyses[0], analyses[1], NULL);
+    const struct comparison *comparison = comparisons->points->pdata[0];
     cr_assert(comparison->changed);
     cr_expect_str_eq(comparison->changed->location->name, "wait:flush_log");
     cr_expect_float_eq(comparison->changed->speedup, 60, 1);
