@@ -1,5 +1,6 @@
 #include "analysis/digest.h"
 
+#include "analysis/demand.h"
 #include "analysis/judge.h"
 #include "analysis/limits.h"
 #include "analysis/peers.h"
@@ -35,10 +36,9 @@ static int best_first(const void *left, const void *right)
     return judge_order(&((const struct row *)left)->standing, &((const struct row *)right)->standing);
 }
 
-static json_t *point_json(const struct forecaster *forecaster, const struct inquiry *inquiries,
-                          const struct profile_point *point, guint most)
+static json_t *rows_json(const struct forecaster *forecaster, const struct inquiry *inquiries,
+                         const struct profile_point *point, bool open_load, guint most)
 {
-    bool open_load = limits_load_is_open(forecaster, point);
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct row));
     for (const struct inquiry *at = inquiries; at < inquiries + forecaster->subjects->len; at++) {
         struct estimate gain = at->answers[point->index].gain;
@@ -57,12 +57,53 @@ static json_t *point_json(const struct forecaster *forecaster, const struct inqu
                                               "high", share(row->gain.high), "cpu_saved",
                                               share(row->inquiry->cpu_saved.gain)));
     }
-    return json_pack("{so sb so}", "name", short_name(point->name), "open_load", open_load, "rows", list);
+    return list;
 }
 
-static json_t *points_json(const struct forecaster *forecaster)
+static json_t *points_json(const struct forecaster *forecaster, const struct inquiry *inquiries)
 {
-    const GPtrArray *subjects = forecaster->subjects, *points = forecaster->profile->points.rows;
+    const GPtrArray *points = forecaster->profile->points.rows;
+    guint count = points->len - (forecaster->service ? forecaster->service->endpoints->len : 0);
+    json_t *list = json_array();
+    ptr_array_foreach(const struct profile_point, point, points) {
+        if (demand_endpoint(forecaster, point->name))
+            continue;
+        bool open_load = limits_load_is_open(forecaster, point);
+        json_t *rows = rows_json(forecaster, inquiries, point, open_load,
+                                 MIN(DIGEST_ROWS_PER_POINT, DIGEST_ROWS / count));
+        json_array_append_new(list, json_pack("{so sb so}", "name", short_name(point->name), "open_load",
+                                              open_load, "rows", rows));
+    }
+    return list;
+}
+
+static json_t *real(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static json_t *service_json(const struct forecaster *forecaster, const struct inquiry *inquiries)
+{
+    const struct service *service = forecaster->service;
+    json_t *list = json_array();
+    for (guint i = 0; i < MIN(service->endpoints->len, DIGEST_ENDPOINTS); i++) {
+        const struct endpoint *endpoint = &g_array_index(service->endpoints, struct endpoint, i);
+        json_array_append_new(
+            list,
+            json_pack("{so so so so so so}", "name", short_name(endpoint->point->name), "per_second",
+                      real(endpoint->per_second), "mean", real(endpoint->mean_ns / NS_PER_S), "p50",
+                      real(endpoint->p50_ns / NS_PER_S), "p99", real(endpoint->p99_ns / NS_PER_S), "rows",
+                      rows_json(forecaster, inquiries, endpoint->point, false, DIGEST_ROWS_PER_ENDPOINT)));
+    }
+    struct headroom headroom = service->headroom;
+    return json_pack("{so so so so so so}", "per_second", real(service->per_second), "capacity",
+                     real(headroom.per_second), "low", real(headroom.low), "high", real(headroom.high),
+                     "limit", short_name(headroom.limit ?: ""), "endpoints", list);
+}
+
+static void add_gains(json_t *digest, const struct forecaster *forecaster)
+{
+    const GPtrArray *subjects = forecaster->subjects;
     g_autofree struct faster *changes = g_new(struct faster, subjects->len);
     g_autofree struct inquiry *inquiries = g_new(struct inquiry, subjects->len);
     for (guint i = 0; i < subjects->len; i++) {
@@ -70,13 +111,11 @@ static json_t *points_json(const struct forecaster *forecaster)
         inquiries[i] = (struct inquiry){.changes = &changes[i], .count = 1};
         forecaster_ask(forecaster, &inquiries[i], 1);
     }
-    json_t *list = json_array();
-    for (guint i = 0; i < points->len; i++)
-        json_array_append_new(list, point_json(forecaster, inquiries, points->pdata[i],
-                                               MIN(DIGEST_ROWS_PER_POINT, DIGEST_ROWS / points->len)));
+    json_object_set_new(digest, "points", points_json(forecaster, inquiries));
+    if (forecaster->service)
+        json_object_set_new(digest, "service", service_json(forecaster, inquiries));
     for (guint i = 0; i < subjects->len; i++)
         g_free(inquiries[i].answers);
-    return list;
 }
 
 /* That of the binary with the most samples, so that a helper which runs now and then makes no new build.
@@ -133,12 +172,12 @@ int digest_make(struct profile *profile, json_t **digest, struct error *error)
         return error_set(error, -ENODATA, "it recorded nothing to forecast from; the target may be idle");
     const struct replayable *run = &g_array_index(forecaster->runs, struct replayable, 0);
     const struct forecast_facts *facts = forecast_facts(run->forecast);
-    *digest = json_pack("{ss so so so so sI so}", "build", main_build(run->run), "fidelity",
+    *digest = json_pack("{ss so so so so sI}", "build", main_build(run->run), "fidelity",
                         share(100 * facts->fidelity), "cpus", share(100 * replayable_facts(run)->busy_cpus),
                         "slowdown", share(json_member_number(run->run->cost, "slowdown_pct")), "own",
                         share(json_member_number(run->run->cost, "own_pct")), "elapsed_ns",
-                        (json_int_t)json_member_integer(run->run->cost, "elapsed_ns"), "points",
-                        points_json(forecaster));
+                        (json_int_t)json_member_integer(run->run->cost, "elapsed_ns"));
+    add_gains(*digest, forecaster);
     json_object_set_new(*digest, "parts", parts_json(run->run));
     json_object_set_new(*digest, "warnings", warnings_json(forecaster));
     return 0;

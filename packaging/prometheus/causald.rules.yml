@@ -57,6 +57,19 @@ groups:
             Halving {{ $labels.location }} would now bring {{ $value | humanizePercentage }}, over twice
             what it did before the release.
 
+      # Queues grow steeply beyond four fifths of capacity. A round tells of its own time, so it counts for two
+      # hours only.
+      - alert: CausaldLittleHeadroom
+        expr: causald_headroom_ratio < 0.2 unless time() - causald_last_round_timestamp_seconds > 7200
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ or $labels.target $labels.watch }} on {{ $labels.instance }} is near its capacity"
+          description: >-
+            Only {{ $value | humanizePercentage }} of its capacity is unused. causald_capacity_limit_info names
+            what saturates first, and causald_gain_ratio what would raise it.
+
       - alert: CausaldWatchFailing
         expr: |
           causald_bad_watch_files > 0

@@ -109,3 +109,24 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, watch: shpo}
             exp_annotations: {summary: Nothing that the watch shpo names is running}
+
+  - name: one host stays near its capacity, one only has a burst, and one's round is old
+    interval: 5m
+    input_series:
+      - {series: 'causald_headroom_ratio{instance="full", watch="shop"}', values: 0.5x2 0.125x12 0.25x6}
+      - {series: 'causald_headroom_ratio{instance="burst", watch="shop"}', values: 0.5x6 0x3 0.5x12}
+      - {series: 'causald_headroom_ratio{instance="old", watch="shop"}', values: 0x24}
+      - {series: 'causald_last_round_timestamp_seconds{instance="full", watch="shop"}', values: 0+300x24}
+      - {series: 'causald_last_round_timestamp_seconds{instance="old", watch="shop"}', values: -7000x24}
+    alert_rule_test:
+      - {alertname: CausaldLittleHeadroom, eval_time: 30m, exp_alerts: []}
+      - alertname: CausaldLittleHeadroom
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: full, watch: shop}
+            exp_annotations:
+              summary: shop on full is near its capacity
+              description: >-
+                Only 12.5% of its capacity is unused. causald_capacity_limit_info names what saturates first, and
+                causald_gain_ratio what would raise it.
+      - {alertname: CausaldLittleHeadroom, eval_time: 90m, exp_alerts: []}

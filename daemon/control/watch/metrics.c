@@ -14,6 +14,19 @@ enum family {
     GAIN_HIGH,
     CPU_SAVED,
     OPEN_LOAD,
+    ENDPOINT_GAIN,
+    ENDPOINT_GAIN_LOW,
+    ENDPOINT_GAIN_HIGH,
+    ENDPOINT_RATE,
+    ENDPOINT_MEAN,
+    ENDPOINT_P50,
+    ENDPOINT_P99,
+    RATE,
+    CAPACITY,
+    CAPACITY_LOW,
+    CAPACITY_HIGH,
+    HEADROOM,
+    LIMIT,
     TARGET_CPUS,
     FIDELITY,
     SLOWDOWN,
@@ -33,13 +46,33 @@ enum family {
 
 static const struct {
     const char *name, *help;
+    const char *key; /* in a digest, for those that are put as a range */
 } families[FAMILIES] = {
-    [GAIN] = {"gain_ratio", "The forecast gain if the location took half its time."},
-    [GAIN_LOW] = {"gain_low_ratio", "The lower end of that gain's 95% interval."},
-    [GAIN_HIGH] = {"gain_high_ratio", "The upper end of that gain's 95% interval."},
+    [GAIN] = {"gain_ratio", "The forecast gain if the location took half its time.", "gain"},
+    [GAIN_LOW] = {"gain_low_ratio", "The lower end of that gain's 95% interval.", "low"},
+    [GAIN_HIGH] = {"gain_high_ratio", "The upper end of that gain's 95% interval.", "high"},
     [CPU_SAVED] = {"cpu_saved_ratio",
-                   "The share of the target's CPU time that the same work would then no longer need."},
+                   "The share of the target's CPU time that the same work would then no longer need.",
+                   "cpu_saved"},
     [OPEN_LOAD] = {"open_load", "1 if arrivals set the throughput, so that faster code only saves CPU time."},
+    [ENDPOINT_GAIN] = {"endpoint_gain_ratio",
+                       "The forecast gain in the endpoint's mean latency if the location took half its time.",
+                       "gain"},
+    [ENDPOINT_GAIN_LOW] = {"endpoint_gain_low_ratio", "The lower end of that gain's 95% interval.", "low"},
+    [ENDPOINT_GAIN_HIGH] = {"endpoint_gain_high_ratio", "The upper end of that gain's 95% interval.", "high"},
+    [ENDPOINT_RATE] = {"endpoint_requests_per_second", "The endpoint's rate in the last round.",
+                       "per_second"},
+    [ENDPOINT_MEAN] = {"endpoint_mean_seconds", "The mean latency of its requests.", "mean"},
+    [ENDPOINT_P50] = {"endpoint_p50_seconds", "Their median latency.", "p50"},
+    [ENDPOINT_P99] = {"endpoint_p99_seconds", "The 99th percentile of their latency.", "p99"},
+    [RATE] = {"requests_per_second", "The rate of all the target's requests in the last round.",
+              "per_second"},
+    [CAPACITY] = {"capacity_per_second", "The forecast rate at which the same mix of requests saturates it.",
+                  "capacity"},
+    [CAPACITY_LOW] = {"capacity_low_per_second", "The lower end of that rate's 95% interval.", "low"},
+    [CAPACITY_HIGH] = {"capacity_high_per_second", "The upper end of that rate's 95% interval.", "high"},
+    [HEADROOM] = {"headroom_ratio", "The share of that capacity which was not used."},
+    [LIMIT] = {"capacity_limit_info", "What would saturate first."},
     [TARGET_CPUS] = {"target_cpus", "How many CPUs the target kept busy in its last round."},
     [FIDELITY] = {"fidelity_ratio",
                   "The length of the last round's replay over that of its recording; 1 is exact."},
@@ -92,13 +125,35 @@ static double number(const json_t *object, const char *key)
     return json_is_number(json_object_get(object, key)) ? json_member_number(object, key) : NAN;
 }
 
-static void put_row(struct metrics *metrics, const char *of_point, const json_t *row)
+static void put_range(struct metrics *metrics, enum family first, enum family last, const char *labels,
+                      const json_t *object, double most)
 {
-    static const char *const keys[] = {
-        [GAIN] = "gain", [GAIN_LOW] = "low", [GAIN_HIGH] = "high", [CPU_SAVED] = "cpu_saved"};
+    for (enum family family = first; family <= last; family++)
+        put(metrics, family, labels, CLAMP(number(object, families[family].key), 0, most));
+}
+
+static void put_row(struct metrics *metrics, enum family first, enum family last, const char *of_point,
+                    const json_t *row)
+{
     g_autofree char *labels = with_label(of_point, "location", json_member_text(row, "location"));
-    for (enum family family = GAIN; family <= CPU_SAVED; family++)
-        put(metrics, family, labels, CLAMP(number(row, keys[family]), 0, 1));
+    put_range(metrics, first, last, labels, row, 1);
+}
+
+static void put_service(struct metrics *metrics, const char *labels, const json_t *service)
+{
+    put_range(metrics, RATE, CAPACITY_HIGH, labels, service, INFINITY);
+    put(metrics, HEADROOM, labels,
+        CLAMP(1 - number(service, "per_second") / number(service, "capacity"), 0, 1));
+    g_autofree char *of_limit = with_label(labels, "limit", json_member_text(service, "limit"));
+    put(metrics, LIMIT, of_limit, 1);
+    const json_t *endpoints = json_object_get(service, "endpoints");
+    for (size_t i = 0; i < MIN(json_array_size(endpoints), DIGEST_ENDPOINTS); i++) {
+        const json_t *endpoint = json_array_get(endpoints, i), *rows = json_object_get(endpoint, "rows");
+        g_autofree char *of_endpoint = with_label(labels, "endpoint", json_member_text(endpoint, "name"));
+        put_range(metrics, ENDPOINT_RATE, ENDPOINT_P99, of_endpoint, endpoint, INFINITY);
+        for (size_t j = 0; j < MIN(json_array_size(rows), DIGEST_ROWS_PER_ENDPOINT); j++)
+            put_row(metrics, ENDPOINT_GAIN, ENDPOINT_GAIN_HIGH, of_endpoint, json_array_get(rows, j));
+    }
 }
 
 /* The analyst is not trusted to keep to the bounds. */
@@ -112,8 +167,10 @@ static void put_digest(struct metrics *metrics, const char *labels, const json_t
             with_label(labels, "progress", count > 1 ? json_member_text(point, "name") : NULL);
         put(metrics, OPEN_LOAD, of_point, json_member_true(point, "open_load"));
         for (size_t j = 0; j < json_array_size(rows) && room; j++, room--)
-            put_row(metrics, of_point, json_array_get(rows, j));
+            put_row(metrics, GAIN, CPU_SAVED, of_point, json_array_get(rows, j));
     }
+    if (json_object_get(digest, "service"))
+        put_service(metrics, labels, json_object_get(digest, "service"));
     g_autofree char *of_build = with_label(labels, "build", json_member_text(digest, "build"));
     put(metrics, BUILD, of_build, 1);
     put(metrics, TARGET_CPUS, labels, number(digest, "cpus"));

@@ -286,6 +286,25 @@ Test(watches, metrics)
     cr_expect_eq(count_lines(text, "causald_gain_ratio"), 29);
     cr_expect_eq(count_lines(text, "causald_round_warning_info{watch=\"w\",code=\"busy-peer\"} 1"), 1);
 
+    cr_expect_eq(count_lines(text, "causald_headroom_ratio"), 0);
+
+    json_t *endpoints = json_array();
+    for (int i = 0; i < 1000; i++)
+        json_array_append_new(endpoints, json_pack("{so sf sn sO}", "name", json_sprintf("GET /%d", i), "p99",
+                                                   2.5, "mean", "rows", rows));
+    json_object_set_new(json_object_get(record, "digest"), "service",
+                        json_pack("{sf sf ss so}", "per_second", 300.0, "capacity", 400.0, "limit",
+                                  "the CPUs", "endpoints", endpoints));
+    watched_finish(target, record, 0);
+    g_autofree char *serving = metrics_text(&host);
+    cr_expect_eq(count_lines(serving, "causald_headroom_ratio{watch=\"w\"} 0.25"), 1, "%s", serving);
+    cr_expect_eq(count_lines(serving, "causald_capacity_limit_info{watch=\"w\",limit=\"the CPUs\"} 1"), 1);
+    cr_expect_eq(count_lines(serving, "causald_endpoint_p99_seconds{watch=\"w\",endpoint=\"GET /9\"} 2.5"),
+                 1);
+    cr_expect_eq(count_lines(serving, "causald_endpoint_p99_seconds"), 10);
+    cr_expect_eq(count_lines(serving, "causald_endpoint_mean_seconds"), 0);
+    cr_expect_eq(count_lines(serving, "causald_endpoint_gain_ratio"), 20);
+
     for (int i = 0; i < WATCH_MAX_FAILURES; i++)
         watched_fail(target, "it is idle");
     g_autofree char *failing = metrics_text(&host);
