@@ -4,8 +4,6 @@
  * replayed. */
 #include "model/graph/evidence.h"
 
-#define NONE UINT32_MAX
-
 /* A client's request, with its reply. */
 struct exchange {
     uint32_t source, nap; /* the nap ends when it arrives */

@@ -66,6 +66,7 @@ struct graph *graph_new(const struct recording *recording)
     }
     kinds_find(graph);
     executors_find(graph);
+    visits_find(graph);
     parts_find(graph);
     clients_find(graph);
     timers_find(graph);
@@ -96,6 +97,8 @@ static void slices_clear(graph_slices *slices)
         free(slice->lanes.rows);
         free(slice->queueings.rows);
         free(slice->passes.rows);
+        free(slice->transfers.rows);
+        free(slice->parts.rows);
         g_hash_table_unref(slice->senders);
     }
     free(slices->rows);
@@ -110,6 +113,7 @@ void graph_free(struct graph *graph)
     script_clear(&graph->script);
     slices_clear(&graph->slices);
     slices_clear(&graph->counted);
+    visits_clear(&graph->visits);
     free(graph->samples.rows);
     free(graph->threads.rows);
     free(graph->executors.rows);

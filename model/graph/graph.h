@@ -3,6 +3,7 @@
  * that. docs/forecasts.md describes it. */
 #pragma once
 
+#include "model/graph/visits.h"
 #include "model/replay/script.h"
 #include "profile/recording.h"
 
@@ -63,12 +64,30 @@ struct pass {
     uint32_t step; /* for a latency */
 };
 
+/* A thread sent bytes on a socket, or took some. */
+struct transfer {
+    int64_t at_ns;
+    int64_t came_ns; /* when the bytes that it took had arrived, or -1 */
+    uint32_t step, socket, offset;
+    uint32_t caller;     /* the stack that sent it, or 0 */
+    uint32_t first_part; /* or NONE if its protocol is not known */
+    bool sent;
+};
+
+struct transfer_part {
+    uint32_t label, stream, count;
+    uint32_t next;
+    uint8_t kind; /* enum message_part */
+};
+
 struct graph_slice {
     struct script_slice script;
     TABLE(struct step_facts) facts; /* by step */
     TABLE(struct lane_facts) lanes;
     TABLE(struct queueing) queueings; /* by their ends */
     TABLE(struct pass) passes;
+    TABLE(struct transfer) transfers;
+    TABLE(struct transfer_part) parts;
     GHashTable *senders; /* by socket, the lane of what comes to it from outside */
     bool probed;         /* it has the passes */
     int64_t start_ns;    /* as recorded */
@@ -76,6 +95,7 @@ struct graph_slice {
     double idle_ns;      /* no recorded thread was ready or running */
     double misplaced_ns; /* threads were kept waiting while a CPU had none of them */
     double throttled_ns; /* the same, by a quota */
+    double others_ns; /* what the target's CPUs gave to all that is not recorded */
     uint32_t first_piece, piece_count;
 };
 
@@ -118,6 +138,7 @@ struct graph {
     TABLE(struct sample) samples;       /* by time */
     TABLE(struct thread_facts) threads; /* by the recording's ids */
     TABLE(struct executor) executors;
+    struct visits visits;
     uint32_t kind_count;
     double sample_cost_ns; /* what a sample took from its thread */
     double doubtful_ns;    /* the time slept for sources that have two readings */

@@ -197,16 +197,42 @@ static void gap_begins(struct cursor *cursor, uint32_t place)
     cursor->gap_slept = false;
 }
 
+static void add_transfer(struct reader *reader, struct cursor *cursor, const struct event *event, uint32_t came)
+{
+    struct graph_slice *slice = reader->slice;
+    uint32_t step = cursor_last_step(reader, cursor);
+    cursor->transfer = !event->length ? NONE
+                                      : table_add(&slice->transfers, facts_at(slice, step)->at_ns,
+                                                  came == NO_STEP ? -1 : facts_at(slice, came)->at_ns, step,
+                                                  event->object, event->offset, 0, NONE, event->type == EVENT_SENT);
+}
+
+static void describe_transfer(struct reader *reader, struct cursor *cursor, const struct event *event)
+{
+    struct graph_slice *slice = reader->slice;
+    struct transfer *transfer = &slice->transfers.rows[cursor->transfer];
+    if (event->type == EVENT_CALLER) {
+        transfer->caller = event->object;
+        return;
+    }
+    uint32_t part = table_add(&slice->parts, event->object, event->offset, event->length, NONE, event->detail);
+    *(transfer->first_part == NONE ? &transfer->first_part : &slice->parts.rows[cursor->part].next) = part;
+    cursor->part = part;
+}
+
 /* What is left of the send after the delivery is mostly the wake-up, if there was one. A send to another host
  * has no delivery. */
 static void on_sent(struct reader *reader, struct cursor *cursor, const struct event *event)
 {
-    if (cursor->delivery == NO_STEP)
+    if (cursor->delivery == NO_STEP || facts_at(reader->slice, cursor->delivery)->to != event->place)
         cursor->delivery = cursor_cut(reader, cursor, event->place, STEP_EMIT);
     if (cursor->delivery == cursor_last_step(reader, cursor)) {
         facts_at(reader->slice, cursor->delivery)->socket = event->object;
         step_at(reader->slice, cursor->delivery)->waker_ns = (float)cursor_cpu_ns(cursor);
+    } else {
+        cursor_cut(reader, cursor, event->place, STEP_PLAIN);
     }
+    add_transfer(reader, cursor, event, NO_STEP);
     cursor->delivery = NO_STEP;
     gap_begins(cursor, event->place);
 }
@@ -224,6 +250,7 @@ static void on_receive(struct reader *reader, struct cursor *cursor, const struc
         step->link = delivery;
         step->message = true;
     }
+    add_transfer(reader, cursor, event, delivery);
     struct gap *gap = pair_row(&reader->gaps, reader->gap_numbers, cursor->gap_place, event->place);
     struct sum *sum = cursor->gap_slept ? &gap->slept : &gap->awake;
     *sum = (struct sum){sum->total + cursor->gap_ns, sum->count + 1};
@@ -281,6 +308,9 @@ static void read_event(struct reader *reader, const struct event *event)
     struct cursor *cursor = cursor_of(reader, event->thread);
     if (event->type == EVENT_ARRIVAL) {
         arrives(reader, event->object);
+    } else if (event->type == EVENT_MESSAGE || event->type == EVENT_CALLER) {
+        if (cursor->transfer != NONE)
+            describe_transfer(reader, cursor, event);
     } else if (event->type == EVENT_AWAITED && event->detail == AWAITED_NOTHING) {
         device_was_idle(reader, event);
     } else if (event->type == EVENT_AWAITED) {
@@ -386,7 +416,7 @@ void reader_read(struct graph *graph)
         uint32_t index =
             table_add(list, .senders = g_hash_table_new(NULL, NULL), .probed = slice->probed,
                       .start_ns = slice->start_ns, .length_ns = closed.end_ns - closed.start_ns,
-                      .first_piece = graph->script.piece_count,
+                      .others_ns = slice->others_ns, .first_piece = graph->script.piece_count,
                       .piece_count = (uint32_t)CLAMP(round(PIECES * length_ns / replayed_ns), 1, PIECES));
         read_slice((struct reader){
             .graph = graph, .slice = &list->rows[index], .recorded = &closed, .cursors = cursors});

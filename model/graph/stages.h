@@ -12,6 +12,9 @@ void reader_read(struct graph *graph);
 void requests_pair(const struct graph *graph, struct graph_slice *slice);
 void kinds_find(struct graph *graph);
 void executors_find(struct graph *graph);
+/* The requests that threads served, in the stages of serving.h. */
+void visits_find(struct graph *graph);
+void visits_clear(struct visits *visits);
 /* Which executors the work depends on. */
 void parts_find(struct graph *graph);
 /* How messages from outside come to a faster program, and timers. */

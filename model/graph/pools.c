@@ -1,0 +1,148 @@
+/* Groups the threads that serve visits into pools, and measures what idling costs each pool. A thread that
+ * finds its next turn waiting neither sleeps nor wakes, and has warm caches. So a service needs less CPU time
+ * for each request as its load rises, which the recording shows in its own busy moments. */
+#include "model/graph/evidence.h"
+#include "model/graph/serving.h"
+
+struct member {
+    bool serves;
+    uint32_t home; /* the function in which it idles longest, plus 1; or 0 */
+    double idle_ns;
+    uint32_t socket; /* of its visits, or NONE if those have several */
+};
+
+static void note_idling(const struct serving *serving, struct member *members)
+{
+    const struct recording *recording = serving->graph->recording;
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    auto_free doubles idle_ns = {0};
+    table_foreach(served, &serving->slices) {
+        const struct graph_slice *slice = served->slice;
+        for (uint32_t i = 0; i < slice->facts.count; i++) {
+            uint32_t thread = lane_of(slice, i)->thread, stack = facts_at(slice, i)->stack;
+            if (!served->uses[i].idle || !stack)
+                continue;
+            uint32_t function = g_array_index(recording->stacks, uint32_t, stack);
+            double *sum_ns = pair_row(&idle_ns, numbers, thread, function);
+            *sum_ns += step_at(slice, i)->slept_ns + 1;
+            members[thread].home = *sum_ns > members[thread].idle_ns ? function + 1 : members[thread].home;
+            members[thread].idle_ns = fmax(members[thread].idle_ns, *sum_ns);
+        }
+    }
+}
+
+static void group_threads(struct serving *serving)
+{
+    struct graph *graph = serving->graph;
+    auto_free struct member *members = zeroed(struct member, graph->threads.count);
+    auto_free uint32_t *addresses = zeroed(uint32_t, graph->threads.count);
+    auto_free uint32_t *kind_homes = zeroed(uint32_t, graph->kind_count); /* for threads that never idle */
+    note_idling(serving, members);
+    table_foreach(served, &serving->slices) {
+        table_foreach(turn, &served->turns) {
+            uint32_t thread = lane_of(served->slice, turn->first)->thread;
+            uint32_t socket = served->exchanges.rows[turn->owner].socket;
+            struct member *member = &members[thread];
+            member->socket = member->serves && member->socket != socket ? NONE : socket;
+            member->serves = true;
+            addresses[thread] = g_array_index(graph->recording->sockets, struct recorded_socket, socket).address;
+            kind_homes[graph->threads.rows[thread].kind] = member->home ?: kind_homes[graph->threads.rows[thread].kind];
+        }
+    }
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    for (uint32_t i = 1; i < graph->threads.count; i++) {
+        const struct recorded_thread *thread = &g_array_index(graph->recording->threads, struct recorded_thread, i);
+        if (!members[i].serves)
+            continue;
+        /* A peer has no stacks, and a group for each process. */
+        struct pool *pool = thread->role == THREAD_CANDIDATE
+                                ? pair_row(&graph->visits.pools, numbers, thread->group,
+                                           members[i].home ?: kind_homes[graph->threads.rows[i].kind])
+                                : pair_row(&graph->visits.pools, numbers, NONE, addresses[i]);
+        pool->per_connection = members[i].socket != NONE && (pool->per_connection || !pool->threads);
+        pool->thread = pool->threads++ ? pool->thread : i;
+        serving->pool_of[i] = pool - graph->visits.pools.rows;
+    }
+}
+
+/* The visits with one label in one pool: their CPU times without and with idling. */
+struct contrast {
+    uint32_t pool;
+    doubles busy, idled;
+    double sleeps; /* of the second */
+};
+
+typedef TABLE(struct contrast) contrasts;
+
+static void add_visits(const struct serving *serving, const struct served_slice *served, GHashTable *numbers,
+                       contrasts *all)
+{
+    double cpu_ns = 0, sleeps = 0;
+    table_foreach(turn, &served->turns) {
+        uint32_t pool = serving->pool_of[lane_of(served->slice, turn->first)->thread];
+        const struct exchange *visit = &served->exchanges.rows[turn->owner];
+        turn_foreach(step, served, turn)
+            cpu_ns += step_at(served->slice, step)->run_ns;
+        sleeps += (turn->woken + turn->then_idles) / 2.0;
+        const struct turn *next = turn + 1 < served->turns.rows + served->turns.count ? turn + 1 : NULL;
+        if (next && next->owner == turn->owner &&
+            serving->pool_of[lane_of(served->slice, next->first)->thread] == pool)
+            continue;
+        struct contrast *contrast = pair_row(all, numbers, pool, visit->label * 64 + visit->count % 64);
+        contrast->pool = pool;
+        if (visit->whole && sleeps == 0)
+            table_add(&contrast->busy, cpu_ns);
+        if (visit->whole && sleeps >= 1) {
+            table_add(&contrast->idled, cpu_ns);
+            contrast->sleeps += sleeps;
+        }
+        cpu_ns = sleeps = 0;
+    }
+}
+
+static void measure_sleeps(const struct serving *serving)
+{
+    struct visits *visits = &serving->graph->visits;
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    auto_free contrasts all = {0};
+    auto_free struct sum *costs = zeroed(struct sum, visits->pools.count);
+    table_foreach(served, &serving->slices)
+        add_visits(serving, served, numbers, &all);
+    table_foreach(contrast, &all) {
+        double cases = MIN(contrast->busy.count, contrast->idled.count);
+        double more_ns = median_of(&contrast->idled) - median_of(&contrast->busy);
+        /* Where visits differ among themselves, their medians tell little. */
+        double weight = cases / (pow(spread_of(&contrast->idled) + spread_of(&contrast->busy), 2) + 1);
+        if (cases >= MIN_CASES) {
+            costs[contrast->pool].total += weight * more_ns * contrast->idled.count / contrast->sleeps;
+            costs[contrast->pool].count += weight;
+        }
+        free(contrast->busy.rows);
+        free(contrast->idled.rows);
+    }
+    for (uint32_t i = 0; i < visits->pools.count; i++)
+        visits->pools.rows[i].sleep_ns = costs[i].total > 0 ? (float)(costs[i].total / costs[i].count) : 0;
+}
+
+static void measure_wakes(const struct serving *serving)
+{
+    struct visits *visits = &serving->graph->visits;
+    auto_free struct sum *delays = zeroed(struct sum, visits->pools.count);
+    table_foreach(served, &serving->slices) {
+        table_foreach(turn, &served->turns) {
+            struct sum *sum = &delays[serving->pool_of[lane_of(served->slice, turn->first)->thread]];
+            if (turn->woken)
+                *sum = (struct sum){sum->total + (double)(turn->start_ns - turn->idled_ns), sum->count + 1};
+        }
+    }
+    for (uint32_t i = 0; i < visits->pools.count; i++)
+        visits->pools.rows[i].wake_ns = (float)(fmax(delays[i].total, 0) / fmax(delays[i].count, 1));
+}
+
+void pools_find(struct serving *serving)
+{
+    serving->pool_of = zeroed(uint32_t, serving->graph->threads.count);
+    group_threads(serving);
+    measure_sleeps(serving);
+    measure_wakes(serving);
+}

@@ -1,0 +1,92 @@
+/* The requests in one recording. An *exchange* is a request and its reply on one socket. One that recorded
+ * threads serve is a *visit*, and one that they send while they serve a visit is a *call*.
+ *
+ * A *turn* is what one thread does for a visit before it idles or goes on to another. It is a list of *legs*,
+ * each of which may wait for something, and then needs some CPU time. docs/requests.md has the method. */
+#pragma once
+
+#include "model/table.h"
+
+#include <stdbool.h>
+
+#define NONE UINT32_MAX
+
+/* TCP's sequence numbers for the first byte of the request and of the reply. They are the same on both hosts,
+ * also behind NAT. Both are 0 on other sockets. */
+struct exchange_bytes {
+    uint32_t request, reply;
+};
+
+/* So many requests with one label were read together. */
+struct ask {
+    uint32_t label, count;
+};
+
+struct visit {
+    int64_t at_ns;   /* when it arrived */
+    double heard_ns; /* the same, counting only the time in replayed slices */
+    float took_ns;
+    float pause_ns; /* since the last reply on its connection, or NAN */
+    uint32_t socket;
+    struct exchange_bytes bytes;
+    uint32_t first_ask, ask_count; /* at least one */
+    uint32_t first_leg, leg_count; /* turn after turn; none unless it is whole */
+    uint32_t reply_leg;
+    uint32_t first_call, call_count;
+    bool whole;     /* its arrival and its reply lie in one slice */
+    bool candidate; /* the target served it */
+    bool called;    /* a recorded call on a Unix socket led to it */
+};
+
+struct call {
+    int64_t at_ns;
+    float took_ns;
+    uint32_t socket, label;
+    uint32_t stack; /* that made it, or 0 */
+    struct exchange_bytes bytes;
+    uint32_t send_leg;
+    uint32_t served; /* on a Unix socket, the visit that it led to; or NONE */
+};
+
+/* Legs are counted from their visit's first. */
+struct visit_leg {
+    float start_ns, end_ns; /* from the visit's arrival, when it was ready to run and when it was done */
+    float run_ns;
+    float delay_ns;  /* it is ready so long after the leg in `after`; or else after its turn's last leg */
+    float locked_ns; /* how long it waited for its lock, just before its start */
+    uint32_t after;  /* or NONE */
+    uint32_t call;   /* whose reply it waits for instead, or NONE */
+    uint32_t stack;  /* where its thread slept for the delay, or 0 */
+    uint32_t pool;
+    uint32_t lock; /* that it holds, or NONE */
+    uint32_t first_sample, sample_count;
+    bool begins;       /* a turn */
+    bool woken;        /* for that turn */
+    bool takes, gives; /* its lock */
+};
+
+/* Threads of one name that idle in the same function. */
+struct pool {
+    uint32_t threads;
+    uint32_t thread;     /* one of them */
+    bool per_connection; /* none of them served two connections, so more connections may bring more threads */
+    float wake_ns;       /* how long one takes to wake up */
+    float sleep_ns;      /* the CPU time that a turn needs more if its thread has to idle for it */
+};
+
+struct lock_facts {
+    uint32_t stack; /* where it was waited for */
+    uint32_t thread;
+};
+
+struct visits {
+    TABLE(struct visit) visits; /* by the time of their first receipt */
+    TABLE(struct ask) asks;
+    TABLE(struct call) calls;
+    TABLE(struct visit_leg) legs;
+    TABLE(uint32_t) samples; /* the legs' samples, as places among the graph's */
+    TABLE(struct pool) pools;
+    TABLE(struct lock_facts) locks;
+    /* Of the locks whose holders could not be told, the largest part of the time in which one may be held. */
+    double unknown_lock_busy;
+};
