@@ -1,1 +1,1 @@
-causald_module(analysis MODULES graph trials profile)
+causald_module(analysis MODULES service trials profile)

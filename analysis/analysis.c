@@ -124,6 +124,10 @@ void analysis_cleanup(struct analysis **analysis)
 
 double analysis_cost_ns(const struct analysis *analysis, const struct profile_point *point)
 {
+    if (point->capacity)
+        return NS_PER_S / analysis->forecaster->service->headroom.per_second;
+    if (point->endpoint)
+        return service_endpoint(analysis->forecaster, point)->mean_ns;
     double recorded_ns = paces_cost_ns(analysis->forecaster, point);
     return isnan(recorded_ns) ? baselines_cost_ns(analysis->baselines, point->index) : recorded_ns;
 }

@@ -170,8 +170,8 @@ static guint add_wider(struct wider *wider, struct inquiry inquiry)
 static bool is_small(const struct forecaster *forecaster, const struct inquiry *inquiry)
 {
     const struct subject *subject = inquiry->count == 1 ? inquiry->changes->subject : NULL;
-    return subject && !inquiry->cpus && !inquiry->unthrottled && has_stacks(subject->location) &&
-           !is_kind(subject->location, "wait") &&
+    return subject && !inquiry->cpus && !inquiry->unthrottled && !inquiry->load && !inquiry->pool_count &&
+           has_stacks(subject->location) && !is_kind(subject->location, "wait") &&
            !(is_kind(subject->location, "call") && subject->waited_ns > 0) &&
            subject->samples < SMALL_SHARE * forecaster->samples;
 }

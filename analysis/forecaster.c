@@ -1,6 +1,7 @@
 #include "analysis/forecaster.h"
 
 #include "analysis/callers.h"
+#include "analysis/served.h"
 #include "base/json.h"
 #include "model/replay/tunables.h"
 #include "model/spin.h"
@@ -86,7 +87,6 @@ static void add_run(struct forecaster *forecaster, const struct profile_run *run
     g_array_append_val(forecaster->runs, replayable);
     g_ptr_array_extend(forecaster->paths, run->recording->paths, NULL, NULL);
     forecaster->samples += run->recording->samples;
-    forecaster->steps += facts->steps;
     forecaster->replayed_ns += graph->script.facts.replayed_ns;
 }
 
@@ -118,11 +118,17 @@ static void pool_runs(struct forecaster *forecaster)
     for (guint i = 0; i < runs->member_count; i++) {
         const struct replayable *run = &g_array_index(forecaster->runs, struct replayable, i);
         const GPtrArray *points = run->run->recording->points;
-        runs->members[i] = (struct runs_member){run->forecast, run->first_path, {0}};
+        runs->members[i] = (struct runs_member){.forecast = run->forecast, .first_path = run->first_path};
         for (guint j = 0; j < points->len; j++)
             runs->members[i].points[j] = ((const struct profile_point *)points->pdata[j])->index;
     }
+    forecaster->service = runs->member_count ? service_new(forecaster) : NULL;
     runs_prepare(runs);
+    for (const struct runs_member *member = runs->members; member < runs->members + runs->member_count;
+         member++)
+        forecaster->steps +=
+            (member->silent ? 0 : forecast_facts(member->forecast)->steps) +
+            (member->answering ? 3 * (size_t)answering_traffic(member->answering)->legs.count : 0);
 }
 
 static bool names_locations(const struct profile_run *run)
@@ -198,6 +204,7 @@ void forecaster_free(struct forecaster *forecaster)
 {
     if (!forecaster)
         return;
+    service_free(forecaster->service);
     g_array_unref(forecaster->runs);
     g_ptr_array_unref(forecaster->paths);
     g_ptr_array_unref(forecaster->subjects);
@@ -245,9 +252,16 @@ static void answer(const struct forecaster *forecaster, struct inquiry *inquiry)
             excused[j] |=
                 !subject_is_known(subject, g_array_index(forecaster->runs, struct replayable, j).run);
     }
-    struct runs_question question = {changes, inquiry->count, inquiry->cpus, inquiry->unthrottled, excused};
+    g_autofree uint32_t *threads = resources_resized(forecaster, inquiry);
+    struct runs_headroom found;
+    struct runs_question question = {changes, inquiry->count, inquiry->cpus, inquiry->unthrottled,
+                                     excused, inquiry->load,  threads,       &found};
     inquiry->answers = g_new(struct answer, forecaster->pooled.point_count);
     inquiry->cpu_saved = runs_ask(&forecaster->pooled, &question, inquiry->answers);
+    if (forecaster->service) {
+        inquiry->headroom = resources_headroom(forecaster, &found, inquiry);
+        inquiry->overloaded = found.overloaded;
+    }
 }
 
 struct batch {
@@ -328,6 +342,8 @@ void forecaster_warn(const struct forecaster *forecaster)
         const struct forecast_facts *facts = forecast_facts(run->forecast);
         replayed_ns += replayable_facts(run)->replayed_ns;
         whole &= run->run->recording->model->whole;
+        if (forecaster->pooled.members[i].silent)
+            continue;
         if (fidelity_is_poor(facts))
             profile_warn(
                 profile, "poor-fidelity",
@@ -349,6 +365,8 @@ void forecaster_warn(const struct forecaster *forecaster)
                          "OMP_WAIT_POLICY=passive, and record again.",
                          run->run->source, 100 * spinning->share);
     }
+    if (forecaster->service)
+        service_warn(forecaster);
     callers_warn(forecaster);
     if (forecaster->samples < FEW_SAMPLES)
         profile_warn(

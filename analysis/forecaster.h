@@ -75,7 +75,7 @@ void subject_free(void *subject);
 int subject_most_sampled_first(const void *left, const void *right);
 
 struct resizing {
-    const char *glob; /* a pool's name, or a pattern for fnmatch() */
+    const char *glob; /* see service_pool_matches() */
     unsigned threads;
 };
 

@@ -68,10 +68,12 @@ static double p99_ns(const struct forecast_facts *facts, guint point)
 
 bool limits_load_is_open(const struct forecaster *forecaster, const struct profile_point *point)
 {
-    return mean_of(forecaster, point, is_open) > 0.5;
+    return !point->capacity && mean_of(forecaster, point, is_open) > 0.5;
 }
 
 double limits_p99_ns(const struct forecaster *forecaster, const struct profile_point *point)
 {
+    if (point->endpoint)
+        return service_endpoint(forecaster, point)->p99_ns;
     return point->latency ? mean_of(forecaster, point, p99_ns) : NAN;
 }

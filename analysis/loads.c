@@ -13,7 +13,7 @@ struct latency loads_latency(const struct endpoint *endpoint, const struct inqui
 {
     const struct answer *answer = &inquiry->answers[endpoint->point->index];
     return (struct latency){after(endpoint->mean_ns, answer->gain, answer->gain),
-                            after(endpoint->p50_ns, answer->gain, answer->gain),
+                            after(endpoint->p50_ns, answer->p50, answer->gain),
                             after(endpoint->p99_ns, answer->p99, answer->gain)};
 }
 

@@ -37,7 +37,7 @@ struct served {
     double at_ns, took_ns; /* the first counts from the start of its recording */
     unsigned run;          /* in the profile */
     unsigned count;        /* more than 1 for requests that were read and answered together */
-    uint32_t group, visit; /* for service_spans() */
+    uint32_t site, visit; /* for service_spans() */
 };
 
 struct endpoint {
@@ -76,3 +76,10 @@ GArray *service_spans(const struct forecaster *forecaster, const struct served *
  * those in other tiers while they served the calls made at that path. Free it. */
 double *service_samples(const struct forecaster *forecaster, const struct endpoint *endpoint,
                         const struct profile_path *caller);
+
+/* NULL if the point is none, or there is no forecaster. */
+const struct endpoint *service_endpoint(const struct forecaster *forecaster,
+                                        const struct profile_point *point);
+
+/* A pool is named after its threads, or THREADS:FUNCTION by where they idle. A glob may match either part. */
+bool service_pool_matches(const char *glob, const char *name);

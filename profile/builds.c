@@ -53,7 +53,9 @@ static bool has_program(const struct profile_run *run)
 /* Runs of one build may have sampled different parts, so only those that both have can differ. */
 static int compare_builds(const struct profile_run *a, const struct profile_run *b, struct error *error)
 {
-    bool related = !has_program(a) || !has_program(b);
+    if (a->joined && a->joined == b->joined)
+        return 0;
+    bool related = !has_program(a) || !has_program(b) || (a->joined && b->joined);
     HASH_FOR_EACH(a->parts, path, value) {
         const struct profile_part *part = value, *other = counterpart(part, a, b);
         if (other && other->id != part->id)

@@ -72,11 +72,12 @@ struct profile_part {
 struct profile_run {
     const char *source; /* the file or id that it was read from */
     bool from_coz, from_watch;
-    bool sifted;                         /* a report wrote it, and has left out the wild trials */
-    json_t *header, *end;                /* the records; NULL where the file has none */
-    json_t *cost;                        /* the last record that tells it, which may be the end; or NULL */
-    GHashTable *parts;                   /* struct profile_part, by its path */
-    size_t trials;                       /* those that count */
+    bool sifted;          /* a report wrote it, and has left out the wild trials */
+    json_t *header, *end; /* the records; NULL where the file has none */
+    json_t *cost;         /* the last record that tells it, which may be the end; or NULL */
+    GHashTable *parts;    /* struct profile_part, by its path */
+    unsigned joined; /* runs that were found to be tiers of one service have the same number here; else 0 */
+    size_t trials;   /* those that count */
     GHashTable *location_ids;            /* struct profile_location -> its id in this run */
     struct profile_recording *recording; /* NULL if it has none that can be used */
 };
@@ -181,6 +182,9 @@ void profile_complete_stacks(struct profile *profile);
 /* Whether all of its runs are. An experiment's options are then no remedy. */
 bool profile_is_from_coz(const struct profile *profile);
 bool profile_is_from_watch(const struct profile *profile);
+
+/* The point with that name, which is added if it is new. */
+struct profile_point *profile_point(struct profile *profile, const char *name, bool latency);
 
 void profile_add_void(struct profile *profile, const char *reason);
 

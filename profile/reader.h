@@ -10,7 +10,6 @@ const char *profile_string(struct profile *profile, const char *text);
 void *profile_row(struct profile_table *table, size_t size, const char *key_format, ...) G_GNUC_PRINTF(3, 4);
 
 struct profile_run *profile_add_run(struct profile *profile, const char *source);
-struct profile_point *profile_point(struct profile *profile, const char *name, bool latency);
 struct profile_location *profile_location(struct profile *profile, const struct profile_location *like);
 
 void profile_add_part(struct profile *profile, struct profile_run *run, struct profile_part part);

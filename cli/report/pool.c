@@ -93,6 +93,9 @@ int pool_open(const struct pool_inputs *inputs, struct pooled *pool, struct erro
         return status;
     if (inputs->rounds && inputs->rounds->ids)
         note_rounds(inputs->rounds, pool->profile);
+    profile_complete_stacks(pool->profile);
+    /* It finds which runs are tiers of one service, and so may be of different programs. */
+    pool->analysis = (inputs->for_questions ? analysis_new_for_questions : analysis_new)(pool->profile);
     struct error difference;
     if (profile_check_builds(pool->profile, &difference) < 0) {
         if (!inputs->mix_builds)
@@ -101,8 +104,7 @@ int pool_open(const struct pool_inputs *inputs, struct pooled *pool, struct erro
         profile_warn(pool->profile, "mixed-builds", "%s, so the gains are averages over both.",
                      difference.text);
     }
-    profile_complete_stacks(pool->profile);
-    pool->analysis = (inputs->for_questions ? analysis_new_for_questions : analysis_new)(pool->profile);
+    analysis_rank_warnings(pool->analysis);
     return 0;
 }
 

@@ -14,9 +14,9 @@ struct open_visit {
 
 struct finder {
     struct served_slice *served;
-    struct open_visit *visits; /* by exchange */
-    GHashTable *ready;         /* a GQueue by process */
-    uint32_t *next_served;     /* by transfer: its lane's next on an accepted socket, or NONE */
+    struct open_visit *visits;           /* by exchange */
+    GHashTable *ready;                   /* a GQueue by process */
+    uint32_t *next_served;               /* by transfer: its lane's next on an accepted socket, or NONE */
     uint32_t *first_served, *last_owner; /* by lane */
 };
 

@@ -27,19 +27,19 @@ static struct exchange *exchange_begins(struct cutter *cutter, struct stream *st
     const struct transfer *transfer = transfer_at(served, cutter->at);
     const struct exchange *last = stream->exchange ? &served->exchanges.rows[stream->exchange - 1] : NULL;
     int64_t start_ns = serves && transfer->came_ns >= 0 ? transfer->came_ns : transfer->at_ns;
-    struct exchange exchange = {
-        .start_ns = start_ns,
-        .end_ns = INT64_MAX,
-        .pause_ns = last ? (float)MAX(start_ns - last->end_ns, 0) : NAN,
-        .socket = transfer->socket,
-        .process = recorded_thread_of(cutter->graph, served->slice, transfer->step)->process,
-        .first = cutter->at,
-        .more_asks = NONE,
-        .bytes.request = transfer->offset,
-        .parent = NONE,
-        .number = NONE,
-        .served = serves,
-        .whole = !serves || last || transfer->came_ns >= 0};
+    struct exchange exchange = {.start_ns = start_ns,
+                                .end_ns = INT64_MAX,
+                                .pause_ns = last ? (float)MAX(start_ns - last->end_ns, 0) : NAN,
+                                .socket = transfer->socket,
+                                .process =
+                                    recorded_thread_of(cutter->graph, served->slice, transfer->step)->process,
+                                .first = cutter->at,
+                                .more_asks = NONE,
+                                .bytes.request = transfer->offset,
+                                .parent = NONE,
+                                .number = NONE,
+                                .served = serves,
+                                .whole = !serves || last || transfer->came_ns >= 0};
     stream->exchange = table_grow(&served->exchanges) + 1;
     served->exchanges.rows[stream->exchange - 1] = exchange;
     return &served->exchanges.rows[stream->exchange - 1];
@@ -99,8 +99,8 @@ void exchanges_find(const struct graph *graph, struct served_slice *served)
         served->uses[i] = (struct step_use){.owner = NONE, .transfer = NONE, .turn = NONE, .leg = NONE};
     for (; cutter.at < slice->transfers.count; cutter.at++) {
         const struct transfer *transfer = transfer_at(served, cutter.at);
-        const struct recorded_socket *socket =
-            &g_array_index(sockets, struct recorded_socket, transfer->socket < sockets->len ? transfer->socket : 0);
+        const struct recorded_socket *socket = &g_array_index(
+            sockets, struct recorded_socket, transfer->socket < sockets->len ? transfer->socket : 0);
         served->exchange_of[cutter.at] = NONE;
         served->uses[transfer->step].transfer = cutter.at;
         if (!socket->stream || !socket->address)

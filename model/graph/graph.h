@@ -95,7 +95,7 @@ struct graph_slice {
     double idle_ns;      /* no recorded thread was ready or running */
     double misplaced_ns; /* threads were kept waiting while a CPU had none of them */
     double throttled_ns; /* the same, by a quota */
-    double others_ns; /* what the target's CPUs gave to all that is not recorded */
+    double others_ns;    /* what the target's CPUs gave to all that is not recorded */
     uint32_t first_piece, piece_count;
 };
 

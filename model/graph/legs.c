@@ -1,5 +1,5 @@
-/* Writes each visit's turns as legs. A leg ends where something else depends on it, and a new one begins where
- * the thread had to wait. */
+/* Writes each visit's turns as legs. A leg ends where something else depends on it, and a new one begins
+ * where the thread had to wait. */
 #include "model/graph/serving.h"
 
 #include <float.h>
@@ -30,8 +30,9 @@ static float since_arrival(const struct writer *writer, double at_ns)
 
 static struct visit_leg *leg_begins(struct writer *writer, const struct turn *turn, double at_ns, bool holds)
 {
-    table_add(&writer->visits->legs, .start_ns = since_arrival(writer, at_ns), .end_ns = since_arrival(writer, at_ns),
-              .after = NONE, .call = NONE, .lock = holds ? turn->lock : NONE,
+    table_add(&writer->visits->legs, .start_ns = since_arrival(writer, at_ns),
+              .end_ns = since_arrival(writer, at_ns), .after = NONE, .call = NONE,
+              .lock = holds ? turn->lock : NONE,
               .pool = writer->serving->pool_of[lane_of(writer->served->slice, turn->first)->thread],
               .first_sample = writer->visits->samples.count);
     table_add(&writer->wakers, NO_STEP);
@@ -133,13 +134,16 @@ static void run_part(struct writer *writer, const struct turn *turn, uint32_t st
     const struct graph *graph = writer->serving->graph;
     const struct graph_slice *slice = writer->served->slice;
     float end = writer->served->uses[step].position, width = fmaxf(end - start, FLT_MIN);
-    double start_ns = (double)step_start_ns(slice, step), length_ns = (double)asleep_at(slice, step) - start_ns;
+    double start_ns = (double)step_start_ns(slice, step),
+           length_ns = (double)asleep_at(slice, step) - start_ns;
     double from_ns = start_ns + length_ns * (from - start) / width;
     double to_ns = start_ns + length_ns * (to < end ? (to - start) / width : 1);
     if (!writer->open || (last_leg(writer)->lock != NONE) != holds_at(turn, from))
         leg_begins(writer, turn, from_ns, holds_at(turn, from));
     struct visit_leg *leg = last_leg(writer);
-    leg->run_ns += step_at(slice, step)->run_ns * (end > start ? (to - from) / width : 1);
+    float part = end > start ? (to - from) / width : 1;
+    leg->run_ns += part * step_at(slice, step)->run_ns;
+    leg->recorder_ns += part * step_at(slice, step)->recorder_ns;
     leg->end_ns = since_arrival(writer, to_ns);
     for (uint32_t i = facts_at(slice, step)->last_sample; i != NO_SAMPLE; i = graph->samples.rows[i].before) {
         double at_ns = (double)(graph->samples.rows[i].time_ns - slice->start_ns);
@@ -156,7 +160,8 @@ static void write_turn(struct writer *writer, const struct turn *turn)
     uint32_t first = writer->visits->legs.count;
     float start = 0;
     turn_begins(writer, turn);
-    turn_foreach(step, served, turn) {
+    turn_foreach(step, served, turn)
+    {
         struct step_use *use = &served->uses[step];
         float from = start, cuts[] = {turn->take, turn->give};
         await_replies(writer, turn, step, start);
@@ -210,8 +215,8 @@ static void add_visit(struct writer *writer, struct exchange *exchange, double h
         &visits->visits, .at_ns = served->slice->start_ns + exchange->start_ns,
         .heard_ns = heard_ns + (double)exchange->start_ns,
         .took_ns = exchange->whole ? (float)(exchange->end_ns - exchange->start_ns) : NAN,
-        .pause_ns = exchange->pause_ns, .socket = exchange->socket, .bytes = exchange->bytes, .first_ask = first_ask,
-        .ask_count = visits->asks.count - first_ask, .first_leg = visits->legs.count,
+        .pause_ns = exchange->pause_ns, .socket = exchange->socket, .bytes = exchange->bytes,
+        .first_ask = first_ask, .ask_count = visits->asks.count - first_ask, .first_leg = visits->legs.count,
         .first_call = visits->calls.count, .whole = exchange->whole,
         .candidate = lane_of(served->slice, transfer_at(served, exchange->first)->step)->candidate);
     writer->visit = &visits->visits.rows[exchange->number];
@@ -236,11 +241,9 @@ static void link_unix_calls(const struct served_slice *served, struct visits *vi
         while (step != NO_STEP && lane_of(served->slice, step)->thread && served->uses[step].transfer == NONE)
             step = step_at(served->slice, step)->next;
         uint32_t sent = step == NO_STEP ? NONE : served->uses[step].transfer;
-        uint32_t parent = transfer_owner(served, sent);
-        if (parent == NONE || !lane_of(served->slice, step)->candidate)
+        if (transfer_owner(served, sent) == NONE)
             continue;
         const struct exchange *call = &served->exchanges.rows[served->exchange_of[sent]];
-        visits->visits.rows[exchange->number].called = !call->served;
         if (!call->served && call->number != NONE)
             visits->calls.rows[call->number].served = exchange->number;
     }
@@ -261,7 +264,8 @@ static void write_slice(struct writer *writer, double heard_ns)
     struct served_slice *served = writer->served;
     auto_free TABLE(struct made_call) calls = {0};
     table_foreach(call, &served->exchanges)
-        if (!call->served && call->whole && call->parent != NONE && served->exchanges.rows[call->parent].whole &&
+        if (!call->served && call->whole && call->parent != NONE &&
+            served->exchanges.rows[call->parent].whole &&
             served->uses[transfer_at(served, call->first)->step].owner == call->parent)
             table_add(&calls, call->parent, call->last, call - served->exchanges.rows);
     table_sort(&calls, by_parent_and_end);
@@ -277,8 +281,11 @@ static void write_slice(struct writer *writer, double heard_ns)
                 write_turn(writer, &served->turns.rows[turn]);
         /* A stream that was read and answered along with others has no step of its own. */
         if (exchange->whole && !writer->visit->leg_count)
-            turn_begins(writer, &(struct turn){.owner = i, .first = transfer_at(served, exchange->last)->step,
-                                               .start_ns = exchange->end_ns, .waker = NO_STEP, .lock = NONE});
+            turn_begins(writer, &(struct turn){.owner = i,
+                                               .first = transfer_at(served, exchange->last)->step,
+                                               .start_ns = exchange->end_ns,
+                                               .waker = NO_STEP,
+                                               .lock = NONE});
         if (exchange->whole)
             link_legs(writer);
     }

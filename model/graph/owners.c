@@ -62,7 +62,8 @@ static void vote(struct votes *votes, const struct served_slice *served, const s
     if (gap->from == NONE || owner == NONE || owner == transfer_owner(served, gap->from))
         return;
     bool arrives = served->exchanges.rows[owner].first == gap->to;
-    gap_foreach(step, served, gap) {
+    gap_foreach(step, served, gap)
+    {
         const struct step_facts *facts = facts_at(slice, step);
         bool for_work = !sleeps_by_itself(facts) && !sleeps_for_lock(votes->graph, slice, step);
         if (facts->slept && (facts->at_ns >= gap->ready_ns || (arrives && for_work)))
@@ -73,8 +74,7 @@ static void vote(struct votes *votes, const struct served_slice *served, const s
 
 static void give(struct served_slice *served, const struct gap *gap, uint32_t owner)
 {
-    gap_foreach(step, served, gap)
-        served->uses[step].owner = owner;
+    gap_foreach(step, served, gap) served->uses[step].owner = owner;
 }
 
 /* Returns false if it could be either's: an event loop may serve what it has just read, or first answer what
@@ -84,7 +84,8 @@ static bool share_out(struct votes *votes, struct served_slice *served, const st
     const struct graph_slice *slice = served->slice;
     uint32_t before = transfer_owner(served, gap->from), after = transfer_owner(served, gap->to);
     uint32_t last_idle = NO_STEP;
-    gap_foreach(step, served, gap) {
+    gap_foreach(step, served, gap)
+    {
         const struct step_facts *facts = facts_at(slice, step);
         served->uses[step].owner = last_idle == NO_STEP ? before : NONE;
         served->uses[step].idle = (facts->slept || (gap->to == NONE && step == gap->last && facts->to)) &&
@@ -135,8 +136,7 @@ static void settle(struct served_slice *served, const gaps *unclear)
         }
         uint32_t owner = owners[lacks_ns[1] > lacks_ns[0]];
         give(served, gap, owner);
-        gap_foreach(step, served, gap)
-            cpu_ns[owner] += step_at(slice, step)->run_ns;
+        gap_foreach(step, served, gap) cpu_ns[owner] += step_at(slice, step)->run_ns;
     }
 }
 
@@ -176,13 +176,15 @@ static void cut_turns(struct served_slice *served)
     const struct graph_slice *slice = served->slice;
     table_foreach(lane, &slice->lanes) {
         int64_t idled_ns = 0;
-        for (uint32_t i = lane->first_step, last = NO_STEP; i != NO_STEP; last = i, i = step_at(slice, i)->next) {
+        for (uint32_t i = lane->first_step, last = NO_STEP; i != NO_STEP;
+             last = i, i = step_at(slice, i)->next) {
             const struct step_use *use = &served->uses[i];
             bool woken = last != NO_STEP && served->uses[last].idle;
             if (use->owner != NONE && (last == NO_STEP || woken || served->uses[last].owner != use->owner))
-                table_add(&served->turns, .owner = use->owner, .first = i, .start_ns = step_start_ns(slice, i),
-                          .idled_ns = idled_ns, .waker = woken ? facts_at(slice, last)->waker : NO_STEP,
-                          .lock = NONE, .woken = woken);
+                table_add(&served->turns, .owner = use->owner, .first = i,
+                          .start_ns = step_start_ns(slice, i), .idled_ns = idled_ns,
+                          .waker = woken ? facts_at(slice, last)->waker : NO_STEP, .lock = NONE,
+                          .woken = woken);
             if (use->owner != NONE) {
                 served->turns.rows[served->turns.count - 1].last = i;
                 served->turns.rows[served->turns.count - 1].then_idles = use->idle;
@@ -193,8 +195,7 @@ static void cut_turns(struct served_slice *served)
     }
     table_sort(&served->turns, by_owner_and_start);
     table_foreach(turn, &served->turns)
-        turn_foreach(step, served, turn)
-            served->uses[step].turn = turn - served->turns.rows;
+        turn_foreach(step, served, turn) served->uses[step].turn = turn - served->turns.rows;
 }
 
 void owners_find(struct serving *serving)

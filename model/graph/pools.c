@@ -7,6 +7,7 @@
 struct member {
     bool serves;
     uint32_t home; /* the function in which it idles longest, plus 1; or 0 */
+    uint32_t stack;
     double idle_ns;
     uint32_t socket; /* of its visits, or NONE if those have several */
 };
@@ -25,8 +26,8 @@ static void note_idling(const struct serving *serving, struct member *members)
             uint32_t function = g_array_index(recording->stacks, uint32_t, stack);
             double *sum_ns = pair_row(&idle_ns, numbers, thread, function);
             *sum_ns += step_at(slice, i)->slept_ns + 1;
-            members[thread].home = *sum_ns > members[thread].idle_ns ? function + 1 : members[thread].home;
-            members[thread].idle_ns = fmax(members[thread].idle_ns, *sum_ns);
+            if (*sum_ns > members[thread].idle_ns)
+                members[thread] = (struct member){.home = function + 1, .stack = stack, .idle_ns = *sum_ns};
         }
     }
 }
@@ -45,13 +46,16 @@ static void group_threads(struct serving *serving)
             struct member *member = &members[thread];
             member->socket = member->serves && member->socket != socket ? NONE : socket;
             member->serves = true;
-            addresses[thread] = g_array_index(graph->recording->sockets, struct recorded_socket, socket).address;
-            kind_homes[graph->threads.rows[thread].kind] = member->home ?: kind_homes[graph->threads.rows[thread].kind];
+            addresses[thread] =
+                g_array_index(graph->recording->sockets, struct recorded_socket, socket).address;
+            kind_homes[graph->threads.rows[thread].kind] =
+                member->home ?: kind_homes[graph->threads.rows[thread].kind];
         }
     }
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     for (uint32_t i = 1; i < graph->threads.count; i++) {
-        const struct recorded_thread *thread = &g_array_index(graph->recording->threads, struct recorded_thread, i);
+        const struct recorded_thread *thread =
+            &g_array_index(graph->recording->threads, struct recorded_thread, i);
         if (!members[i].serves)
             continue;
         /* A peer has no stacks, and a group for each process. */
@@ -61,6 +65,7 @@ static void group_threads(struct serving *serving)
                                 : pair_row(&graph->visits.pools, numbers, NONE, addresses[i]);
         pool->per_connection = members[i].socket != NONE && (pool->per_connection || !pool->threads);
         pool->thread = pool->threads++ ? pool->thread : i;
+        pool->stack = pool->stack ?: members[i].stack;
         serving->pool_of[i] = pool - graph->visits.pools.rows;
     }
 }
@@ -81,8 +86,7 @@ static void add_visits(const struct serving *serving, const struct served_slice 
     table_foreach(turn, &served->turns) {
         uint32_t pool = serving->pool_of[lane_of(served->slice, turn->first)->thread];
         const struct exchange *visit = &served->exchanges.rows[turn->owner];
-        turn_foreach(step, served, turn)
-            cpu_ns += step_at(served->slice, step)->run_ns;
+        turn_foreach(step, served, turn) cpu_ns += step_at(served->slice, step)->run_ns;
         sleeps += (turn->woken + turn->then_idles) / 2.0;
         const struct turn *next = turn + 1 < served->turns.rows + served->turns.count ? turn + 1 : NULL;
         if (next && next->owner == turn->owner &&

@@ -197,14 +197,16 @@ static void gap_begins(struct cursor *cursor, uint32_t place)
     cursor->gap_slept = false;
 }
 
-static void add_transfer(struct reader *reader, struct cursor *cursor, const struct event *event, uint32_t came)
+static void add_transfer(struct reader *reader, struct cursor *cursor, const struct event *event,
+                         uint32_t came)
 {
     struct graph_slice *slice = reader->slice;
     uint32_t step = cursor_last_step(reader, cursor);
-    cursor->transfer = !event->length ? NONE
-                                      : table_add(&slice->transfers, facts_at(slice, step)->at_ns,
-                                                  came == NO_STEP ? -1 : facts_at(slice, came)->at_ns, step,
-                                                  event->object, event->offset, 0, NONE, event->type == EVENT_SENT);
+    cursor->transfer = event->type == EVENT_RECEIVE && event->detail == RECEIPT_END
+                           ? NONE
+                           : table_add(&slice->transfers, facts_at(slice, step)->at_ns,
+                                       came == NO_STEP ? -1 : facts_at(slice, came)->at_ns, step,
+                                       event->object, event->offset, 0, NONE, event->type == EVENT_SENT);
 }
 
 static void describe_transfer(struct reader *reader, struct cursor *cursor, const struct event *event)
@@ -215,7 +217,8 @@ static void describe_transfer(struct reader *reader, struct cursor *cursor, cons
         transfer->caller = event->object;
         return;
     }
-    uint32_t part = table_add(&slice->parts, event->object, event->offset, event->length, NONE, event->detail);
+    uint32_t part =
+        table_add(&slice->parts, event->object, event->offset, event->length, NONE, event->detail);
     *(transfer->first_part == NONE ? &transfer->first_part : &slice->parts.rows[cursor->part].next) = part;
     cursor->part = part;
 }

@@ -36,13 +36,15 @@ static void set_positions(const struct graph *graph, struct served_slice *served
 {
     struct turn stretch = {.first = turn->first};
     double landmarks = 0, length_ns = 0;
-    turn_foreach(step, served, turn) {
+    turn_foreach(step, served, turn)
+    {
         length_ns += step_at(served->slice, step)->run_ns + 1;
         if (step != turn->last && !is_landmark(graph, served, step))
             continue;
         stretch.last = step;
         double so_far_ns = 0;
-        turn_foreach(inner, served, &stretch) {
+        turn_foreach(inner, served, &stretch)
+        {
             so_far_ns += step_at(served->slice, inner)->run_ns + 1;
             served->uses[inner].position = (float)(landmarks + so_far_ns / length_ns);
         }
@@ -71,10 +73,13 @@ static void find_locks(struct finder *finder, struct served_slice *served, uint3
     table_foreach(turn, &served->turns) {
         uint32_t held = 0;
         set_positions(graph, served, turn);
-        turn_foreach(step, served, turn) {
+        turn_foreach(step, served, turn)
+        {
             if (held && released[step])
                 finder->roots[root_of(finder->roots, held)] = root_of(finder->roots, released[step]);
-            held = sleeps_for_lock(graph, slice, step) ? facts_at(slice, step)->stack : released[step] ? 0 : held;
+            held = sleeps_for_lock(graph, slice, step) ? facts_at(slice, step)->stack
+                   : released[step]                    ? 0
+                                                       : held;
         }
     }
 }
@@ -108,7 +113,8 @@ static double find_sections(struct finder *finder, const struct contention *lock
                 pair_row(&habits, numbers, serving->pool_of[lane_of(served->slice, turn->first)->thread],
                          served->exchanges.rows[turn->owner].label);
             float take = NAN, give = NAN;
-            turn_foreach(step, served, turn) {
+            turn_foreach(step, served, turn)
+            {
                 take = waits_for(finder, served, step, lock->stack) ? served->uses[step].position : take;
                 give = released[step] && root_of(finder->roots, released[step]) == lock->stack
                            ? served->uses[step].position
@@ -119,7 +125,8 @@ static double find_sections(struct finder *finder, const struct contention *lock
             if (!isnan(give))
                 table_add(&habit->gives, give);
             table_add(all, served, turn, habit - habits.rows,
-                      lock->shared ? 0 : recorded_thread_of(serving->graph, served->slice, turn->first)->process,
+                      lock->shared ? 0
+                                   : recorded_thread_of(serving->graph, served->slice, turn->first)->process,
                       take, give);
         }
     }
@@ -148,7 +155,8 @@ static double find_sections(struct finder *finder, const struct contention *lock
 static double time_at(const struct served_slice *served, const struct turn *turn, float position)
 {
     float from = 0;
-    turn_foreach(step, served, turn) {
+    turn_foreach(step, served, turn)
+    {
         float to = served->uses[step].position;
         if (to > position)
             return (double)asleep_at(served->slice, step) -
@@ -179,7 +187,8 @@ static int by_process_and_time(const void *left, const void *right)
     return ORDER(a->process, b->process) ?: ORDER(a->at_ns, b->at_ns);
 }
 
-static bool is_inside(const struct section *section, bool always, GHashTable *pools, const struct serving *serving)
+static bool is_inside(const struct section *section, bool always, GHashTable *pools,
+                      const struct serving *serving)
 {
     uint32_t pool = serving->pool_of[lane_of(section->served->slice, section->turn->first)->thread];
     return section->turn->lock == NONE &&
@@ -187,7 +196,8 @@ static bool is_inside(const struct section *section, bool always, GHashTable *po
 }
 
 /* The part of the waiting that a reading explains, less what contradicts it. */
-static double fit_of(struct finder *finder, const sections *all, uint32_t root, bool always, GHashTable *pools)
+static double fit_of(struct finder *finder, const sections *all, uint32_t root, bool always,
+                     GHashTable *pools)
 {
     auto_free changes timeline = {0};
     table_foreach(section, all) {
@@ -196,12 +206,15 @@ static double fit_of(struct finder *finder, const sections *all, uint32_t root, 
         if (inside && !always)
             add_span(&timeline, section, time_at(served, section->turn, section->take),
                      time_at(served, section->turn, section->give), false);
-        turn_foreach(step, served, section->turn) {
+        turn_foreach(step, served, section->turn)
+        {
             double asleep_ns = (double)asleep_at(served->slice, step);
             if (inside && always)
-                add_span(&timeline, section, asleep_ns - step_at(served->slice, step)->run_ns, asleep_ns, false);
+                add_span(&timeline, section, asleep_ns - step_at(served->slice, step)->run_ns, asleep_ns,
+                         false);
             if (waits_for(finder, served, step, root))
-                add_span(&timeline, section, asleep_ns, asleep_ns + facts_at(served->slice, step)->woken_ns, true);
+                add_span(&timeline, section, asleep_ns, asleep_ns + facts_at(served->slice, step)->woken_ns,
+                         true);
         }
     }
     table_sort(&timeline, by_process_and_time);
@@ -226,7 +239,9 @@ static void read_lock(struct finder *finder, const struct contention *lock)
     g_autoptr(GHashTable) pools = g_hash_table_new(NULL, NULL);
     table_foreach(section, &all)
         if (!isnan(section->take))
-            g_hash_table_add(pools, GUINT_TO_POINTER(serving->pool_of[lane_of(section->served->slice, section->turn->first)->thread]));
+            g_hash_table_add(
+                pools, GUINT_TO_POINTER(
+                           serving->pool_of[lane_of(section->served->slice, section->turn->first)->thread]));
     double between = fit_of(finder, &all, lock->stack, false, pools);
     double running = fit_of(finder, &all, lock->stack, true, pools);
     if (fmax(between, running) <= 0.5) {
@@ -245,8 +260,8 @@ static void read_lock(struct finder *finder, const struct contention *lock)
             table_add(&visits->locks, lock->stack, lane_of(section->served->slice, turn->first)->thread);
         turn->take = always ? NAN : section->take;
         turn->give = always ? NAN : section->give;
-        turn_foreach(step, section->served, turn)
-            section->served->uses[step].locked = waits_for(finder, section->served, step, lock->stack);
+        turn_foreach(step, section->served, turn) section->served->uses[step].locked =
+            waits_for(finder, section->served, step, lock->stack);
     }
 }
 

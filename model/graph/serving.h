@@ -39,7 +39,8 @@ struct step_use {
     uint32_t owner;    /* the exchange that its CPU time went to, or NONE */
     uint32_t transfer; /* at its end, or NONE */
     uint32_t turn, leg;
-    float position; /* at its end: the sends and naps of its turn so far, plus the part of the way to the next */
+    float position; /* at its end: the sends and naps of its turn so far, plus the part of the way to the next
+                     */
     bool idle;      /* it ends in a wait for work */
     bool awaited;   /* it woke another thread of its visit */
     bool locked;    /* it ends in a wait for its turn's lock */

@@ -1,5 +1,6 @@
 /* Gives each step its sort, and puts sorts together in bins that have samples enough to tell their shares. */
 #include "model/graph/stages.h"
+#include "model/graph/strays.h"
 
 #define OWN_SORT 0x80000000 /* in place of a length */
 #define LEVELS 4
@@ -10,12 +11,6 @@ struct sort_key {
 };
 
 typedef TABLE(struct sort_key) sort_keys;
-
-struct placed_sample {
-    uint32_t kind, function, stack, sort;
-};
-
-typedef TABLE(struct placed_sample) placed_samples;
 
 static sort_keys sort_steps(struct graph *graph)
 {
@@ -81,43 +76,9 @@ static void fill_bins(struct script *script, const sort_keys *keys, double perio
     }
 }
 
-static int by_code(const void *left, const void *right)
-{
-    const struct placed_sample *a = left, *b = right;
-    return ORDER(a->kind, b->kind) ?: ORDER(a->function, b->function) ?: ORDER(a->stack, b->stack);
-}
-
 static int by_stack(const void *left, const void *right)
 {
     return ORDER(((const struct placed_sample *)left)->stack, ((const struct placed_sample *)right)->stack);
-}
-
-static bool alike(const struct placed_sample *a, const struct placed_sample *b, unsigned level)
-{
-    return a->kind == b->kind && (level > 1 || a->function == b->function) &&
-           (level > 0 || a->stack == b->stack);
-}
-
-/* A sample from between the slices is in no step. It goes where those in slices went that had the same stack,
- * or failing that the same function, or the same kind of thread. */
-static void place_strays(placed_samples *array)
-{
-    table_sort(array, by_code);
-    struct placed_sample *samples = array->rows;
-    g_autofree struct placed_sample *before = g_memdup2(samples, array->count * sizeof(*samples));
-    g_autofree uint32_t *known = g_new(uint32_t, array->count);
-    for (unsigned level = 0; level <= 2; level++) {
-        for (guint first = 0, end = 0; first < array->count; first = end) {
-            guint count = 0;
-            for (; end < array->count && alike(&samples[first], &samples[end], level); end++)
-                if (before[end].sort != NO_SORT)
-                    known[count++] = before[end].sort;
-            /* The golden ratio spreads any number of them evenly. */
-            for (guint i = first; count && i < end; i++)
-                if (samples[i].sort == NO_SORT)
-                    samples[i].sort = known[(uint64_t)(i * 2654435769U) * count >> 32];
-        }
-    }
 }
 
 void sorts_find(struct graph *graph)
@@ -126,11 +87,9 @@ void sorts_find(struct graph *graph)
     auto_free sort_keys keys = sort_steps(graph);
     fill_bins(script, &keys, sample_period_ns(graph));
     auto_free placed_samples samples = {0};
-    table_foreach(sample, &graph->samples)
-        table_add(&samples, graph->threads.rows[sample->thread].kind,
-                  g_array_index(graph->recording->stacks, uint32_t, sample->stack), sample->stack,
-                  sample->sort);
-    place_strays(&samples);
+    for (uint32_t i = 0; i < graph->samples.count; i++)
+        samples_list(&samples, graph, i, graph->samples.rows[i].sort);
+    samples_place_strays(&samples);
     table_sort(&samples, by_stack);
     table_foreach(sample, &samples) {
         if (sample->sort == NO_SORT)

@@ -10,7 +10,8 @@ static void complete_stacks(struct visits *visits)
         const struct visit *visit = &visits->visits.rows[i % visits->visits.count];
         for (uint32_t j = 0; j < visit->call_count; j++) {
             struct call *call = &visits->calls.rows[visit->first_call + j];
-            uint32_t *stack = pair_row(&stacks, numbers, visits->asks.rows[visit->first_ask].label, call->label);
+            uint32_t *stack =
+                pair_row(&stacks, numbers, visits->asks.rows[visit->first_ask].label, call->label);
             *stack = call->stack = call->stack ?: *stack;
         }
     }

@@ -35,7 +35,6 @@ struct visit {
     uint32_t first_call, call_count;
     bool whole;     /* its arrival and its reply lie in one slice */
     bool candidate; /* the target served it */
-    bool called;    /* a recorded call on a Unix socket led to it */
 };
 
 struct call {
@@ -51,7 +50,7 @@ struct call {
 /* Legs are counted from their visit's first. */
 struct visit_leg {
     float start_ns, end_ns; /* from the visit's arrival, when it was ready to run and when it was done */
-    float run_ns;
+    float run_ns, recorder_ns;
     float delay_ns;  /* it is ready so long after the leg in `after`; or else after its turn's last leg */
     float locked_ns; /* how long it waited for its lock, just before its start */
     uint32_t after;  /* or NONE */
@@ -69,6 +68,7 @@ struct visit_leg {
 struct pool {
     uint32_t threads;
     uint32_t thread;     /* one of them */
+    uint32_t stack;      /* where they idle, or 0 */
     bool per_connection; /* none of them served two connections, so more connections may bring more threads */
     float wake_ns;       /* how long one takes to wake up */
     float sleep_ns;      /* the CPU time that a turn needs more if its thread has to idle for it */

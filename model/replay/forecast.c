@@ -13,11 +13,6 @@ struct forecast {
     struct forecast_facts facts;
 };
 
-static double gain_in(const double *before, const double *after, size_t figure)
-{
-    return before[figure] > 0 ? 1 - after[figure] / before[figure] : 0;
-}
-
 /* The mean over the question's stacks, each by the samples that it saves. */
 static struct belief belief_for(const struct script *script, const struct question *question)
 {
@@ -58,7 +53,7 @@ static void find_open_points(struct forecast *forecast)
         auto_free double *faster = outcome_new(baseline, (struct change){.code = saved});
         for (uint32_t i = 0; i < script->points.count; i++)
             gains[reading][i] = gains[READING_FAST][i] =
-                gain_in(baseline->outcome, faster, i * outcome_width(script));
+                outcome_gain(baseline->outcome, faster, i * outcome_width(script));
     }
     for (uint32_t i = 0; i < script->points.count; i++) {
         double more = gains[READING_FAST][i] - gains[READING_SLOW][i];
@@ -124,34 +119,6 @@ const double *forecast_cells(const struct forecast *forecast, uint32_t slice)
     return forecast->baselines[READING_SLOW].cells[slice];
 }
 
-/* How far another recording's gain could lie, as a part of the time. Neighbouring pieces are compared, so
- * that a program's phases do not count as chance. */
-static double scatter_reach(const struct script *script, const double *before, const double *after)
-{
-    double before_ns = 0, after_ns = 0, squares = 0, last = 0, count = script->piece_count;
-    if (script->whole)
-        return 0;
-    for (uint32_t i = 0; i < script->piece_count; i++) {
-        before_ns += before[OUTCOME_PIECES + i];
-        after_ns += after[OUTCOME_PIECES + i];
-    }
-    if (count < ESTIMATE_MIN_TRIALS || before_ns <= 0)
-        return NAN;
-    for (uint32_t i = 0; i < script->piece_count; i++) {
-        double residual = after[OUTCOME_PIECES + i] - before[OUTCOME_PIECES + i] * after_ns / before_ns;
-        squares += i ? (residual - last) * (residual - last) : 0;
-        last = residual;
-    }
-    /* Such differences have about two thirds of the degrees of freedom. */
-    return estimate_t95(2 * (count - 1) / 3) * sqrt(count * squares / (2 * (count - 1))) / before_ns;
-}
-
-static struct estimate within(double gain, double reach)
-{
-    return (struct estimate){100 * gain, 100 * (gain - reach), gain + reach > 1 ? 100 : 100 * (gain + reach),
-                             0};
-}
-
 /* What widens the intervals of one question. */
 struct unknowns {
     struct saving saving;
@@ -164,23 +131,27 @@ static struct answer answer_of(const struct forecast *forecast, const double *be
 {
     const struct script_facts *facts = &forecast->script->facts;
     struct saving saving = unknowns.saving;
-    struct answer answer = {{NAN, NAN, NAN, 0}, {NAN, NAN, NAN, 0}};
+    struct answer answer = NO_ANSWER;
     if (!(before[OUTCOME_TOTAL] > 0))
         return answer;
-    double gain = gain_in(before, after, OUTCOME_TOTAL), fidelity = forecast->facts.fidelity;
+    double gain = outcome_gain(before, after, OUTCOME_TOTAL), fidelity = forecast->facts.fidelity;
     double sampling = saving.ns > 0 ? 2 * saving.error_ns / saving.ns : 0;
     /* Who has to be woken turns on microseconds, so a real change may bring any part of what that costs. */
     double doubt = hypot(unknowns.reach + fabs(1 - (isnan(fidelity) ? 0 : fidelity)),
                          hypot(facts->misplaced, facts->waking));
     double if_spread = fmin(saving.ns / (facts->replayed_ns * fmax(facts->busy_cpus, 1) + 1), 1);
-    double reach = hypot(scatter_reach(forecast->script, before, after), sampling * gain) +
-                   unknowns.unplayed_ns / (facts->replayed_ns + 1);
-    answer.gain = within(gain, hypot(reach, doubt * fmax(fabs(gain), if_spread)));
+    double reach =
+        hypot(forecast->script->whole ? 0
+                                      : outcome_scatter(before + OUTCOME_PIECES, after + OUTCOME_PIECES,
+                                                        forecast->script->piece_count),
+              sampling * gain) +
+        unknowns.unplayed_ns / (facts->replayed_ns + 1);
+    answer.gain = outcome_within(gain, hypot(reach, doubt * fmax(fabs(gain), if_spread)));
     /* Where threads waited for one CPU while another was idle, a real change places them anew. It may win
      * that time too, as far as it is itself that large. */
     double least = 0, most = fmin(facts->misplaced * (1 - gain), fmax(gain, 0));
     for (unsigned figure = OUTCOME_UNAWAITED; figure < OUTCOME_P99; figure++) {
-        double more = before[figure] > 0 ? gain_in(before, after, figure) - gain : 0;
+        double more = before[figure] > 0 ? outcome_gain(before, after, figure) - gain : 0;
         least = fmin(least, more);
         most = fmax(most, more);
     }
@@ -189,10 +160,10 @@ static struct answer answer_of(const struct forecast *forecast, const double *be
     /* A loss comes from a changed pattern of wake-ups, of which a replay is least sure. */
     answer.gain.high = answer.gain.high < 0 ? 0 : answer.gain.high > 100 ? 100 : answer.gain.high;
     if (before[OUTCOME_P99] > 0) {
-        double tail = gain_in(before, after, OUTCOME_P99);
-        double chance = fmax(fabs(gain_in(before, after, OUTCOME_P99_LOW) - tail),
-                             fabs(gain_in(before, after, OUTCOME_P99_HIGH) - tail));
-        answer.p99 = within(tail, hypot(hypot(chance, reach), hypot(sampling, doubt) * tail));
+        double tail = outcome_gain(before, after, OUTCOME_P99);
+        double chance = fmax(fabs(outcome_gain(before, after, OUTCOME_P99_LOW) - tail),
+                             fabs(outcome_gain(before, after, OUTCOME_P99_HIGH) - tail));
+        answer.p99 = outcome_within(tail, hypot(hypot(chance, reach), hypot(sampling, doubt) * tail));
     }
     return answer;
 }
@@ -253,10 +224,10 @@ struct estimate forecast_ask(const struct forecast *forecast, const struct quest
             answers[i] = reading == READING_SLOW
                              ? own
                              : (struct answer){between_readings(answers[i].gain, own.gain, belief),
-                                               between_readings(answers[i].p99, own.p99, belief)};
+                                               between_readings(answers[i].p99, own.p99, belief), own.p50};
         }
     }
     double cpu_ns = script->facts.busy_cpus * script->facts.replayed_ns + 1;
     double cpu = fmin(unknowns.saving.ns / cpu_ns, 1);
-    return within(cpu, hypot(2 * unknowns.saving.error_ns / cpu_ns, FORECAST_REACH * cpu));
+    return outcome_within(cpu, hypot(2 * unknowns.saving.error_ns / cpu_ns, FORECAST_REACH * cpu));
 }

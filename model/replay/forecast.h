@@ -19,7 +19,10 @@ struct question {
 struct answer {
     struct estimate gain;
     struct estimate p99; /* NAN but for a latency with requests enough */
+    struct estimate p50; /* NAN but for an endpoint */
 };
+
+#define NO_ANSWER ((struct answer){{NAN, NAN, NAN, 0}, {NAN, NAN, NAN, 0}, {NAN, NAN, NAN, 0}})
 
 /* What a replay shows with nothing changed. The arrays are by point. */
 struct forecast_facts {

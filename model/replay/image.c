@@ -46,13 +46,23 @@ static void carry_table(struct visitor *visitor, void *untyped, size_t row_size,
 
 static void carry_run(struct carrier *carrier, struct runs_member *run)
 {
-    struct script *script =
-        carrier->in ? zeroed(struct script, 1) : (struct script *)forecast_script(run->forecast);
+    bool serves = run->answering;
     CARRY(carrier, run->first_path);
     CARRY(carrier, run->points);
-    script_visit(script, &carrier->visitor);
-    if (carrier->in)
-        run->forecast = forecast_new(script);
+    CARRY(carrier, run->silent);
+    CARRY(carrier, serves);
+    if (!run->silent) {
+        struct script *script =
+            carrier->in ? zeroed(struct script, 1) : (struct script *)forecast_script(run->forecast);
+        script_visit(script, &carrier->visitor);
+        run->forecast = run->forecast ?: forecast_new(script);
+    }
+    if (serves) {
+        struct traffic *traffic =
+            carrier->in ? zeroed(struct traffic, 1) : (struct traffic *)answering_traffic(run->answering);
+        traffic_visit(traffic, &carrier->visitor);
+        run->answering = run->answering ?: answering_new(traffic);
+    }
 }
 
 static void carry_image(struct carrier *carrier, struct image *image)

@@ -143,3 +143,30 @@ double outcome_fidelity(const struct script *script)
     }
     return recorded_ns > 0 ? replayed_ns / recorded_ns : NAN;
 }
+
+double outcome_scatter(const double *before, const double *after, uint32_t pieces)
+{
+    double before_ns = 0, after_ns = 0, squares = 0, last = 0, count = pieces;
+    for (uint32_t i = 0; i < pieces; i++) {
+        before_ns += before[i];
+        after_ns += after[i];
+    }
+    if (count < ESTIMATE_MIN_TRIALS || before_ns <= 0)
+        return NAN;
+    for (uint32_t i = 0; i < pieces; i++) {
+        double residual = after[i] - before[i] * after_ns / before_ns;
+        squares += i ? (residual - last) * (residual - last) : 0;
+        last = residual;
+    }
+    /* Such differences have about two thirds of the degrees of freedom. */
+    return estimate_t95(2 * (count - 1) / 3) * sqrt(count * squares / (2 * (count - 1))) / before_ns;
+}
+
+const double *outcome_keep(double **kept, double *outcome)
+{
+    double *known = NULL;
+    if (__atomic_compare_exchange_n(kept, &known, outcome, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+        return outcome;
+    free(outcome);
+    return known;
+}

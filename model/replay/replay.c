@@ -1,22 +1,13 @@
 /* Runnable threads share the CPUs equally. So one clock, `served_ns`, tells how much CPU time each of them
  * has had, and a heap tells whose step ends next. The time for a step grows with the logarithm of the
  * threads. */
+#include "model/replay/heap.h"
 #include "model/replay/sleeps.h"
 
 #include <math.h>
 
 #define NOBODY UINT32_MAX
 #define DONE (UINT32_MAX - 1)
-
-struct entry {
-    double key;
-    uint32_t id;
-};
-
-struct heap {
-    struct entry *entries;
-    uint32_t count;
-};
 
 struct lane_state {
     struct heap ready; /* its tasks that need nothing more */
@@ -39,28 +30,6 @@ struct player {
     double now_ns, served_ns;
     double absent; /* runnable threads of teams that have finished, which would in truth go on */
 };
-
-static void heap_push(struct heap *heap, double key, uint32_t id)
-{
-    uint32_t at = heap->count++;
-    for (; at && heap->entries[(at - 1) / 2].key > key; at = (at - 1) / 2)
-        heap->entries[at] = heap->entries[(at - 1) / 2];
-    heap->entries[at] = (struct entry){key, id};
-}
-
-static uint32_t heap_pop(struct heap *heap)
-{
-    uint32_t id = heap->entries[0].id, at = 0;
-    struct entry last = heap->entries[--heap->count];
-    for (uint32_t child; (child = 2 * at + 1) < heap->count; at = child) {
-        child += child + 1 < heap->count && heap->entries[child + 1].key < heap->entries[child].key;
-        if (heap->entries[child].key >= last.key)
-            break;
-        heap->entries[at] = heap->entries[child];
-    }
-    heap->entries[at] = last;
-    return id;
-}
 
 /* How much real time passes while each runnable thread gets a nanosecond. */
 static double slowness(const struct player *player)

@@ -8,9 +8,10 @@ void runs_prepare(const struct runs *runs)
 {
     size_t steps = 0;
     for (uint32_t i = 0; i < runs->member_count; i++)
-        steps += forecast_facts(runs->members[i].forecast)->steps;
+        steps += runs->members[i].silent ? 0 : forecast_facts(runs->members[i].forecast)->steps;
     for (uint32_t i = 0; i < runs->member_count; i++)
-        forecast_pool(runs->members[i].forecast, steps);
+        if (!runs->members[i].silent)
+            forecast_pool(runs->members[i].forecast, steps);
 }
 
 /* By path, the part of its running or its waiting that the changes save. Free it. */
@@ -66,7 +67,7 @@ static struct estimate ask_member(const struct runs_member *member, const struct
     spins_ask(member->forecast, &question, freed);
     for (uint32_t i = 0; i < forecast_script(member->forecast)->points.count; i++)
         answers[i] = (struct answer){estimate_between(answers[i].gain, freed[i].gain, lifted),
-                                     estimate_between(answers[i].p99, freed[i].p99, lifted)};
+                                     estimate_between(answers[i].p99, freed[i].p99, lifted), answers[i].p50};
     return cpu_saved;
 }
 
@@ -106,27 +107,106 @@ static struct estimate pooled_estimate(const struct pooled *pooled)
     return (struct estimate){gain, gain - reach - (down - both), fmin(gain + reach + (up - both), 100), 0};
 }
 
+struct pooled_answer {
+    struct pooled gain, p99, p50;
+};
+
+static void pool_answer(struct pooled_answer *pooled, struct answer answer, double weight)
+{
+    pooled_add(&pooled->gain, answer.gain, weight);
+    pooled_add(&pooled->p99, answer.p99, weight);
+    pooled_add(&pooled->p50, answer.p50, weight);
+}
+
+/* The mean of the members so far. */
+struct pooled_headroom {
+    struct runs_headroom mean;
+    double count, least;
+};
+
+static void pool_headroom(struct pooled_headroom *pooled, uint32_t member, struct headroom_facts facts)
+{
+    struct headroom_facts *mean = &pooled->mean.facts;
+    pooled->count++;
+    mean->load += (facts.load - mean->load) / pooled->count;
+    mean->low += (facts.low - mean->low) / pooled->count;
+    mean->high += (facts.high - mean->high) / pooled->count;
+    if (pooled->count > 1 && facts.load >= pooled->least)
+        return;
+    pooled->least = facts.load;
+    pooled->mean.member = member;
+    mean->limit = facts.limit;
+}
+
+struct runs_headroom runs_headroom(const struct runs *runs)
+{
+    struct pooled_headroom pooled = {0};
+    for (uint32_t i = 0; i < runs->member_count; i++)
+        if (runs->members[i].answering)
+            pool_headroom(&pooled, i, answering_headroom(runs->members[i].answering));
+    return pooled.mean;
+}
+
+struct asking {
+    const struct runs_question *question;
+    const float *running, *waiting;
+    struct pooled_answer *points;
+    struct pooled cpu;
+    struct pooled_headroom headroom;
+};
+
+static void ask_threads(struct asking *asking, const struct runs_member *member)
+{
+    const struct script *script = forecast_script(member->forecast);
+    struct answer own[RECORDING_MAX_COUNTERS];
+    pooled_add(&asking->cpu, ask_member(member, asking->question, asking->running, asking->waiting, own),
+               script->facts.replayed_ns);
+    for (uint32_t i = 0; i < script->points.count; i++)
+        pool_answer(&asking->points[member->points[i]], own[i], script->facts.replayed_ns);
+}
+
+/* A replay of threads knows nothing of other pools, so it then does not answer for the capacity. */
+static void ask_service(struct asking *asking, const struct runs_member *member, uint32_t index)
+{
+    const struct runs_question *asked = asking->question;
+    const struct traffic *traffic = answering_traffic(member->answering);
+    auto_free struct answer *own = zeroed(struct answer, traffic->endpoints.count);
+    struct traffic_question question = {
+        asking->running,         asking->waiting, asked->threads,         asked->cpus,
+        quota_lifted(asked) > 0, asked->load};
+    struct traffic_answer answer = answering_ask(member->answering, &question, own);
+    double weight = traffic->span_ns;
+    for (uint32_t i = 0; i < traffic->endpoints.count; i++)
+        pool_answer(&asking->points[traffic->endpoints.rows[i]], own[i], weight);
+    if (member->silent || asked->threads || member->points[0] != traffic->point)
+        pooled_add(&asking->points[traffic->point].gain, answer.capacity, weight);
+    if (member->silent || asked->threads)
+        pooled_add(&asking->cpu, answer.cpu_saved, weight);
+    pool_headroom(&asking->headroom, index, answer.headroom);
+    asking->headroom.mean.overloaded |= answer.overloaded;
+}
+
 struct estimate runs_ask(const struct runs *runs, const struct runs_question *question,
                          struct answer *answers)
 {
     auto_free float *running = saved_by(runs, question, RUNS_CODE);
     auto_free float *waiting = saved_by(runs, question, RUNS_WAITS);
-    auto_free struct pooled *gains = zeroed(struct pooled, runs->point_count);
-    auto_free struct pooled *tails = zeroed(struct pooled, runs->point_count);
-    struct pooled cpu = {0};
+    auto_free struct pooled_answer *points = zeroed(struct pooled_answer, runs->point_count);
+    struct asking asking = {.question = question, .running = running, .waiting = waiting, .points = points};
     for (uint32_t i = 0; i < runs->member_count; i++) {
-        if (question->excused[i])
-            continue;
-        const struct runs_member *member = &runs->members[i];
-        double weight = forecast_script(member->forecast)->facts.replayed_ns;
-        struct answer own[RECORDING_MAX_COUNTERS];
-        pooled_add(&cpu, ask_member(member, question, running, waiting, own), weight);
-        for (uint32_t j = 0; j < forecast_script(member->forecast)->points.count; j++) {
-            pooled_add(&gains[member->points[j]], own[j].gain, weight);
-            pooled_add(&tails[member->points[j]], own[j].p99, weight);
-        }
+        if (!question->excused[i] && !runs->members[i].silent && !question->threads)
+            ask_threads(&asking, &runs->members[i]);
+        if (!question->excused[i] && runs->members[i].answering)
+            ask_service(&asking, &runs->members[i], i);
     }
     for (uint32_t i = 0; i < runs->point_count; i++)
-        answers[i] = (struct answer){.gain = pooled_estimate(&gains[i]), .p99 = pooled_estimate(&tails[i])};
-    return pooled_estimate(&cpu);
+        answers[i] = (struct answer){pooled_estimate(&points[i].gain), pooled_estimate(&points[i].p99),
+                                     pooled_estimate(&points[i].p50)};
+    for (uint32_t i = 0; asking.headroom.mean.overloaded && i < runs->member_count; i++)
+        if (runs->members[i].answering)
+            table_foreach(point, &answering_traffic(runs->members[i].answering)->endpoints)
+                answers[*point] = NO_ANSWER;
+    if (question->headroom)
+        *question->headroom = asking.headroom.mean;
+    return pooled_estimate(&asking.cpu);
 }

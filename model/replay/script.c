@@ -1,5 +1,7 @@
 #include "model/replay/script.h"
 
+#include "model/replay/traffic.h"
+
 #include <stddef.h>
 
 #define CAPACITY_SPARE 8 /* entries beyond twice the CPUs */
@@ -42,6 +44,21 @@ void script_visit(struct script *script, struct visitor *visitor)
     VISIT_REST(script, spinning.any_spins);
 }
 
+void traffic_visit(struct traffic *traffic, struct visitor *visitor)
+{
+    VISIT(traffic->arrivals, false);
+    VISIT(traffic->orders, false);
+    VISIT(traffic->legs, false);
+    VISIT(traffic->resources, false);
+    VISIT(traffic->hosts, false);
+    VISIT(traffic->running, false);
+    VISIT(traffic->waits, false);
+    VISIT(traffic->bins, false);
+    VISIT(traffic->samples, false);
+    VISIT(traffic->endpoints, false);
+    VISIT_REST(traffic, span_ns);
+}
+
 static void free_table(struct visitor *visitor, void *table, size_t row_size, bool nested)
 {
     (void)visitor, (void)row_size;
@@ -63,6 +80,11 @@ void script_clear(struct script *script)
 void script_slice_clear(struct script_slice *slice)
 {
     slice_visit(slice, &(struct visitor){free_table, leave_plain});
+}
+
+void traffic_clear(struct traffic *traffic)
+{
+    traffic_visit(traffic, &(struct visitor){free_table, leave_plain});
 }
 
 struct capacity capacity_even(unsigned cpus, float usual, double quota)

@@ -2,9 +2,15 @@
 
 #include <math.h>
 
-struct moments {
-    double sum, squares;
-};
+struct saving moments_saving(struct moments moments, double samples, double sampled_ns)
+{
+    if (!moments.sum)
+        return (struct saving){0};
+    /* One more sample, which missed, is counted too: a few that all hit are no certainty. */
+    double lower = moments.sum / (samples + 1),
+           variance = (moments.squares / (samples + 1) - lower * lower) / samples;
+    return (struct saving){sampled_ns * moments.sum / samples, sampled_ns * sqrt(fmax(variance, 0))};
+}
 
 struct saving shares_saved(const struct script *script, const struct faster_stack *stacks, size_t count,
                            float *saved)
@@ -12,28 +18,21 @@ struct saving shares_saved(const struct script *script, const struct faster_stac
     auto_free struct moments *moments = zeroed(struct moments, script->bins.count);
     for (size_t i = 0; i < count; i++) {
         const struct stack_facts *stack = &script->stacks.rows[stacks[i].stack];
-        for (uint32_t j = stack->first_sample; j < stack[1].first_sample; j++) {
-            struct moments *bin = &moments[script->samples.rows[j]];
-            bin->sum += stacks[i].saved;
-            bin->squares += stacks[i].saved * stacks[i].saved;
-        }
+        for (uint32_t j = stack->first_sample; j < stack[1].first_sample; j++)
+            moments_add(&moments[script->samples.rows[j]], stacks[i].saved);
     }
-    double total_ns = 0, variance = 0;
-    for (uint32_t i = 0; i < script->bins.count; i++) {
-        const struct bin *bin = &script->bins.rows[i];
-        if (!moments[i].sum)
-            continue;
-        double mean = moments[i].sum /= bin->samples;
-        total_ns += mean * bin->sampled_ns;
-        /* One more sample, which missed, is counted too: a few that all hit are no certainty. */
-        double n = bin->samples + 1, lower = mean * bin->samples / n;
-        variance +=
-            bin->sampled_ns * bin->sampled_ns * (moments[i].squares / n - lower * lower) / bin->samples;
-    }
+    struct saving total = {0};
+    for (uint32_t i = 0; i < script->bins.count; i++)
+        if (moments[i].sum)
+            total = saving_sum(total, moments_saving(moments[i], script->bins.rows[i].samples,
+                                                     script->bins.rows[i].sampled_ns));
     table_foreach(sort, &script->sorts)
-        *saved++ =
-            sort->run_ns > 0 ? (float)fmin(moments[sort->bin].sum * sort->sampled_ns / sort->run_ns, 1) : 0;
-    return (struct saving){total_ns, sqrt(fmax(variance, 0))};
+        *saved++ = sort->run_ns > 0 && moments[sort->bin].sum
+                       ? (float)fmin(moments[sort->bin].sum / script->bins.rows[sort->bin].samples *
+                                         sort->sampled_ns / sort->run_ns,
+                                     1)
+                       : 0;
+    return total;
 }
 
 struct queue_time {

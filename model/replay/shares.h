@@ -3,6 +3,8 @@
 
 #include "model/replay/script.h"
 
+#include <math.h>
+
 /* A stack that takes less time: `saved` is from 0 to 1. */
 struct faster_stack {
     uint32_t stack;
@@ -13,6 +15,24 @@ struct faster_stack {
 struct saving {
     double ns, error_ns;
 };
+
+static inline struct saving saving_sum(struct saving a, struct saving b)
+{
+    return (struct saving){a.ns + b.ns, sqrt(a.error_ns * a.error_ns + b.error_ns * b.error_ns)};
+}
+
+/* Of the parts that some samples save. */
+struct moments {
+    double sum, squares;
+};
+
+static inline void moments_add(struct moments *moments, double saved)
+{
+    *moments = (struct moments){moments->sum + saved, moments->squares + saved * saved};
+}
+
+/* In so much time, with so many samples in all. */
+struct saving moments_saving(struct moments moments, double samples, double sampled_ns);
 
 /* Fills in, for each sort, the part of its time that is saved. No stack may be named twice. */
 struct saving shares_saved(const struct script *script, const struct faster_stack *stacks, size_t count,

@@ -82,7 +82,6 @@ void slopes_free(struct slopes *slopes)
     free(slopes);
 }
 
-/* Two threads that both find it missing get the same answer, and one of them keeps it. */
 static const double *family_outcome(const struct slopes *slopes, uint32_t index)
 {
     double **kept = &slopes->families[index].outcome, *known = __atomic_load_n(kept, __ATOMIC_ACQUIRE);
@@ -92,11 +91,7 @@ static const double *family_outcome(const struct slopes *slopes, uint32_t index)
     auto_free float *saved = zeroed(float, count);
     for (uint32_t i = 0; i < count; i++)
         saved[i] = slopes->of_sort[i] == index ? SLOPE_SAVING : 0;
-    double *outcome = outcome_new(slopes->baseline, (struct change){.code = saved});
-    if (__atomic_compare_exchange_n(kept, &known, outcome, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
-        return outcome;
-    free(outcome);
-    return known;
+    return outcome_keep(kept, outcome_new(slopes->baseline, (struct change){.code = saved}));
 }
 
 double *slopes_outcome(const struct slopes *slopes, const float *saved)

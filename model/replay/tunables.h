@@ -20,4 +20,9 @@
  * CPUs, threads also contend and wake each other otherwise than recorded. */
 #define FORECAST_REACH 0.05
 #define CPUS_REACH 0.15
-#define FIDELITY_POOR 0.1 /* a replay that is this far from its recording is not to be trusted */
+/* A service's replay decides all queueing anew, and cannot be as exact as one that keeps the recorded order.
+ * It is not trusted if its mean latency is off by this factor. */
+#define QUEUES_POOR 1.5
+#define SATURATING_CLIENTS 32 /* at least, and four for each CPU or thread of a pool */
+#define LEAST_CPUS 0.05       /* what a host's scheduler leaves the requests, whatever else runs */
+#define FIDELITY_POOR 0.1     /* a replay that is this far from its recording is not to be trusted */

@@ -1,0 +1,174 @@
+/* What happened to single requests as they were recorded, across tiers. */
+#include "analysis/served.h"
+
+#include "base/json.h"
+
+#include <math.h>
+
+struct teller {
+    const struct forecaster *forecaster;
+    const struct site *sites;
+    GArray *spans;
+};
+
+static const struct profile_path *path_at(const struct replayable *run, uint32_t stack)
+{
+    return stack ? run->run->recording->paths->pdata[stack - 1] : NULL;
+}
+
+/* Boyer and Moore's vote, by function. */
+static const struct profile_path *most_sampled(const struct replayable *run, const struct visit_leg *leg)
+{
+    const GArray *functions = run->graph->recording->stacks;
+    uint32_t stack = 0, lead = 0;
+    for (uint32_t i = leg->first_sample; i < leg->first_sample + leg->sample_count; i++) {
+        uint32_t own = run->graph->samples.rows[run->graph->visits.samples.rows[i]].stack;
+        stack = lead ? stack : own;
+        lead += g_array_index(functions, uint32_t, own) == g_array_index(functions, uint32_t, stack) ? 1 : -1;
+    }
+    return path_at(run, stack);
+}
+
+/* Adds one from the end of the last up to a time, unless that has passed. */
+static void reach(struct teller *teller, struct service_span *like, enum spending spending, double end_ns,
+                  const struct profile_path *path)
+{
+    if (end_ns <= like->end_ns)
+        return;
+    like->start_ns = like->end_ns;
+    like->end_ns = end_ns;
+    like->spending = spending;
+    like->path = path;
+    g_array_append_val(teller->spans, *like);
+}
+
+static void tell_leg(struct teller *teller, struct visit_at at, const struct visit_leg *leg,
+                     struct service_span *like, double start_ns)
+{
+    const struct replayable *run = forecaster_run(teller->forecaster, at.site);
+    const struct visit *visit = site_visit(teller->sites, at);
+    const struct visit_leg *legs = run->graph->visits.legs.rows + visit->first_leg;
+    double last_ns = start_ns + visit->took_ns, begin_ns = fmin(start_ns + leg->start_ns, last_ns);
+    like->tier = resources_pool_name(teller->forecaster, at.site, leg->pool);
+    like->holds = !leg->begins;
+    if (leg->call != NONE) {
+        const struct call *call = &run->graph->visits.calls.rows[leg->call];
+        like->end_ns = fmax(like->end_ns, start_ns + (double)(call->at_ns - visit->at_ns) + call->took_ns);
+    } else if (leg->begins) {
+        double ready_ns = start_ns + (leg->after == NONE ? 0 : legs[leg->after].end_ns) + leg->delay_ns;
+        reach(teller, like, SPENT_ASLEEP, fmin(ready_ns, begin_ns), NULL);
+    } else if (leg->after == NONE) {
+        reach(teller, like, leg->locked_ns > 0 ? SPENT_LOCKED : SPENT_ASLEEP, begin_ns,
+              path_at(run, leg->stack));
+    }
+    reach(teller, like, leg->begins && !leg->woken ? SPENT_QUEUED : SPENT_READY, begin_ns, NULL);
+    like->holds = true;
+    reach(teller, like, SPENT_READY, fmin(start_ns + leg->end_ns - leg->run_ns - leg->recorder_ns, last_ns),
+          NULL);
+    reach(teller, like, SPENT_RUNNING, fmin(start_ns + leg->end_ns, last_ns), most_sampled(run, leg));
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct visit_leg *a = *(const struct visit_leg *const *)left,
+                           *b = *(const struct visit_leg *const *)right;
+    return ORDER(a->start_ns, b->start_ns) ?: ORDER(a, b);
+}
+
+static void tell_visit(struct teller *teller, struct visit_at at, double start_ns, int parent, unsigned depth)
+{
+    const struct replayable *run = forecaster_run(teller->forecaster, at.site);
+    const struct profile_recording *recording = run->run->recording;
+    const struct visits *visits = &run->graph->visits;
+    const struct visit *visit = site_visit(teller->sites, at);
+    struct service_span like = {.end_ns = start_ns,
+                           .depth = depth,
+                           .parent = parent,
+                           .host = json_member_text(run->run->header, "host")};
+    g_autoptr(GPtrArray) legs = g_ptr_array_new();
+    g_autofree bool *blocks = g_new0(bool, visit->call_count + 1);
+    for (uint32_t i = visit->first_leg; i < visit->first_leg + visit->leg_count; i++) {
+        const struct visit_leg *leg = &visits->legs.rows[i];
+        g_ptr_array_add(legs, (void *)leg);
+        if (leg->call != NONE)
+            blocks[leg->call - visit->first_call] = !leg->begins;
+    }
+    g_ptr_array_sort(legs, by_start);
+    ptr_array_foreach(const struct visit_leg, leg, legs)
+        tell_leg(teller, at, leg, &like, start_ns);
+    for (uint32_t i = visit->first_call; i < visit->first_call + visit->call_count; i++) {
+        const struct call *call = &visits->calls.rows[i];
+        struct visit_at served = teller->sites[at.site].served[i];
+        bool recorded = served.visit != NONE && site_visit(teller->sites, served)->whole;
+        like.end_ns = start_ns + (double)(call->at_ns - visit->at_ns);
+        like.tier = resources_pool_name(teller->forecaster, at.site,
+                                        visits->legs.rows[visit->first_leg + call->send_leg].pool);
+        like.label = call->label
+                         ? ((const struct profile_label *)recording->labels->pdata[call->label - 1])->name
+                         : NULL;
+        like.address = recording->addresses->pdata[site_address(&teller->sites[at.site], call->socket) - 1];
+        like.holds = blocks[i - visit->first_call];
+        reach(teller, &like, SPENT_CALLING, like.end_ns + fmax(call->took_ns, 1), path_at(run, call->stack));
+        if (recorded && depth + 1 < CALLS_MOST_DEEP)
+            tell_visit(teller, served,
+                       like.start_ns +
+                           fmax(call->took_ns - site_visit(teller->sites, served)->took_ns, 0) / 2,
+                       (int)teller->spans->len - 1, depth + 1);
+    }
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+    const struct service_span *a = *(const struct service_span *const *)left,
+                         *b = *(const struct service_span *const *)right;
+    return ORDER(a->start_ns, b->start_ns) ?: ORDER(a, b);
+}
+
+GArray *service_spans(const struct forecaster *forecaster, const struct served *request)
+{
+    g_autoptr(GArray) told = g_array_new(false, false, sizeof(struct service_span));
+    tell_visit(&(struct teller){forecaster, service_parts(forecaster)->sites, told},
+               (struct visit_at){request->site, request->visit}, 0, -1, 0);
+    g_autoptr(GPtrArray) order = g_ptr_array_new();
+    array_foreach(struct service_span, span, told)
+        g_ptr_array_add(order, span);
+    g_ptr_array_sort(order, earliest_first);
+    GArray *sorted = g_array_new(false, false, sizeof(struct service_span));
+    g_autofree int *places = g_new(int, told->len + 1);
+    ptr_array_foreach(struct service_span, span, order) {
+        places[span - (struct service_span *)(void *)told->data] = (int)sorted->len;
+        span->parent = span->parent < 0 ? -1 : places[span->parent];
+        g_array_append_val(sorted, *span);
+    }
+    return sorted;
+}
+
+/* `caller` is NULL once the visit lies within its call. */
+static void count_samples(const struct forecaster *forecaster, struct visit_at at,
+                          const struct profile_path *caller, unsigned depth, double *samples)
+{
+    const struct site *sites = service_parts(forecaster)->sites;
+    const struct replayable *run = forecaster_run(forecaster, at.site);
+    const struct visits *visits = &run->graph->visits;
+    const struct visit *visit = site_visit(sites, at);
+    for (uint32_t i = visit->first_leg; !caller && i < visit->first_leg + visit->leg_count; i++)
+        for (uint32_t j = 0; j < visits->legs.rows[i].sample_count; j++)
+            samples[run->first_path - 1 +
+                    run->graph->samples.rows[visits->samples.rows[visits->legs.rows[i].first_sample + j]]
+                        .stack]++;
+    for (uint32_t i = visit->first_call; depth < CALLS_MOST_DEEP && i < visit->first_call + visit->call_count;
+         i++)
+        if (sites[at.site].served[i].visit != NONE)
+            count_samples(forecaster, sites[at.site].served[i],
+                          path_at(run, visits->calls.rows[i].stack) == caller ? NULL : caller, depth + 1,
+                          samples);
+}
+
+double *service_samples(const struct forecaster *forecaster, const struct endpoint *endpoint,
+                        const struct profile_path *caller)
+{
+    double *samples = g_new0(double, forecaster->paths->len + 1);
+    array_foreach(const struct served, request, endpoint->requests)
+        count_samples(forecaster, (struct visit_at){request->site, request->visit}, caller, 0, samples);
+    return samples;
+}

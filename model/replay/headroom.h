@@ -1,0 +1,38 @@
+/* At which rate a service's mix of requests saturates it, and what saturates first. */
+#pragma once
+
+#include "model/replay/queueing.h"
+
+/* A service with some change. */
+struct traffic_change {
+    const float *runs, *waits; /* as in struct queueing_setup */
+    const uint32_t *threads;   /* by resource, or 0 for as many as it had; may be NULL */
+    unsigned cpus;             /* on each host, or 0 likewise */
+    bool unthrottled;
+};
+
+/* What a recording cannot tell about a higher load. */
+struct outlook {
+    double others_grow; /* the part of the other CPU time on its hosts that comes with the requests */
+    unsigned
+        most_kept; /* a pool with a thread for each connection stays as it is, if it has at most so many */
+};
+
+/* A single thread with a single connection looks the same as an event loop. */
+#define OUTLOOK_LIKELY ((struct outlook){0.5, 1})
+#define OUTLOOK_WORST ((struct outlook){1, UINT32_MAX})
+#define OUTLOOK_BEST ((struct outlook){0, 0})
+
+struct saturation {
+    double load;    /* as a multiple of the recorded one */
+    uint32_t limit; /* a resource; or beyond those, a host */
+};
+
+struct saturation headroom_find(const struct traffic *traffic, const struct traffic_change *change,
+                                struct outlook outlook);
+
+/* Fills in a setup for that load. Free its `holders` and `cpus` with headroom_setup_clear(). */
+struct queueing_setup headroom_setup(const struct traffic *traffic, const struct traffic_change *change,
+                                     struct outlook outlook, double load);
+void headroom_setup_clear(struct queueing_setup *setup);
+#define auto_setup __attribute__((cleanup(headroom_setup_clear))) struct queueing_setup

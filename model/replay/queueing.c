@@ -1,0 +1,285 @@
+#include "model/replay/queueing.h"
+
+#include "model/replay/heap.h"
+
+#include <math.h>
+
+/* What a timer ends. */
+enum stage {
+    STAGE_DELAY,
+    STAGE_WAKING,
+    STAGE_PAUSE,
+    STAGES = 4,
+};
+
+struct leg_state {
+    double done_ns;
+    uint32_t arrival;
+    uint32_t waiter, next; /* the first that waits for it, and the next in its own line; each plus 1 */
+    bool done, bypasses;
+};
+
+struct line {
+    uint32_t first, last; /* legs plus 1 */
+    uint32_t taken;
+    float owed_ns; /* CPU time for its next leg */
+};
+
+struct cpus {
+    struct heap running;
+    double served_ns; /* to each runnable thread so far */
+    double rate;      /* of that */
+};
+
+struct player {
+    const struct traffic *traffic;
+    const struct queueing_setup *setup;
+    struct queueing_result result;
+    struct leg_state *legs;
+    struct line *lines;
+    struct cpus *hosts;
+    struct heap timers;
+    uint32_t arrived, open_legs;
+    double now_ns;
+};
+
+static void set_rate(struct player *player, uint32_t index)
+{
+    const struct traffic_host *host = &player->traffic->hosts.rows[index];
+    uint32_t count = player->hosts[index].running.count;
+    double running = count < host->running_count && !player->setup->evenly
+                         ? player->traffic->running.rows[host->first_running + count]
+                         : count;
+    double most = player->setup->cpus[index];
+    player->hosts[index].rate = count ? (running < most ? running : most) / count : 0;
+}
+
+static void leg_runs(struct player *player, uint32_t index)
+{
+    const struct leg *leg = &player->traffic->legs.rows[index];
+    uint32_t host = player->traffic->resources.rows[leg->pool].host;
+    float *owed_ns = &player->lines[leg->pool].owed_ns;
+    float run_ns = leg->run_ns + *owed_ns;
+    *owed_ns = run_ns < 0 ? run_ns : 0;
+    run_ns = (run_ns - *owed_ns) * player->setup->runs[leg->bin] * player->setup->waits[leg->run_within];
+    player->result.cpu_ns[host] += run_ns;
+    heap_push(&player->hosts[host].running, player->hosts[host].served_ns + run_ns, index);
+    set_rate(player, host);
+}
+
+/* Returns whether it was free. Otherwise the leg is in its line. */
+static bool take(struct player *player, uint32_t resource, uint32_t leg)
+{
+    struct line *line = &player->lines[resource];
+    if (line->taken < player->setup->holders[resource]) {
+        line->taken++;
+        player->result.held_ns[resource] -= player->now_ns;
+        return true;
+    }
+    player->legs[leg].next = 0;
+    *(line->first ? &player->legs[line->last - 1].next : &line->first) = leg + 1;
+    line->last = leg + 1;
+    return false;
+}
+
+/* Returns the leg that gets it next, or NO_LEG. */
+static uint32_t give(struct player *player, uint32_t resource)
+{
+    struct line *line = &player->lines[resource];
+    uint32_t next = line->first - 1;
+    if (next == NO_LEG) {
+        line->taken--;
+        player->result.held_ns[resource] += player->now_ns;
+    } else {
+        line->first = player->legs[next].next;
+    }
+    return next;
+}
+
+/* A wait for a lock that is shorter by some part is taken as that part of the turns not needing the lock. */
+static void leg_locks(struct player *player, uint32_t index)
+{
+    const struct leg *leg = &player->traffic->legs.rows[index];
+    struct leg_state *state = &player->legs[index];
+    if (leg->locking & LEG_TAKES)
+        state->bypasses = (double)(index * 2654435769U) / 0x1p32 >=
+                          player->setup->waits[player->traffic->resources.rows[leg->lock].within];
+    else if (leg->lock != NO_LOCK)
+        state->bypasses = state[-1].bypasses;
+    if (!(leg->locking & LEG_TAKES) || state->bypasses || take(player, leg->lock, index))
+        leg_runs(player, index);
+}
+
+static void turn_begins(struct player *player, uint32_t index, bool woken)
+{
+    const struct leg *leg = &player->traffic->legs.rows[index];
+    player->lines[leg->pool].owed_ns +=
+        (float)(woken - leg->woken) * player->traffic->resources.rows[leg->pool].sleep_ns;
+    leg_locks(player, index);
+}
+
+static void leg_is_ready(struct player *player, uint32_t index)
+{
+    const struct leg *leg = &player->traffic->legs.rows[index];
+    if (!leg->begins)
+        leg_locks(player, index);
+    else if (take(player, leg->pool, index))
+        heap_push(&player->timers, player->now_ns + player->traffic->resources.rows[leg->pool].wake_ns,
+                  index * STAGES + STAGE_WAKING);
+}
+
+static void leg_is_due(struct player *player, uint32_t index)
+{
+    const struct leg *leg = &player->traffic->legs.rows[index];
+    struct leg_state *awaited = leg->after == NO_LEG ? NULL : &player->legs[leg->after];
+    if (awaited && !awaited->done) {
+        player->legs[index].next = awaited->waiter;
+        awaited->waiter = index + 1;
+        return;
+    }
+    double ready_ns = (awaited ? awaited->done_ns : player->now_ns) +
+                      leg->delay_ns * player->setup->waits[leg->delay_within];
+    if (ready_ns > player->now_ns)
+        heap_push(&player->timers, ready_ns, index * STAGES + STAGE_DELAY);
+    else
+        leg_is_ready(player, index);
+}
+
+static void next_arrives(struct player *player)
+{
+    if (player->arrived == player->setup->count)
+        return;
+    uint32_t index = player->arrived++;
+    const struct arrival *arrival = &player->traffic->arrivals.rows[index];
+    player->result.took_ns[index] = -player->now_ns;
+    player->open_legs += arrival->leg_count;
+    player->legs[arrival->reply_leg].arrival = index + 1;
+    for (uint32_t i = arrival->first_leg; i < arrival->first_leg + arrival->leg_count; i++)
+        if (player->traffic->legs.rows[i].begins)
+            leg_is_due(player, i);
+}
+
+static void reply_is_sent(struct player *player, uint32_t index)
+{
+    const struct queueing_setup *setup = player->setup;
+    player->result.took_ns[index] += player->now_ns;
+    if (setup->clients)
+        heap_push(&player->timers,
+                  player->now_ns + (setup->pauses ? player->traffic->arrivals.rows[index].pause_ns : 0),
+                  STAGE_PAUSE);
+}
+
+static void leg_is_done(struct player *player, uint32_t index)
+{
+    const struct leg *leg = &player->traffic->legs.rows[index];
+    struct leg_state *state = &player->legs[index];
+    state->done = true;
+    state->done_ns = player->now_ns;
+    player->open_legs--;
+    if (state->arrival)
+        reply_is_sent(player, state->arrival - 1);
+    for (uint32_t waiter = state->waiter, next; waiter; waiter = next) {
+        next = player->legs[waiter - 1].next;
+        leg_is_due(player, waiter - 1);
+    }
+    uint32_t next = leg->locking & LEG_GIVES && !state->bypasses ? give(player, leg->lock) : NO_LEG;
+    if (next != NO_LEG)
+        leg_runs(player, next);
+    if (!leg->ends)
+        leg_is_due(player, index + 1);
+    else if ((next = give(player, leg->pool)) != NO_LEG)
+        turn_begins(player, next, false);
+}
+
+/* Tiers that call each other in a circle may each hold all their threads. The real ones had more, or they
+ * would not have served what was recorded. Returns whether anyone was waiting. */
+static bool break_deadlock(struct player *player)
+{
+    for (uint32_t i = 0; player->open_legs && i < player->traffic->resources.count; i++) {
+        if (!player->lines[i].first)
+            continue;
+        uint32_t leg = give(player, i);
+        player->lines[i].taken++;
+        player->result.held_ns[i] -= player->now_ns;
+        if (player->traffic->legs.rows[leg].pool == i)
+            turn_begins(player, leg, false);
+        else
+            leg_runs(player, leg);
+        return true;
+    }
+    return false;
+}
+
+static void timer_rings(struct player *player)
+{
+    uint32_t id = heap_pop(&player->timers);
+    if (id % STAGES == STAGE_DELAY)
+        leg_is_ready(player, id / STAGES);
+    else if (id % STAGES == STAGE_WAKING)
+        turn_begins(player, id / STAGES, true);
+    else
+        next_arrives(player);
+}
+
+/* Returns whether anything happened. */
+static bool play_next(struct player *player)
+{
+    const struct traffic *traffic = player->traffic;
+    const struct queueing_setup *setup = player->setup;
+    double arrival_ns = !setup->clients && player->arrived < setup->count
+                            ? traffic->arrivals.rows[player->arrived].at_ns / setup->load
+                            : INFINITY;
+    double timer_ns = player->timers.count ? player->timers.entries[0].key : INFINITY;
+    double next_ns = arrival_ns < timer_ns ? arrival_ns : timer_ns;
+    struct cpus *first = NULL, *end = player->hosts + traffic->hosts.count;
+    for (struct cpus *host = player->hosts; host < end; host++) {
+        double end_ns = host->running.count
+                            ? player->now_ns + (host->running.entries[0].key - host->served_ns) / host->rate
+                            : INFINITY;
+        first = end_ns < next_ns ? host : first;
+        next_ns = end_ns < next_ns ? end_ns : next_ns;
+    }
+    if (!(next_ns < INFINITY))
+        return break_deadlock(player);
+    for (struct cpus *host = player->hosts; host < end; host++)
+        host->served_ns += (next_ns - player->now_ns) * host->rate;
+    player->now_ns = next_ns;
+    if (first) {
+        uint32_t leg = heap_pop(&first->running);
+        set_rate(player, first - player->hosts);
+        leg_is_done(player, leg);
+    } else if (timer_ns <= arrival_ns) {
+        timer_rings(player);
+    } else {
+        next_arrives(player);
+    }
+    return true;
+}
+
+struct queueing_result queueing_play(const struct traffic *traffic, const struct queueing_setup *setup)
+{
+    const struct arrival *last = &traffic->arrivals.rows[setup->count - 1];
+    size_t legs = last->first_leg + last->leg_count, hosts = traffic->hosts.count;
+    double *figures = zeroed(double, (size_t)setup->count + traffic->resources.count + hosts);
+    auto_free struct leg_state *states = zeroed(struct leg_state, legs);
+    auto_free struct line *lines = zeroed(struct line, traffic->resources.count);
+    auto_free struct cpus *cpus = zeroed(struct cpus, hosts);
+    /* Only the top of each heap is ever touched. */
+    auto_free struct entry *entries =
+        memory_checked(malloc(((hosts + 1) * legs + setup->count) * sizeof(*entries)));
+    struct player player = {
+        .traffic = traffic,
+        .setup = setup,
+        .result = {figures, figures + setup->count, figures + setup->count + traffic->resources.count},
+        .legs = states,
+        .lines = lines,
+        .hosts = cpus,
+        .timers.entries = entries + hosts * legs};
+    for (size_t i = 0; i < hosts; i++)
+        cpus[i].running.entries = entries + i * legs;
+    for (uint32_t i = 0; i < setup->clients && i < setup->count; i++)
+        next_arrives(&player);
+    while (play_next(&player))
+        continue;
+    return player.result;
+}

@@ -1,0 +1,104 @@
+/* All that a replay needs of a service's requests, on one host or on several. model/service writes it.
+ *
+ * Unlike a script of threads, it keeps no order but that within each request. Who queues behind whom is
+ * decided anew, so it can be played at another load, or with other pools. */
+#pragma once
+
+#include "model/table.h"
+
+#include <stdbool.h>
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic warning "-Wpadded"
+
+#define TRAFFIC_PIECES 16
+#define NO_LEG UINT32_MAX
+#define NO_LOCK UINT32_MAX
+
+/* It waits, takes what it needs, and runs. The legs of a turn follow each other, and hold one thread. */
+struct leg {
+    float run_ns, delay_ns;
+    uint32_t after; /* the delay counts from when this leg is done; or with NO_LEG from the turn's last */
+    uint32_t bin;
+    uint32_t run_within, delay_within; /* the waits that each is part of */
+    uint32_t pool, lock;               /* resources */
+    bool begins, ends;                 /* its turn */
+    bool woken;                        /* its CPU time includes that of idling */
+    uint8_t locking;
+};
+
+enum {
+    LEG_TAKES = 1,
+    LEG_GIVES = 2,
+};
+
+struct arrival {
+    double at_ns;
+    float pause_ns; /* since its client's last reply */
+    uint32_t first_leg, leg_count, reply_leg;
+    uint32_t first_order, order_count;
+};
+
+/* The requests of an arrival that are for one endpoint. */
+struct order {
+    uint32_t endpoint;
+    float took_ns; /* as recorded */
+};
+
+/* A pool of threads, or a lock. */
+struct resource {
+    uint32_t holders;
+    uint32_t host;
+    uint32_t grows;  /* more connections would bring more threads */
+    uint32_t within; /* of a lock: the wait for it */
+    float wake_ns, sleep_ns;
+};
+
+struct traffic_host {
+    uint32_t first_running, running_count; /* by the number of runnable threads, how many run */
+    uint32_t cpus;
+    uint32_t background_bin;
+    double background, others; /* CPUs that the target uses outside requests, and that all else uses */
+    double quota, ceiling;     /* CPUs that it may use on average, and at once; may be infinite */
+};
+
+/* A wait that lies within another. The first is none. */
+struct nested_wait {
+    uint32_t outer, path;
+};
+
+/* Legs that share their samples. */
+struct traffic_bin {
+    double run_ns, samples;
+    uint32_t endpoint; /* or the number of endpoints, for the background */
+    uint32_t family;   /* the bins of one endpoint, pool and lock */
+};
+
+struct traffic_sample {
+    uint32_t path, bin;
+};
+
+struct traffic {
+    TABLE(struct arrival) arrivals; /* by time */
+    TABLE(struct order) orders;
+    TABLE(struct leg) legs;
+    TABLE(struct resource) resources;
+    TABLE(struct traffic_host) hosts;
+    TABLE(float) running;
+    TABLE(struct nested_wait) waits; /* each after its outer one */
+    TABLE(struct traffic_bin) bins;
+    TABLE(struct traffic_sample) samples;
+    TABLE(uint32_t) endpoints; /* their places among the answers */
+    double span_ns;            /* in which the arrivals come */
+    double lock_busy;          /* the most that a lock may be held which is not among the resources */
+    uint32_t family_count;
+    uint32_t first_resource; /* among those of all pooled traffic */
+    uint32_t point;          /* the place of the capacity among the answers */
+    uint32_t clients;        /* so many wait for their replies; 0 if the arrivals keep their times */
+};
+
+#pragma GCC diagnostic pop
+
+struct visitor;
+void traffic_visit(struct traffic *traffic, struct visitor *visitor);
+void traffic_clear(struct traffic *traffic);

@@ -1,0 +1,86 @@
+/* The CPUs, pools and locks that a service's requests queue for. */
+#include "model/service/writer.h"
+
+static void add_host(struct traffic_writer *writer, const struct site *site)
+{
+    struct traffic *traffic = &writer->written->traffic;
+    const struct graph *graph = site->graph;
+    struct traffic_host host = {.first_running = traffic->running.count,
+                                .running_count = 2 * graph->script.cpus,
+                                .cpus = graph->script.cpus,
+                                .quota = site->quota};
+    /* With more runnable threads than that, no CPU stays idle. */
+    for (uint32_t i = 0; i < host.running_count; i++) {
+        double running = 0;
+        table_foreach(slice, &graph->slices) {
+            const struct capacity *capacity = &slice->script.capacity;
+            running +=
+                capacity->running.rows[MIN(i, capacity->running.count - 1)] * (double)(slice->length_ns + 1);
+        }
+        table_add(&traffic->running, (float)fmax(running / (graph->script.facts.replayed_ns + 1), 0.01));
+    }
+    host.ceiling = graph->script.facts.throttled > 0 ? site->quota : INFINITY;
+    uint32_t index = table_grow(&traffic->hosts);
+    traffic->hosts.rows[index] = host;
+}
+
+void hosts_describe(struct traffic_writer *writer)
+{
+    struct written_traffic *written = writer->written;
+    struct traffic *traffic = &written->traffic;
+    g_autoptr(GHashTable) machines = g_hash_table_new(NULL, NULL);
+    auto_free TABLE(uint32_t) firsts = {0};
+    group_foreach(i, writer)
+    {
+        const struct site *site = &writer->sites[i];
+        const struct visits *visits = &site->graph->visits;
+        struct site_state *state = &writer->states[i];
+        state->host = pair_number(machines, site->machine, site->machine ? 0 : i);
+        if (state->host == traffic->hosts.count) {
+            add_host(writer, site);
+            table_add(&firsts, i);
+        }
+        state->first_pool = traffic->resources.count;
+        table_foreach(pool, &visits->pools) {
+            table_add(&traffic->resources, pool->threads, state->host, pool->per_connection, 0, pool->wake_ns,
+                      pool->sleep_ns);
+            table_add(&written->origins, i, pool - visits->pools.rows, NONE);
+        }
+        state->first_lock = traffic->resources.count;
+        table_foreach(lock, &visits->locks) {
+            uint32_t within = wait_within(writer, 0, i, lock->stack);
+            table_add(&traffic->resources, .holders = 1, .host = state->host, .within = within);
+            table_add(&written->origins, i, NONE, lock - visits->locks.rows);
+        }
+        traffic->lock_busy = fmax(traffic->lock_busy, visits->unknown_lock_busy);
+    }
+    table_foreach(site, &firsts)
+        table_add(&written->origins, *site, NONE, NONE);
+    table_fill(&written->held, traffic->resources.count);
+}
+
+/* Sites that share a machine each count the other's time among that of others. */
+void hosts_measure_rest(struct traffic_writer *writer)
+{
+    struct traffic *traffic = &writer->written->traffic;
+    auto_free struct sum *busy = zeroed(struct sum, traffic->hosts.count);
+    group_foreach(i, writer)
+    {
+        const struct graph *graph = writer->sites[i].graph;
+        const struct site_state *state = &writer->states[i];
+        struct traffic_host *host = &traffic->hosts.rows[state->host];
+        double all_ns = 0, background = fmax(graph->script.facts.busy_cpus - state->target_cpus, 0);
+        table_foreach(slice, &graph->slices) {
+            all_ns += slice->others_ns;
+            table_foreach(lane, &slice->lanes)
+                all_ns += lane->cpu_ns;
+        }
+        busy[state->host].total += all_ns / (graph->script.facts.replayed_ns + 1);
+        busy[state->host].count++;
+        host->background += background;
+        host->others -= background + state->target_cpus + state->peer_cpus;
+    }
+    for (uint32_t i = 0; i < traffic->hosts.count; i++)
+        traffic->hosts.rows[i].others =
+            fmax(traffic->hosts.rows[i].others + busy[i].total / busy[i].count, 0);
+}

@@ -1,0 +1,266 @@
+#include "model/service/writer.h"
+
+/* A ranking takes hundreds of replays. Beyond so many legs, they play only the first part of each piece of
+ * the time. All requests still count for the shares. */
+#define MOST_LEGS 120000
+#define REQUEST_MOST_LEGS 100000
+
+/* A request, on the time line of all. */
+struct entry {
+    double at_ns;
+    struct visit_at visit;
+    double weight; /* for each second; 0 where a site's requests are repeated */
+};
+
+typedef TABLE(struct entry) entries;
+
+/* How a visit comes to be part of a request. */
+struct context {
+    uint32_t endpoint, first_leg;
+    double weight;
+    unsigned depth;
+    uint32_t within, after;
+    float delay_ns;
+};
+
+static void count_leg(struct traffic_writer *writer, uint32_t site, const struct visit *visit,
+                      const struct visit_leg *own, const struct leg *leg, double weight)
+{
+    const struct graph *graph = writer->sites[site].graph;
+    struct written_traffic *written = writer->written;
+    struct site_state *state = &writer->states[site];
+    struct leg_sort *sort = &writer->sorts.rows[leg->bin];
+    sort->run_ns += weight * own->run_ns;
+    sort->samples += own->sample_count;
+    written->cpu_ns.rows[sort->endpoint] += weight * own->run_ns;
+    *(visit->candidate ? &state->target_cpus : &state->peer_cpus) += weight * own->run_ns / 1e9;
+    written->held.rows[leg->pool] +=
+        weight * (own->end_ns - (own->begins ? own->start_ns : own[-1].end_ns)) / 1e9;
+    for (uint32_t i = own->first_sample; i < own->first_sample + own->sample_count; i++) {
+        samples_list(&state->samples, graph, graph->visits.samples.rows[i], leg->bin);
+        state->placed[graph->visits.samples.rows[i]] = true;
+    }
+}
+
+static void count_wait(struct traffic_writer *writer, uint32_t wait, double took_ns, double weight)
+{
+    writer->written->waited.rows[wait].count += weight;
+    writer->written->waited.rows[wait].ns += weight * took_ns;
+}
+
+static void add_leg(struct traffic_writer *writer, struct visit_at at, uint32_t index, struct context context)
+{
+    struct traffic *traffic = &writer->written->traffic;
+    const struct site_state *state = &writer->states[at.site];
+    const struct visit *visit = site_visit(writer->sites, at);
+    const struct visit_leg *own = &writer->sites[at.site].graph->visits.legs.rows[visit->first_leg + index];
+    bool naps = own->after == NONE && own->delay_ns > 0, first = own->begins && own->after == NONE;
+    struct leg leg = {.run_ns = own->run_ns,
+                      .delay_ns = own->delay_ns + (first ? context.delay_ns : 0),
+                      .after = first                ? context.after
+                               : own->after == NONE ? NO_LEG
+                                                    : traffic->legs.count - index + own->after,
+                      .bin = bins_sort_leg(writer, at.site, visit, own, context.endpoint),
+                      .run_within = context.within,
+                      .delay_within = wait_within(writer, context.within, at.site, naps ? own->stack : 0),
+                      .pool = state->first_pool + own->pool,
+                      .lock = own->lock == NONE ? NO_LOCK : state->first_lock + own->lock,
+                      .begins = own->begins,
+                      .ends = index + 1 == visit->leg_count || own[1].begins,
+                      .woken = own->woken,
+                      .locking = own->takes * LEG_TAKES + own->gives * LEG_GIVES};
+    if (context.weight > 0)
+        count_leg(writer, at.site, visit, own, &leg, context.weight);
+    if (naps && own->stack)
+        count_wait(writer, leg.delay_within, own->delay_ns, context.weight);
+    if (own->locked_ns > 0 && own->lock != NONE)
+        count_wait(writer, traffic->resources.rows[leg.lock].within, own->locked_ns, context.weight);
+    uint32_t added = table_grow(&traffic->legs);
+    traffic->legs.rows[added] = leg;
+}
+
+/* Returns the leg of its reply. What a call took beyond its visit is the way there and back. */
+static uint32_t add_visit(struct traffic_writer *writer, struct visit_at at, struct context context)
+{
+    struct traffic *traffic = &writer->written->traffic;
+    const struct site *site = &writer->sites[at.site];
+    const struct visit *visit = site_visit(writer->sites, at);
+    uint32_t first = traffic->legs.count;
+    for (uint32_t i = 0; i < visit->leg_count; i++)
+        add_leg(writer, at, i, context);
+    for (uint32_t i = 0, index = 0; i < visit->call_count; i++) {
+        const struct call *call = &site->graph->visits.calls.rows[visit->first_call + i];
+        struct visit_at served = site->served[visit->first_call + i];
+        struct context inner = context;
+        inner.depth++;
+        inner.within = wait_within(writer, context.within, at.site, call->stack);
+        inner.after = first + call->send_leg;
+        inner.delay_ns = call->took_ns;
+        if (call->stack)
+            count_wait(writer, inner.within, call->took_ns, context.weight);
+        if (served.visit != NONE && site_visit(writer->sites, served)->whole &&
+            writer->sites[served.site].group == writer->group && inner.depth < CALLS_MOST_DEEP &&
+            traffic->legs.count - context.first_leg < REQUEST_MOST_LEGS) {
+            inner.delay_ns = fmaxf(call->took_ns - site_visit(writer->sites, served)->took_ns, 0) / 2;
+            inner.after = add_visit(writer, served, inner);
+        }
+        /* Its legs await the calls in their order. */
+        const struct visit_leg *legs = site->graph->visits.legs.rows + visit->first_leg;
+        while (index < visit->leg_count &&
+               (legs[index].call == NONE || legs[index].call < visit->first_call + i))
+            index++;
+        if (index == visit->leg_count || legs[index].call != visit->first_call + i)
+            continue;
+        struct leg *leg = &traffic->legs.rows[first + index];
+        leg->after = inner.after;
+        leg->delay_ns = inner.delay_ns;
+        leg->delay_within = inner.within;
+    }
+    return first + visit->reply_leg;
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    return ORDER(a->at_ns, b->at_ns) ?: ORDER(a->visit.site, b->visit.site) ?: ORDER(a->visit.visit, b->visit.visit);
+}
+
+/* The time in which a site's whole requests come at the rate of all of them, or 0. */
+static double span_of(const struct site *site)
+{
+    double all = 0, whole = 0;
+    for (uint32_t i = 0; i < site->graph->visits.visits.count; i++) {
+        all += site->enters[i];
+        whole += site->enters[i] && site->graph->visits.visits.rows[i].whole;
+    }
+    return whole ? site->graph->script.facts.replayed_ns * whole / all : 0;
+}
+
+/* A site that was heard for less time than another has its requests repeated. */
+static entries list_entries(struct traffic_writer *writer)
+{
+    struct traffic *traffic = &writer->written->traffic;
+    entries all = {0};
+    group_foreach(i, writer) traffic->span_ns = fmax(traffic->span_ns, span_of(&writer->sites[i]));
+    group_foreach(i, writer)
+    {
+        const struct graph *graph = writer->sites[i].graph;
+        double span_ns = span_of(&writer->sites[i]);
+        for (uint32_t round = 0;
+             span_ns > 0 && round * span_ns < traffic->span_ns && (!round || all.count < MOST_LEGS);
+             round++) {
+            for (uint32_t j = 0; j < graph->visits.visits.count; j++) {
+                const struct visit *visit = &graph->visits.visits.rows[j];
+                double at_ns = span_ns * (round + visit->heard_ns / (graph->script.facts.replayed_ns + 1));
+                if (writer->sites[i].enters[j] && visit->whole && at_ns <= traffic->span_ns)
+                    table_add(&all, at_ns, {i, j}, round ? 0 : 1e9 / span_ns);
+            }
+        }
+    }
+    table_sort(&all, earliest_first);
+    return all;
+}
+
+static void add_request(struct traffic_writer *writer, const struct entry *entry, const uint32_t *endpoints)
+{
+    struct written_traffic *written = writer->written;
+    struct traffic *traffic = &written->traffic;
+    const struct visit *visit = site_visit(writer->sites, entry->visit);
+    struct context context = {.endpoint = endpoints[visit->first_ask],
+                              .first_leg = traffic->legs.count,
+                              .weight = entry->weight,
+                              .after = NO_LEG};
+    uint32_t reply = add_visit(writer, entry->visit, context);
+    float pause_ns = isnan(visit->pause_ns) ? 0 : visit->pause_ns;
+    table_add(&traffic->arrivals, entry->at_ns, pause_ns, context.first_leg,
+              traffic->legs.count - context.first_leg, reply, traffic->orders.count, visit->ask_count);
+    for (uint32_t i = visit->first_ask; i < visit->first_ask + visit->ask_count; i++)
+        table_add(&traffic->orders, endpoints[i], visit->took_ns);
+    written->per_second += entry->weight;
+    written->in_flight += entry->weight * visit->took_ns / 1e9;
+    written->pausing += entry->weight * pause_ns / 1e9;
+}
+
+static void keep_request(struct traffic *traffic, struct arrival arrival, uint32_t *legs, uint32_t *count)
+{
+    uint32_t shift = arrival.first_leg - *legs;
+    for (uint32_t i = 0; i < arrival.leg_count; i++) {
+        struct leg *leg = &traffic->legs.rows[*legs + i];
+        *leg = leg[shift];
+        leg->after -= leg->after == NO_LEG ? 0 : shift;
+    }
+    arrival.first_leg -= shift;
+    arrival.reply_leg -= shift;
+    *legs += arrival.leg_count;
+    traffic->arrivals.rows[(*count)++] = arrival;
+}
+
+/* Each endpoint keeps its first request wherever that is, so that it has an answer. */
+static void thin_out(struct traffic *traffic)
+{
+    double kept = (double)MOST_LEGS / traffic->legs.count, piece_ns = traffic->span_ns / TRAFFIC_PIECES;
+    auto_free uint32_t *seen = zeroed(uint32_t, traffic->endpoints.count);
+    uint32_t legs = 0, count = 0, orders = 0;
+    double last_ns = 0;
+    table_foreach(arrival, &traffic->arrivals) {
+        double piece = floor(arrival->at_ns / piece_ns), into_ns = arrival->at_ns - piece * piece_ns;
+        bool rare = !seen[traffic->orders.rows[arrival->first_order].endpoint]++;
+        if (into_ns >= kept * piece_ns && !rare)
+            continue;
+        last_ns = arrival->at_ns = fmax(piece * kept * piece_ns + fmin(into_ns, kept * piece_ns), last_ns);
+        memmove(traffic->orders.rows + orders, traffic->orders.rows + arrival->first_order,
+                arrival->order_count * sizeof(struct order));
+        arrival->first_order = orders;
+        orders += arrival->order_count;
+        keep_request(traffic, *arrival, &legs, &count);
+    }
+    traffic->orders.count = orders;
+    traffic->legs.count = legs;
+    traffic->arrivals.count = count;
+}
+
+void traffic_write(const struct site *sites, uint32_t count, uint32_t group, uint32_t *const *endpoints,
+                   uint32_t endpoint_count, struct written_traffic *written)
+{
+    struct traffic *traffic = &written->traffic;
+    *written = (struct written_traffic){0};
+    auto_free struct site_state *states = zeroed(struct site_state, count);
+    g_autoptr(GHashTable) families = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) lengths = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) waits = g_hash_table_new(NULL, NULL);
+    struct traffic_writer writer = {
+        sites, count, group, states, written, {families, labels, lengths}, .wait_numbers = waits};
+    table_fill(&traffic->endpoints, endpoint_count);
+    table_fill(&written->cpu_ns, endpoint_count);
+    table_grow(&traffic->waits);
+    table_grow(&written->waited);
+    group_foreach(i, &writer) states[i].placed = zeroed(bool, sites[i].graph->samples.count);
+    hosts_describe(&writer);
+    auto_free entries all = list_entries(&writer);
+    table_foreach(entry, &all)
+        add_request(&writer, entry, endpoints[entry->visit.site]);
+    hosts_measure_rest(&writer);
+    bins_fill(&writer);
+    if (traffic->legs.count > MOST_LEGS)
+        thin_out(traffic);
+    double span_ns = 1e9 * traffic->arrivals.count / fmax(written->per_second, 1e-9);
+    table_foreach(arrival, &traffic->arrivals)
+        arrival->at_ns *= span_ns / (traffic->arrivals.rows[traffic->arrivals.count - 1].at_ns + 1);
+    traffic->span_ns = span_ns;
+    group_foreach(i, &writer)
+    {
+        free(states[i].placed);
+        free(states[i].samples.rows);
+    }
+    free(writer.sorts.rows);
+}
+
+void written_traffic_clear(struct written_traffic *written)
+{
+    traffic_clear(&written->traffic);
+    free(written->origins.rows);
+    free(written->waited.rows);
+    free(written->cpu_ns.rows);
+    free(written->held.rows);
+}
