@@ -68,7 +68,8 @@ void resources_list_pools(const struct forecaster *forecaster, struct service_pa
 bool service_pool_matches(const char *glob, const char *name)
 {
     g_autofree char *with_place = g_strconcat(glob, ":*", NULL), *with_name = g_strconcat("*:", glob, NULL);
-    return g_str_equal(glob, name) || !fnmatch(glob, name, 0) || !fnmatch(with_place, name, 0) || !fnmatch(with_name, name, 0);
+    return g_str_equal(glob, name) || !fnmatch(glob, name, 0) || !fnmatch(with_place, name, 0) ||
+           !fnmatch(with_name, name, 0);
 }
 
 uint32_t *resources_resized(const struct forecaster *forecaster, const struct inquiry *inquiry)

@@ -37,7 +37,7 @@ struct served {
     double at_ns, took_ns; /* the first counts from the start of its recording */
     unsigned run;          /* in the profile */
     unsigned count;        /* more than 1 for requests that were read and answered together */
-    uint32_t site, visit; /* for service_spans() */
+    uint32_t site, visit;  /* for service_spans() */
 };
 
 struct endpoint {

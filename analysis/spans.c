@@ -82,9 +82,9 @@ static void tell_visit(struct teller *teller, struct visit_at at, double start_n
     const struct visits *visits = &run->graph->visits;
     const struct visit *visit = site_visit(teller->sites, at);
     struct service_span like = {.end_ns = start_ns,
-                           .depth = depth,
-                           .parent = parent,
-                           .host = json_member_text(run->run->header, "host")};
+                                .depth = depth,
+                                .parent = parent,
+                                .host = json_member_text(run->run->header, "host")};
     g_autoptr(GPtrArray) legs = g_ptr_array_new();
     g_autofree bool *blocks = g_new0(bool, visit->call_count + 1);
     for (uint32_t i = visit->first_leg; i < visit->first_leg + visit->leg_count; i++) {
@@ -120,7 +120,7 @@ static void tell_visit(struct teller *teller, struct visit_at at, double start_n
 static int earliest_first(const void *left, const void *right)
 {
     const struct service_span *a = *(const struct service_span *const *)left,
-                         *b = *(const struct service_span *const *)right;
+                              *b = *(const struct service_span *const *)right;
     return ORDER(a->start_ns, b->start_ns) ?: ORDER(a, b);
 }
 

@@ -6,7 +6,6 @@
 #include "cli/client/usage.h"
 #include "render/words.h"
 
-#include <fnmatch.h>
 
 #define LEAST_LOAD 0.01
 #define MOST_LOAD 1000
@@ -114,7 +113,7 @@ static int check_glob(const struct service *service, const char *glob, struct er
 {
     g_autoptr(GString) list = g_string_new(NULL);
     array_foreach(const struct service_pool, pool, service->pools) {
-        if (g_str_equal(glob, pool->name) || fnmatch(glob, pool->name, 0) == 0)
+        if (service_pool_matches(glob, pool->name))
             return 0;
         g_string_append_printf(list, "%s'%s' (%u)", list->len ? ", " : "", pool->name, pool->threads);
     }

@@ -171,9 +171,8 @@ static void ask_service(struct asking *asking, const struct runs_member *member,
     const struct runs_question *asked = asking->question;
     const struct traffic *traffic = answering_traffic(member->answering);
     auto_free struct answer *own = zeroed(struct answer, traffic->endpoints.count);
-    struct traffic_question question = {
-        asking->running,         asking->waiting, asked->threads,         asked->cpus,
-        quota_lifted(asked) > 0, asked->load};
+    struct traffic_question question = {asking->running, asking->waiting,         asked->threads,
+                                        asked->cpus,     quota_lifted(asked) > 0, asked->load};
     struct traffic_answer answer = answering_ask(member->answering, &question, own);
     double weight = traffic->span_ns;
     for (uint32_t i = 0; i < traffic->endpoints.count; i++)

@@ -59,28 +59,39 @@ void hosts_describe(struct traffic_writer *writer)
     table_fill(&written->held, traffic->resources.count);
 }
 
-/* Sites that share a machine each count the other's time among that of others. */
+/* Outsiders may use much, and yet give way. What they keep shows in what the recorded threads get while those
+ * could use all CPUs. */
+static double kept_by_outsiders(const struct traffic *traffic, const struct traffic_host *host, double used)
+{
+    double most = 0;
+    for (uint32_t i = host->cpus; i < host->running_count; i++)
+        most = fmax(most, traffic->running.rows[host->first_running + i]);
+    return CLAMP(host->cpus - most, 0, fmax(used, 0));
+}
+
 void hosts_measure_rest(struct traffic_writer *writer)
 {
     struct traffic *traffic = &writer->written->traffic;
     auto_free struct sum *busy = zeroed(struct sum, traffic->hosts.count);
+    auto_free double *recorded = zeroed(double, traffic->hosts.count);
     group_foreach(i, writer)
     {
         const struct graph *graph = writer->sites[i].graph;
         const struct site_state *state = &writer->states[i];
         struct traffic_host *host = &traffic->hosts.rows[state->host];
-        double all_ns = 0, background = fmax(graph->script.facts.busy_cpus - state->target_cpus, 0);
+        double others = 0, own = 0, target = graph->script.facts.busy_cpus;
         table_foreach(slice, &graph->slices) {
-            all_ns += slice->others_ns;
+            others += slice->others_ns / (graph->script.facts.replayed_ns + 1);
             table_foreach(lane, &slice->lanes)
-                all_ns += lane->cpu_ns;
+                own += lane->cpu_ns / (graph->script.facts.replayed_ns + 1);
         }
-        busy[state->host].total += all_ns / (graph->script.facts.replayed_ns + 1);
-        busy[state->host].count++;
-        host->background += background;
-        host->others -= background + state->target_cpus + state->peer_cpus;
+        /* Sites that share a machine each count the other's time among that of others. */
+        busy[state->host] = (struct sum){busy[state->host].total + others + own, busy[state->host].count + 1};
+        recorded[state->host] += own;
+        host->background += fmax(target - state->target_cpus, 0);
+        host->others += fmax(own - target - state->peer_cpus, 0);
     }
     for (uint32_t i = 0; i < traffic->hosts.count; i++)
-        traffic->hosts.rows[i].others =
-            fmax(traffic->hosts.rows[i].others + busy[i].total / busy[i].count, 0);
+        traffic->hosts.rows[i].others +=
+            kept_by_outsiders(traffic, &traffic->hosts.rows[i], busy[i].total / busy[i].count - recorded[i]);
 }
