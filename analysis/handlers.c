@@ -98,7 +98,7 @@ const char **handlers_find(const struct replayable *run, const GArray *visits)
     g_autoptr(GArray) sightings = g_array_new(false, false, sizeof(struct sighting));
     for (guint i = 0; i < visits->len; i++) {
         const struct visit *visit = &all->visits.rows[g_array_index(visits, uint32_t, i)];
-        for (uint32_t j = 0; j < visit->leg_count && j <= visit->reply_leg; j++) {
+        for (uint32_t j = 0; j < visit->leg_count && j <= visit->reply_legs[REPLY_LAST]; j++) {
             const struct visit_leg *leg = &all->legs.rows[visit->first_leg + j];
             for (uint32_t k = leg->first_sample; k < leg->first_sample + leg->sample_count; k++)
                 add_sighting(sightings, run, i, run->graph->samples.rows[all->samples.rows[k]].stack);

@@ -101,7 +101,7 @@ static char *cpus_in_words(const struct forecaster *forecaster, const struct gro
     g_autofree char *where = traffic->hosts.count > 1
                                  ? g_strconcat(" of ", json_member_text(run->run->header, "host"), NULL)
                                  : g_strdup("");
-    if (!inquiry->unthrottled && host->quota < cpus - host->others)
+    if (!inquiry->unthrottled && host->quota < cpus - host->outsiders - host->peers)
         return g_strdup_printf("the quota of %g CPUs%s", host->quota, where);
     return cpus == 1 ? g_strconcat("the CPU", where, NULL) : g_strdup_printf("the %u CPUs%s", cpus, where);
 }

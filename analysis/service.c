@@ -176,7 +176,7 @@ static double add_group(const struct forecaster *forecaster, struct service_part
     struct written_traffic *written = &group->written;
     group->first_run = first;
     traffic_write(parts->sites, parts->count, first, parts->endpoints, parts->service.endpoints->len,
-                  written);
+                  load_is_closed(forecaster, parts->sites, first), written);
     if (!written->traffic.arrivals.count) {
         group_free(group);
         return 0;
@@ -186,8 +186,6 @@ static double add_group(const struct forecaster *forecaster, struct service_part
             &((struct group *)parts->groups->pdata[parts->groups->len - 1])->written.traffic;
         written->traffic.first_resource = last->first_resource + last->resources.count;
     }
-    if (load_is_closed(forecaster, parts->sites, first))
-        written->traffic.clients = (uint32_t)fmax(round(written->in_flight + written->pausing), 1);
     g_ptr_array_add(parts->groups, group);
     double cpu_ns = 0;
     for (guint i = 0; i < parts->service.endpoints->len; i++) {

@@ -53,7 +53,8 @@ static void tell_leg(struct teller *teller, struct visit_at at, const struct vis
     like->holds = !leg->begins;
     if (leg->call != NONE) {
         const struct call *call = &run->graph->visits.calls.rows[leg->call];
-        like->end_ns = fmax(like->end_ns, start_ns + (double)(call->at_ns - visit->at_ns) + call->took_ns);
+        like->end_ns = fmax(like->end_ns, start_ns + (double)(call->at_ns - visit->at_ns) +
+                                              (leg->end == REPLY_LAST ? call->took_ns : call->first_ns));
     } else if (leg->begins) {
         double ready_ns = start_ns + (leg->after == NONE ? 0 : legs[leg->after].end_ns) + leg->delay_ns;
         reach(teller, like, SPENT_ASLEEP, fmin(ready_ns, begin_ns), NULL);

@@ -54,7 +54,7 @@ static uint32_t choose_parent(struct finder *finder, const struct exchange *call
 {
     const struct served_slice *served = finder->served;
     uint32_t lane = lane_at(served, call->first), chosen = NONE, tried = 0;
-    uint32_t next = finder->next_served[call->whole ? call->last : call->first];
+    uint32_t next = finder->next_served[call->whole ? call->replies[REPLY_LAST] : call->first];
     uint32_t answered = next != NONE && transfer_at(served, next)->sent ? served->exchange_of[next] : NONE;
     if (spans(served, answered, call) && !finder->visits[answered].calls)
         return answered;
@@ -84,7 +84,7 @@ static void read_transfer(struct finder *finder, uint32_t at)
     if (owner == NONE)
         return;
     struct open_visit *visit = &finder->visits[owner];
-    bool ends = exchange->end_ns != INT64_MAX && exchange->last == at;
+    bool ends = exchange->end_ns != INT64_MAX && exchange->replies[REPLY_LAST] == at;
     if (!exchange->served)
         visit->calls += (exchange->first == at) - ends;
     visit->lane = lane_at(served, at);

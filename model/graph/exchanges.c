@@ -75,14 +75,12 @@ static void read_part(struct cutter *cutter, bool serves, struct transfer_part p
     if (asks && part.kind == MESSAGE_REQUEST && part.count)
         add_ask(served, exchange, (struct ask){part.label, part.count});
     exchange->stack = exchange->stack ?: transfer->caller;
-    if (!asks) {
-        exchange->bytes.reply = is_answered(exchange) ? exchange->bytes.reply : transfer->offset;
-        exchange->end_ns = transfer->at_ns;
-        exchange->replied_ns = transfer->came_ns >= exchange->start_ns ? transfer->came_ns
-                               : exchange->replied_ns                  ? exchange->replied_ns
-                                                                       : transfer->at_ns;
-        exchange->last = cutter->at;
+    for (int end = is_answered(exchange) ? REPLY_LAST : REPLY_FIRST; !asks && end < REPLY_ENDS; end++) {
+        exchange->bytes.reply = end == REPLY_FIRST ? transfer->offset : exchange->bytes.reply;
+        exchange->replies[end] = cutter->at;
+        exchange->replied_ns[end] = transfer->came_ns >= exchange->start_ns ? transfer->came_ns : exchange->replied_ns[end] ?: transfer->at_ns;
     }
+    exchange->end_ns = asks ? exchange->end_ns : transfer->at_ns;
     if (served->exchange_of[cutter->at] == NONE)
         served->exchange_of[cutter->at] = stream->exchange - 1;
 }

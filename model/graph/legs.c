@@ -6,16 +6,21 @@
 
 typedef TABLE(uint32_t) indexes;
 
+/* One end of a call's reply. */
+struct awaited {
+    uint32_t parent, transfer, call; /* the first and the last are exchanges */
+    enum reply_end end;
+};
+
 struct writer {
     struct serving *serving;
     struct served_slice *served;
     struct visits *visits;
     struct visit *visit;
     const struct exchange *exchange;
-    indexes calls;    /* the visit's exchanges, by the ends of their replies */
-    uint32_t awaited; /* how many of those a leg waits for */
-    indexes wakers;   /* by leg of the visit: the step that it waits for, or NO_STEP */
-    bool open;        /* the last leg may grow */
+    const struct awaited *first, *next, *end; /* the visit's, in their order; no leg waits for the next yet */
+    indexes wakers; /* by leg of the visit: the step that it waits for, or NO_STEP */
+    bool open;      /* the last leg may grow */
 };
 
 static struct visit_leg *last_leg(const struct writer *writer)
@@ -46,41 +51,55 @@ static bool holds_at(const struct turn *turn, float position)
     return turn->lock != NONE && (isnan(turn->take) || (position >= turn->take && position < turn->give));
 }
 
-/* It follows whichever of the visit's legs ended last before it, and what its thread idled through since. */
-static void turn_begins(struct writer *writer, const struct turn *turn)
+/* Of the visit's legs so far, the one that ended last by then; or NONE. */
+static uint32_t leg_before(const struct writer *writer, int64_t at_ns)
 {
     const struct visit_leg *legs = writer->visits->legs.rows + writer->visit->first_leg;
-    float start_ns = since_arrival(writer, (double)turn->start_ns), ready_ns = 0;
-    uint32_t after = NONE;
-    for (uint32_t i = writer->visit->leg_count, tried = 0; i-- > 0 && tried++ < LEGS_TRIED;) {
-        if (legs[i].end_ns <= start_ns && (after == NONE || legs[i].end_ns > ready_ns)) {
-            after = i;
-            ready_ns = legs[i].end_ns;
-        }
-    }
+    uint32_t found = NONE;
+    for (uint32_t i = writer->visit->leg_count, tried = 0;
+         i-- > 0 && (found == NONE || tried++ < LEGS_TRIED);)
+        if (legs[i].end_ns <= since_arrival(writer, (double)at_ns) &&
+            (found == NONE || legs[i].end_ns > legs[found].end_ns))
+            found = i;
+    return found;
+}
+
+/* The call whose reply a step receives, if its visit made that; or NULL. */
+static struct exchange *call_received(const struct served_slice *served, uint32_t step)
+{
+    uint32_t transfer = step == NO_STEP ? NONE : served->uses[step].transfer;
+    if (transfer == NONE || transfer_at(served, transfer)->sent || served->exchange_of[transfer] == NONE)
+        return NULL;
+    struct exchange *call = &served->exchanges.rows[served->exchange_of[transfer]];
+    return !call->served && call->number != NONE && call->parent == served->uses[step].owner ? call : NULL;
+}
+
+/* It follows the visit's last leg, and what its thread idled through since. */
+static void turn_begins(struct writer *writer, const struct turn *turn)
+{
+    uint32_t after = leg_before(writer, turn->start_ns);
+    float ready_ns = after == NONE ? 0 : writer->visits->legs.rows[writer->visit->first_leg + after].end_ns;
     struct visit_leg *leg = leg_begins(writer, turn, (double)turn->start_ns, holds_at(turn, 0));
     leg->begins = true;
     leg->woken = turn->woken;
     leg->after = after;
-    leg->delay_ns = fmaxf(since_arrival(writer, (double)turn->idled_ns) - ready_ns, 0);
-    if (turn->waker != NO_STEP && writer->served->uses[turn->waker].owner == turn->owner) {
+    if (turn->waker != NO_STEP && writer->served->uses[turn->waker].owner == turn->owner &&
+        !step_at(writer->served->slice, turn->waker)->message)
         writer->wakers.rows[writer->wakers.count - 1] = turn->waker;
-        leg->delay_ns = 0;
-    }
+    else if (!call_received(writer->served, turn->first))
+        leg->delay_ns = fmaxf(since_arrival(writer, (double)turn->idled_ns) - ready_ns, 0);
 }
 
 /* A reply is needed from its receipt on, or from the sleep that ended just before that. */
-static void await_replies(struct writer *writer, const struct turn *turn, uint32_t step, float position)
+static void await_replies(struct writer *writer, const struct turn *turn, uint32_t step, int64_t start_ns,
+                          float position)
 {
     const struct served_slice *served = writer->served;
-    int64_t start_ns = step_start_ns(served->slice, step);
-    for (; writer->awaited < writer->calls.count; writer->awaited++) {
-        const struct exchange *call = &served->exchanges.rows[writer->calls.rows[writer->awaited]];
-        bool receives = transfer_at(served, call->last)->step == step;
-        if (receives ? start_ns < call->replied_ns : start_ns < call->end_ns)
+    for (; writer->next < writer->end; writer->next++) {
+        const struct exchange *call = &served->exchanges.rows[writer->next->call];
+        const struct transfer *receipt = transfer_at(served, writer->next->transfer);
+        if (start_ns < (receipt->step == step ? call->replied_ns[writer->next->end] : receipt->at_ns))
             return;
-        if (served->uses[transfer_at(served, call->first)->step].leg == NONE)
-            continue;
         struct visit_leg *leg = last_leg(writer);
         if (!writer->open || leg->run_ns > 0 || leg->call != NONE || (!leg->begins && leg->delay_ns > 0))
             leg = leg_begins(writer, turn, (double)start_ns, holds_at(turn, position));
@@ -88,18 +107,8 @@ static void await_replies(struct writer *writer, const struct turn *turn, uint32
         leg->after = NONE;
         leg->delay_ns = 0;
         leg->call = call->number;
+        leg->end = writer->next->end;
     }
-}
-
-/* The call whose reply the thread next receives, if it sleeps for nothing else; or NULL. */
-static struct exchange *call_awaited(const struct served_slice *served, uint32_t sleep)
-{
-    uint32_t next = step_at(served->slice, sleep)->next;
-    uint32_t transfer = next == NO_STEP ? NONE : served->uses[next].transfer;
-    if (transfer == NONE || transfer_at(served, transfer)->sent || served->exchange_of[transfer] == NONE)
-        return NULL;
-    struct exchange *call = &served->exchanges.rows[served->exchange_of[transfer]];
-    return !call->served && call->number != NONE && call->parent == served->uses[sleep].owner ? call : NULL;
 }
 
 static void sleep_ends(struct writer *writer, const struct turn *turn, uint32_t step)
@@ -107,7 +116,8 @@ static void sleep_ends(struct writer *writer, const struct turn *turn, uint32_t 
     const struct served_slice *served = writer->served;
     const struct step_facts *facts = facts_at(served->slice, step);
     float slept_ns = step_at(served->slice, step)->slept_ns;
-    const struct exchange *call = served->uses[step].locked ? NULL : call_awaited(served, step);
+    const struct exchange *call =
+        served->uses[step].locked ? NULL : call_received(served, step_at(served->slice, step)->next);
     if (call) {
         uint32_t *stack = &writer->visits->calls.rows[call->number].stack;
         *stack = *stack ?: facts->stack;
@@ -164,7 +174,7 @@ static void write_turn(struct writer *writer, const struct turn *turn)
     {
         struct step_use *use = &served->uses[step];
         float from = start, cuts[] = {turn->take, turn->give};
-        await_replies(writer, turn, step, start);
+        await_replies(writer, turn, step, step_start_ns(served->slice, step), start);
         for (int i = 0; turn->lock != NONE && i < 2; i++) {
             if (cuts[i] > from && cuts[i] < use->position) {
                 run_part(writer, turn, step, start, from, cuts[i]);
@@ -186,6 +196,16 @@ static void write_turn(struct writer *writer, const struct turn *turn)
     }
 }
 
+/* The CPU time before a send may have been another visit's. */
+static uint32_t leg_of_send(const struct writer *writer, uint32_t transfer)
+{
+    const struct step_use *use = &writer->served->uses[transfer_at(writer->served, transfer)->step];
+    if (use->owner == (uint32_t)(writer->exchange - writer->served->exchanges.rows))
+        return use->leg;
+    uint32_t before = leg_before(writer, transfer_at(writer->served, transfer)->at_ns);
+    return before == NONE ? 0 : before;
+}
+
 static void link_legs(struct writer *writer)
 {
     const struct served_slice *served = writer->served;
@@ -194,13 +214,11 @@ static void link_legs(struct writer *writer)
     for (uint32_t i = 0; i < visit->leg_count; i++)
         if (writer->wakers.rows[i] != NO_STEP)
             legs[i].after = served->uses[writer->wakers.rows[i]].leg;
-    const struct step_use *reply = &served->uses[transfer_at(served, writer->exchange->last)->step];
-    bool own = reply->owner == (uint32_t)(writer->exchange - served->exchanges.rows);
-    visit->reply_leg = own ? reply->leg : visit->leg_count - 1;
-    table_foreach(index, &writer->calls) {
-        const struct exchange *call = &served->exchanges.rows[*index];
-        uint32_t leg = served->uses[transfer_at(served, call->first)->step].leg;
-        writer->visits->calls.rows[call->number].send_leg = leg;
+    for (int end = 0; end < REPLY_ENDS; end++)
+        visit->reply_legs[end] = leg_of_send(writer, writer->exchange->replies[end]);
+    for (const struct awaited *awaited = writer->first; awaited < writer->end; awaited++) {
+        const struct exchange *call = &served->exchanges.rows[awaited->call];
+        writer->visits->calls.rows[call->number].send_leg = leg_of_send(writer, call->first);
     }
 }
 
@@ -215,18 +233,22 @@ static void add_visit(struct writer *writer, struct exchange *exchange, double h
         &visits->visits, .at_ns = served->slice->start_ns + exchange->start_ns,
         .heard_ns = heard_ns + (double)exchange->start_ns,
         .took_ns = exchange->whole ? (float)(exchange->end_ns - exchange->start_ns) : NAN,
+        .first_ns = (float)(exchange->replied_ns[REPLY_FIRST] - exchange->start_ns),
         .pause_ns = exchange->pause_ns, .socket = exchange->socket, .bytes = exchange->bytes,
         .first_ask = first_ask, .ask_count = visits->asks.count - first_ask, .first_leg = visits->legs.count,
         .first_call = visits->calls.count, .whole = exchange->whole,
         .candidate = lane_of(served->slice, transfer_at(served, exchange->first)->step)->candidate);
     writer->visit = &visits->visits.rows[exchange->number];
     writer->exchange = exchange;
-    writer->awaited = writer->wakers.count = 0;
-    table_foreach(index, &writer->calls) {
-        struct exchange *call = &served->exchanges.rows[*index];
+    writer->wakers.count = 0;
+    for (const struct awaited *awaited = writer->first; awaited < writer->end; awaited++) {
+        struct exchange *call = &served->exchanges.rows[awaited->call];
+        if (call->number != NONE)
+            continue;
         call->number = table_add(&visits->calls, served->slice->start_ns + call->start_ns,
-                                 (float)(call->replied_ns - call->start_ns), call->socket, call->label,
-                                 call->stack, call->bytes, NONE, NONE);
+                                 (float)(call->replied_ns[REPLY_LAST] - call->start_ns),
+                                 (float)(call->replied_ns[REPLY_FIRST] - call->start_ns), call->socket,
+                                 call->label, call->stack, call->bytes, NONE, NONE);
         writer->visit->call_count++;
     }
 }
@@ -249,45 +271,68 @@ static void link_unix_calls(const struct served_slice *served, struct visits *vi
     }
 }
 
-struct made_call {
-    uint32_t parent, last, exchange;
-};
-
-static int by_parent_and_end(const void *left, const void *right)
+static int by_parent_and_receipt(const void *left, const void *right)
 {
-    const struct made_call *a = left, *b = right;
-    return ORDER(a->parent, b->parent) ?: ORDER(a->last, b->last) ?: ORDER(a->exchange, b->exchange);
+    const struct awaited *a = left, *b = right;
+    return ORDER(a->parent, b->parent) ?: ORDER(a->transfer, b->transfer) ?: ORDER(a->call, b->call);
+}
+
+/* Where a thread only read or sent for it, between its work for others, a turn of no length stands for that.
+ */
+static void add_empty_turn(struct writer *writer, uint32_t index)
+{
+    const struct transfer *transfer = transfer_at(writer->served, index);
+    struct turn turn = {.owner = transfer_owner(writer->served, index),
+                        .first = transfer->step,
+                        .start_ns = transfer->at_ns,
+                        .waker = NO_STEP,
+                        .lock = NONE};
+    turn_begins(writer, &turn);
+    await_replies(writer, &turn, NO_STEP, transfer->at_ns, 0);
+}
+
+static void write_visit(struct writer *writer, const struct turn *turn, const struct turn *end)
+{
+    const struct exchange *exchange = writer->exchange;
+    uint32_t sent = exchange->replies[REPLY_FIRST];
+    for (const struct awaited *awaited = writer->first; awaited < writer->end; awaited++)
+        sent = MIN(sent, writer->served->exchanges.rows[awaited->call].first);
+    if (turn == end || turn->start_ns >= transfer_at(writer->served, sent)->at_ns)
+        add_empty_turn(writer, exchange->first);
+    for (; turn < end; turn++)
+        write_turn(writer, turn);
+    if (writer->next < writer->end)
+        add_empty_turn(writer, writer->end[-1].transfer);
+    link_legs(writer);
 }
 
 static void write_slice(struct writer *writer, double heard_ns)
 {
     struct served_slice *served = writer->served;
-    auto_free TABLE(struct made_call) calls = {0};
-    table_foreach(call, &served->exchanges)
-        if (!call->served && call->whole && call->parent != NONE &&
-            served->exchanges.rows[call->parent].whole &&
-            served->uses[transfer_at(served, call->first)->step].owner == call->parent)
-            table_add(&calls, call->parent, call->last, call - served->exchanges.rows);
-    table_sort(&calls, by_parent_and_end);
-    for (uint32_t i = 0, call = 0, turn = 0; i < served->exchanges.count; i++) {
-        struct exchange *exchange = &served->exchanges.rows[i];
-        if (!exchange->served || exchange->first == NONE)
+    auto_free TABLE(struct awaited) all = {0};
+    table_foreach(call, &served->exchanges) {
+        if (call->served || !call->whole || call->parent == NONE ||
+            !served->exchanges.rows[call->parent].whole)
             continue;
-        for (writer->calls.count = 0; call < calls.count && calls.rows[call].parent == i; call++)
-            table_add(&writer->calls, calls.rows[call].exchange);
-        add_visit(writer, exchange, heard_ns);
-        for (; turn < served->turns.count && served->turns.rows[turn].owner <= i; turn++)
-            if (served->turns.rows[turn].owner == i && exchange->whole)
-                write_turn(writer, &served->turns.rows[turn]);
-        /* A stream that was read and answered along with others has no step of its own. */
-        if (exchange->whole && !writer->visit->leg_count)
-            turn_begins(writer, &(struct turn){.owner = i,
-                                               .first = transfer_at(served, exchange->last)->step,
-                                               .start_ns = exchange->end_ns,
-                                               .waker = NO_STEP,
-                                               .lock = NONE});
-        if (exchange->whole)
-            link_legs(writer);
+        for (int end = call->replies[REPLY_FIRST] == call->replies[REPLY_LAST]; end < REPLY_ENDS; end++)
+            table_add(&all, call->parent, call->replies[end], call - served->exchanges.rows, end);
+    }
+    table_sort(&all, by_parent_and_receipt);
+    table_add(&all, .parent = NONE);
+    table_add(&served->turns, .owner = NONE);
+    writer->end = all.rows;
+    const struct turn *turn = served->turns.rows;
+    for (uint32_t i = 0; i < served->exchanges.count; i++) {
+        struct exchange *exchange = &served->exchanges.rows[i];
+        const struct turn *first = turn;
+        for (writer->first = writer->next = writer->end; writer->end->parent == i;)
+            writer->end++;
+        while (turn->owner == i)
+            turn++;
+        if (exchange->served && exchange->first != NONE)
+            add_visit(writer, exchange, heard_ns);
+        if (exchange->served && exchange->whole)
+            write_visit(writer, first, turn);
     }
     link_unix_calls(served, writer->visits);
 }
@@ -301,6 +346,5 @@ void legs_write(struct serving *serving)
         write_slice(&writer, heard_ns);
         heard_ns += (double)served->slice->length_ns;
     }
-    free(writer.calls.rows);
     free(writer.wakers.rows);
 }

@@ -5,10 +5,11 @@
 
 struct exchange {
     int64_t start_ns, end_ns; /* from its arrival or first send, to the reply's last byte or INT64_MAX */
-    int64_t replied_ns;       /* of a call: when the last of its reply came */
     float pause_ns;
     uint32_t socket, process;
-    uint32_t first, last; /* transfers; the first is NONE if the request came before the slice */
+    uint32_t first;                 /* its first transfer, or NONE if the request came before the slice */
+    uint32_t replies[REPLY_ENDS];   /* the transfers of its reply, once it has one */
+    int64_t replied_ns[REPLY_ENDS]; /* of a call: when those bytes came */
     uint32_t label, count;
     uint32_t more_asks; /* the latest of those with other labels, or NONE */
     uint32_t stack;     /* that made a call */

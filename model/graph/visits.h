@@ -22,16 +22,23 @@ struct ask {
     uint32_t label, count;
 };
 
+/* A reply may come in many parts. Its first and its last bytes are followed from tier to tier. */
+enum reply_end {
+    REPLY_FIRST,
+    REPLY_LAST,
+    REPLY_ENDS,
+};
+
 struct visit {
-    int64_t at_ns;   /* when it arrived */
-    double heard_ns; /* the same, counting only the time in replayed slices */
-    float took_ns;
-    float pause_ns; /* since the last reply on its connection, or NAN */
+    int64_t at_ns;           /* when it arrived */
+    double heard_ns;         /* the same, counting only the time in replayed slices */
+    float took_ns, first_ns; /* until its reply had ended, and begun */
+    float pause_ns;          /* since the last reply on its connection, or NAN */
     uint32_t socket;
     struct exchange_bytes bytes;
     uint32_t first_ask, ask_count; /* at least one */
     uint32_t first_leg, leg_count; /* turn after turn; none unless it is whole */
-    uint32_t reply_leg;
+    uint32_t reply_legs[REPLY_ENDS];
     uint32_t first_call, call_count;
     bool whole;     /* its arrival and its reply lie in one slice */
     bool candidate; /* the target served it */
@@ -39,7 +46,7 @@ struct visit {
 
 struct call {
     int64_t at_ns;
-    float took_ns;
+    float took_ns, first_ns;
     uint32_t socket, label;
     uint32_t stack; /* that made it, or 0 */
     struct exchange_bytes bytes;
@@ -59,6 +66,7 @@ struct visit_leg {
     uint32_t pool;
     uint32_t lock; /* that it holds, or NONE */
     uint32_t first_sample, sample_count;
+    uint8_t end;       /* of that reply: enum reply_end */
     bool begins;       /* a turn */
     bool woken;        /* for that turn */
     bool takes, gives; /* its lock */

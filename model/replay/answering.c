@@ -18,14 +18,6 @@ struct answering {
     struct headroom_facts headroom;
 };
 
-static float *all_ones(uint32_t count)
-{
-    float *ones = zeroed(float, count);
-    for (uint32_t i = 0; i < count; i++)
-        ones[i] = 1;
-    return ones;
-}
-
 static double *outcome_of(const struct answering *answering, const struct traffic_change *change, double load,
                           uint32_t *limit)
 {
@@ -34,7 +26,7 @@ static double *outcome_of(const struct answering *answering, const struct traffi
     outcome[answering->size - 1] = 1 / saturation.load;
     *limit = saturation.limit;
     if (load <= 1 || load < saturation.load)
-        latency_find(answering->traffic, change, load, outcome);
+        latency_find(answering->traffic, change, load, saturation.load, outcome);
     return outcome;
 }
 
@@ -50,7 +42,8 @@ static void find_headroom(struct answering *answering, const struct traffic_chan
     /* It did serve the recorded load. */
     headroom->load = fmax(load, 1);
     headroom->low = fmax(fmin(low, load) * (1 - reach), 1);
-    headroom->high = fmax(fmax(high, load), 1) * (1 + reach);
+    headroom->high =
+        fmax(fmax(high, load), 1) * (1 + FORECAST_REACH) / (1 - WARMER_REACH * fmax(1 - 1 / load, 0));
 }
 
 struct answering *answering_new(const struct traffic *traffic)
@@ -70,7 +63,7 @@ struct answering *answering_new(const struct traffic *traffic)
         answering->family_ns[bin->family] += bin->run_ns;
         answering->endpoint_ns[bin->endpoint] += bin->run_ns;
     }
-    auto_free float *runs = all_ones(traffic->bins.count), *waits = all_ones(traffic->waits.count);
+    auto_free float *runs = traffic_ones(traffic->bins.count), *waits = traffic_ones(traffic->waits.count);
     struct traffic_change unchanged = {.runs = runs, .waits = waits};
     answering->baseline = outcome_of(answering, &unchanged, 0, &answering->headroom.limit);
     find_headroom(answering, &unchanged);
@@ -134,7 +127,7 @@ static const double *slope_of(const struct answering *answering, uint32_t family
     double *known = __atomic_load_n(&answering->slopes[family], __ATOMIC_ACQUIRE);
     if (known)
         return known;
-    auto_free float *runs = all_ones(traffic->bins.count);
+    auto_free float *runs = traffic_ones(traffic->bins.count);
     for (uint32_t i = 0; i < traffic->bins.count; i++)
         runs[i] -= traffic->bins.rows[i].family == family ? SLOPE_SAVING : 0;
     return outcome_keep(
@@ -198,7 +191,7 @@ struct traffic_answer answering_ask(const struct answering *answering,
 {
     const struct traffic *traffic = answering->traffic;
     uint32_t count = traffic->endpoints.count;
-    auto_free float *runs = zeroed(float, traffic->bins.count), *waits = all_ones(traffic->waits.count);
+    auto_free float *runs = zeroed(float, traffic->bins.count), *waits = traffic_ones(traffic->waits.count);
     auto_free struct saving *savings = zeroed(struct saving, count + 2);
     find_savings(traffic, question->running, runs, savings);
     bool remade = question->threads || question->cpus || question->unthrottled || question->load;

@@ -12,9 +12,26 @@ static double cpus_of(const struct traffic_host *host, const struct traffic_chan
     return change->cpus ?: host->cpus;
 }
 
-static double background_of(const struct traffic_host *host, const struct traffic_change *change)
+/* The CPUs that are not for the requests, at the recorded load. */
+struct rest {
+    double fixed, growing;
+};
+
+static struct rest own_rest(const struct traffic_host *host, const struct traffic_change *change,
+                            struct outlook outlook)
 {
-    return host->background * change->runs[host->background_bin];
+    double background = host->background * change->runs[host->background_bin];
+    return (struct rest){background * (1 - outlook.near_grow), background * outlook.near_grow};
+}
+
+static struct rest all_rest(const struct traffic_host *host, const struct traffic_change *change,
+                            struct outlook outlook)
+{
+    struct rest rest = own_rest(host, change, outlook);
+    return (struct rest){rest.fixed + host->peers * (1 - outlook.near_grow) +
+                             host->outsiders * (1 - fabs(outlook.outsiders_grow)),
+                         rest.growing + host->peers * outlook.near_grow +
+                             host->outsiders * fmax(outlook.outsiders_grow, 0)};
 }
 
 struct queueing_setup headroom_setup(const struct traffic *traffic, const struct traffic_change *change,
@@ -30,15 +47,15 @@ struct queueing_setup headroom_setup(const struct traffic *traffic, const struct
     }
     for (uint32_t i = 0; i < traffic->hosts.count; i++) {
         const struct traffic_host *host = &traffic->hosts.rows[i];
-        double rest = (host->others + background_of(host, change)) * (1 + outlook.others_grow * (load - 1));
-        cpus[i] = fmax(cpus_of(host, change) - rest, LEAST_CPUS);
+        struct rest rest = all_rest(host, change, outlook);
+        cpus[i] = fmax(cpus_of(host, change) - rest.fixed - load * rest.growing, LEAST_CPUS);
         cpus[i] = change->unthrottled ? cpus[i] : fmin(cpus[i], host->ceiling);
     }
     return (struct queueing_setup){.runs = change->runs,
                                    .waits = change->waits,
                                    .holders = holders,
                                    .cpus = cpus,
-                                   .evenly = change->cpus != 0,
+                                   .unevenness = !change->cpus,
                                    .count = traffic->arrivals.count,
                                    .load = load};
 }
@@ -50,10 +67,9 @@ void headroom_setup_clear(struct queueing_setup *setup)
 }
 
 /* The load at which so many CPUs are used up. */
-static double cpu_bound(double cpus, double requests, double rest, struct outlook outlook)
+static double cpu_bound(double cpus, double requests, struct rest rest)
 {
-    return fmax(cpus - rest * (1 - outlook.others_grow), LEAST_CPUS) /
-           (requests + rest * outlook.others_grow + 1e-9);
+    return fmax(cpus - rest.fixed, LEAST_CPUS) / (requests + rest.growing + 1e-9);
 }
 
 /* With the demands of a replay with so many clients, whose other CPU time is that of `load`. */
@@ -62,7 +78,7 @@ static struct saturation bound_by(const struct traffic *traffic, const struct tr
 {
     auto_setup setup = headroom_setup(traffic, change, outlook, load);
     setup.clients = clients;
-    setup.evenly = true;
+    setup.unevenness = 0;
     struct queueing_result result = queueing_play(traffic, &setup);
     struct saturation first = {INFINITY, 0};
     for (uint32_t i = 0; i < traffic->resources.count; i++) {
@@ -71,10 +87,10 @@ static struct saturation bound_by(const struct traffic *traffic, const struct tr
     }
     for (uint32_t i = 0; i < traffic->hosts.count; i++) {
         const struct traffic_host *host = &traffic->hosts.rows[i];
-        double requests = result.cpu_ns[i] / traffic->span_ns, background = background_of(host, change);
-        double bound = cpu_bound(cpus_of(host, change), requests, host->others + background, outlook);
+        double requests = result.cpu_ns[i] / traffic->span_ns;
+        double bound = cpu_bound(cpus_of(host, change), requests, all_rest(host, change, outlook));
         if (!change->unthrottled)
-            bound = fmin(bound, cpu_bound(host->quota, requests, background, outlook));
+            bound = fmin(bound, cpu_bound(host->quota, requests, own_rest(host, change, outlook)));
         first = bound < first.load ? (struct saturation){bound, traffic->resources.count + i} : first;
     }
     free(result.took_ns);

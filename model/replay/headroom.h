@@ -11,17 +11,29 @@ struct traffic_change {
     bool unthrottled;
 };
 
+/* For what does not change. Free it. */
+static inline float *traffic_ones(uint32_t count)
+{
+    float *ones = zeroed(float, count);
+    for (uint32_t i = 0; i < count; i++)
+        ones[i] = 1;
+    return ones;
+}
+
 /* What a recording cannot tell about a higher load. */
 struct outlook {
-    double others_grow; /* the part of the other CPU time on its hosts that comes with the requests */
+    double near_grow; /* the part of the background's and the peers' CPU time that comes with the requests */
+    /* The outsiders' CPU time may stay (0), or grow with the load as a client's does (1). Or it is that of
+     * waking idle CPUs, and ends once there are none (-1). */
+    double outsiders_grow;
     unsigned
         most_kept; /* a pool with a thread for each connection stays as it is, if it has at most so many */
 };
 
 /* A single thread with a single connection looks the same as an event loop. */
-#define OUTLOOK_LIKELY ((struct outlook){0.5, 1})
-#define OUTLOOK_WORST ((struct outlook){1, UINT32_MAX})
-#define OUTLOOK_BEST ((struct outlook){0, 0})
+#define OUTLOOK_LIKELY ((struct outlook){0.5, 0, 1})
+#define OUTLOOK_WORST ((struct outlook){1, 1, UINT32_MAX})
+#define OUTLOOK_BEST ((struct outlook){0, -1, 0})
 
 struct saturation {
     double load;    /* as a multiple of the recorded one */

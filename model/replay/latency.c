@@ -45,11 +45,13 @@ static void read_off(doubles *took_ns, double *figures)
 }
 
 void latency_find(const struct traffic *traffic, const struct traffic_change *change, double load,
-                  double *figures)
+                  double most, double *figures)
 {
     auto_setup setup = headroom_setup(traffic, change, OUTLOOK_LIKELY, load ?: 1);
     setup.clients = load ? 0 : traffic->clients;
     setup.pauses = true;
+    /* Threads are misplaced only while a CPU is idle, and at the capacity none is. */
+    setup.unevenness *= load > 1 ? (most - load) / (most - 1) : 1;
     auto_free double *took_ns = queueing_play(traffic, &setup).took_ns;
     auto_free doubles *all = zeroed(doubles, traffic->endpoints.count);
     for (uint32_t i = 0; i < traffic->arrivals.count; i++) {

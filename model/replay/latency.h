@@ -14,6 +14,7 @@ enum {
     LATENCY_FIGURES = LATENCY_PIECES + TRAFFIC_PIECES,
 };
 
-/* Adds to figures that are all zero. A `load` of 0 is the recorded one, with the recorded sort of clients. */
+/* Adds to figures that are all zero. A `load` of 0 is the recorded one, with the recorded sort of clients.
+ * `most` is the load at which it saturates. */
 void latency_find(const struct traffic *traffic, const struct traffic_change *change, double load,
-                  double *figures);
+                  double most, double *figures);

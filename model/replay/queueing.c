@@ -8,8 +8,9 @@
 enum stage {
     STAGE_DELAY,
     STAGE_WAKING,
+    STAGE_CROWDED,
     STAGE_PAUSE,
-    STAGES = 4,
+    STAGES,
 };
 
 struct leg_state {
@@ -47,9 +48,10 @@ static void set_rate(struct player *player, uint32_t index)
 {
     const struct traffic_host *host = &player->traffic->hosts.rows[index];
     uint32_t count = player->hosts[index].running.count;
-    double running = count < host->running_count && !player->setup->evenly
-                         ? player->traffic->running.rows[host->first_running + count]
-                         : count;
+    double running = count < host->cpus || player->setup->unevenness == 0 ? count : host->cpus;
+    if (count < host->running_count)
+        running += player->setup->unevenness *
+                   (player->traffic->running.rows[host->first_running + count] - running);
     double most = player->setup->cpus[index];
     player->hosts[index].rate = count ? (running < most ? running : most) / count : 0;
 }
@@ -63,6 +65,7 @@ static void leg_runs(struct player *player, uint32_t index)
     *owed_ns = run_ns < 0 ? run_ns : 0;
     run_ns = (run_ns - *owed_ns) * player->setup->runs[leg->bin] * player->setup->waits[leg->run_within];
     player->result.cpu_ns[host] += run_ns;
+    player->result.ready_ns[leg->pool] -= player->now_ns + run_ns;
     heap_push(&player->hosts[host].running, player->hosts[host].served_ns + run_ns, index);
     set_rate(player, host);
 }
@@ -110,19 +113,35 @@ static void leg_locks(struct player *player, uint32_t index)
         leg_runs(player, index);
 }
 
+/* A scheduler lets a thread run on for a while, so one that wakes may wait far longer than equal shares say.
+ */
+static void thread_wakes(struct player *player, uint32_t index)
+{
+    uint32_t pool = player->traffic->legs.rows[index].pool;
+    const struct resource *resource = &player->traffic->resources.rows[pool];
+    uint32_t crowd = player->hosts[resource->host].running.count;
+    double delay_ns = player->setup->unevenness * crowd * resource->crowding_ns;
+    player->result.crowds[pool] += crowd;
+    player->result.ready_ns[pool] += delay_ns;
+    if (delay_ns > 0)
+        heap_push(&player->timers, player->now_ns + delay_ns, index * STAGES + STAGE_CROWDED);
+    else
+        leg_locks(player, index);
+}
+
 static void turn_begins(struct player *player, uint32_t index, bool woken)
 {
     const struct leg *leg = &player->traffic->legs.rows[index];
     player->lines[leg->pool].owed_ns +=
         (float)(woken - leg->woken) * player->traffic->resources.rows[leg->pool].sleep_ns;
-    leg_locks(player, index);
+    (woken ? thread_wakes : leg_locks)(player, index);
 }
 
 static void leg_is_ready(struct player *player, uint32_t index)
 {
     const struct leg *leg = &player->traffic->legs.rows[index];
     if (!leg->begins)
-        leg_locks(player, index);
+        (leg->after != NO_LEG || leg->delay_ns > 0 ? thread_wakes : leg_locks)(player, index);
     else if (take(player, leg->pool, index))
         heap_push(&player->timers, player->now_ns + player->traffic->resources.rows[leg->pool].wake_ns,
                   index * STAGES + STAGE_WAKING);
@@ -173,6 +192,7 @@ static void leg_is_done(struct player *player, uint32_t index)
 {
     const struct leg *leg = &player->traffic->legs.rows[index];
     struct leg_state *state = &player->legs[index];
+    player->result.ready_ns[leg->pool] += player->now_ns;
     state->done = true;
     state->done_ns = player->now_ns;
     player->open_legs--;
@@ -217,6 +237,8 @@ static void timer_rings(struct player *player)
         leg_is_ready(player, id / STAGES);
     else if (id % STAGES == STAGE_WAKING)
         turn_begins(player, id / STAGES, true);
+    else if (id % STAGES == STAGE_CROWDED)
+        leg_locks(player, id / STAGES);
     else
         next_arrives(player);
 }
@@ -260,7 +282,8 @@ struct queueing_result queueing_play(const struct traffic *traffic, const struct
 {
     const struct arrival *last = &traffic->arrivals.rows[setup->count - 1];
     size_t legs = last->first_leg + last->leg_count, hosts = traffic->hosts.count;
-    double *figures = zeroed(double, (size_t)setup->count + traffic->resources.count + hosts);
+    size_t resources = traffic->resources.count;
+    double *figures = zeroed(double, setup->count + 3 * resources + hosts), *sums = figures + setup->count;
     auto_free struct leg_state *states = zeroed(struct leg_state, legs);
     auto_free struct line *lines = zeroed(struct line, traffic->resources.count);
     auto_free struct cpus *cpus = zeroed(struct cpus, hosts);
@@ -270,7 +293,7 @@ struct queueing_result queueing_play(const struct traffic *traffic, const struct
     struct player player = {
         .traffic = traffic,
         .setup = setup,
-        .result = {figures, figures + setup->count, figures + setup->count + traffic->resources.count},
+        .result = {figures, sums, sums + resources, sums + 2 * resources, sums + 3 * resources},
         .legs = states,
         .lines = lines,
         .hosts = cpus,

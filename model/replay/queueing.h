@@ -9,17 +9,19 @@ struct queueing_setup {
     const float *waits;      /* the same by nested wait */
     const uint32_t *holders; /* by resource */
     const double *cpus;      /* by host, how many the requests get at most */
-    bool evenly;             /* no thread waits while one of those is free */
-    uint32_t count;          /* of the arrivals */
-    double load;             /* they come so many times as fast, */
-    uint32_t clients;        /* or with this, as soon as one of so many clients is free */
-    bool pauses;             /* and has paused */
+    double
+        unevenness;   /* the part of the recorded waits for CPUs that is left, beyond those of equal shares */
+    uint32_t count;   /* of the arrivals */
+    double load;      /* they come so many times as fast, */
+    uint32_t clients; /* or with this, as soon as one of so many clients is free */
+    bool pauses;      /* and has paused */
 };
 
 struct queueing_result {
-    double *took_ns; /* by arrival */
-    double *held_ns; /* by resource, for all its holders */
-    double *cpu_ns;  /* by host */
+    double *took_ns;           /* by arrival */
+    double *held_ns;           /* by resource, for all its holders */
+    double *ready_ns, *crowds; /* by pool: its time without a CPU, and the threads that ran when it woke */
+    double *cpu_ns;            /* by host */
 };
 
 /* Free `took_ns`, which holds the others. */

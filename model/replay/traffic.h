@@ -18,6 +18,7 @@
 /* It waits, takes what it needs, and runs. The legs of a turn follow each other, and hold one thread. */
 struct leg {
     float run_ns, delay_ns;
+    float ready_ns; /* how long it waited for a CPU when it was recorded */
     uint32_t after; /* the delay counts from when this leg is done; or with NO_LEG from the turn's last */
     uint32_t bin;
     uint32_t run_within, delay_within; /* the waits that each is part of */
@@ -52,14 +53,17 @@ struct resource {
     uint32_t grows;  /* more connections would bring more threads */
     uint32_t within; /* of a lock: the wait for it */
     float wake_ns, sleep_ns;
+    float crowding_ns; /* how long one of its threads waits for a CPU when it wakes, for each that runs
+                          already */
 };
 
 struct traffic_host {
     uint32_t first_running, running_count; /* by the number of runnable threads, how many run */
     uint32_t cpus;
     uint32_t background_bin;
-    double background, others; /* CPUs that the target uses outside requests, and that all else uses */
-    double quota, ceiling;     /* CPUs that it may use on average, and at once; may be infinite */
+    double background, peers,
+        outsiders;         /* CPUs that each takes outside the requests; the first is the target */
+    double quota, ceiling; /* CPUs that it may use on average, and at once; may be infinite */
 };
 
 /* A wait that lies within another. The first is none. */

@@ -23,6 +23,10 @@
 /* A service's replay decides all queueing anew, and cannot be as exact as one that keeps the recorded order.
  * It is not trusted if its mean latency is off by this factor. */
 #define QUEUES_POOR 1.5
+/* A CPU that never idles does the same work in less time than one that idles half of it: 10 to 30% less on a
+ * virtual machine, which a recording hardly shows. A capacity's high end allows for this part of the idle
+ * time. */
+#define WARMER_REACH 0.5
 #define SATURATING_CLIENTS 32 /* at least, and four for each CPU or thread of a pool */
 #define LEAST_CPUS 0.05       /* what a host's scheduler leaves the requests, whatever else runs */
 #define FIDELITY_POOR 0.1     /* a replay that is this far from its recording is not to be trusted */

@@ -6,8 +6,8 @@ uint32_t bins_sort_leg(struct traffic_writer *writer, uint32_t site, const struc
                        const struct visit_leg *leg, uint32_t endpoint)
 {
     const struct site *own = &writer->sites[site];
-    uint32_t phase =
-        (leg->lock != NONE) + 2 * (leg - own->graph->visits.legs.rows > visit->first_leg + visit->reply_leg);
+    uint32_t phase = (leg->lock != NONE) + 2 * (leg - own->graph->visits.legs.rows >
+                                                visit->first_leg + visit->reply_legs[REPLY_LAST]);
     struct leg_sort sort = {.endpoint = endpoint, .site = site};
     sort.levels[SORT_FAMILY] = pair_number(writer->numbers[SORT_FAMILY], endpoint,
                                            4 * (writer->states[site].first_pool + leg->pool) + phase);

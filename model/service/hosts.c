@@ -1,5 +1,8 @@
 /* The CPUs, pools and locks that a service's requests queue for. */
+#include "model/replay/headroom.h"
 #include "model/service/writer.h"
+
+#define CROWDING_ROUNDS 3 /* a wait for a CPU changes the crowd that the next one meets */
 
 static void add_host(struct traffic_writer *writer, const struct site *site)
 {
@@ -43,7 +46,7 @@ void hosts_describe(struct traffic_writer *writer)
         state->first_pool = traffic->resources.count;
         table_foreach(pool, &visits->pools) {
             table_add(&traffic->resources, pool->threads, state->host, pool->per_connection, 0, pool->wake_ns,
-                      pool->sleep_ns);
+                      pool->sleep_ns, 0);
             table_add(&written->origins, i, pool - visits->pools.rows, NONE);
         }
         state->first_lock = traffic->resources.count;
@@ -89,9 +92,31 @@ void hosts_measure_rest(struct traffic_writer *writer)
         busy[state->host] = (struct sum){busy[state->host].total + others + own, busy[state->host].count + 1};
         recorded[state->host] += own;
         host->background += fmax(target - state->target_cpus, 0);
-        host->others += fmax(own - target - state->peer_cpus, 0);
+        host->peers += fmax(own - target - state->peer_cpus, 0);
     }
     for (uint32_t i = 0; i < traffic->hosts.count; i++)
-        traffic->hosts.rows[i].others +=
+        traffic->hosts.rows[i].outsiders =
             kept_by_outsiders(traffic, &traffic->hosts.rows[i], busy[i].total / busy[i].count - recorded[i]);
+}
+
+/* It is what a pool's threads waited for a CPU beyond what equal shares explain. */
+void hosts_measure_crowding(struct traffic *traffic)
+{
+    auto_free double *recorded_ns = zeroed(double, traffic->resources.count);
+    auto_free float *runs = traffic_ones(traffic->bins.count), *waits = traffic_ones(traffic->waits.count);
+    auto_setup setup =
+        headroom_setup(traffic, &(struct traffic_change){.runs = runs, .waits = waits}, OUTLOOK_LIKELY, 1);
+    setup.clients = traffic->clients;
+    setup.pauses = true;
+    table_foreach(leg, &traffic->legs)
+        recorded_ns[leg->pool] += leg->ready_ns;
+    for (int round = 0; traffic->arrivals.count && round < CROWDING_ROUNDS; round++) {
+        struct queueing_result result = queueing_play(traffic, &setup);
+        for (uint32_t i = 0; i < traffic->resources.count; i++) {
+            float *crowding_ns = &traffic->resources.rows[i].crowding_ns;
+            *crowding_ns = (float)fmax(
+                *crowding_ns + (recorded_ns[i] - result.ready_ns[i]) / (result.crowds[i] + MIN_CASES), 0);
+        }
+        free(result.took_ns);
+    }
 }

@@ -56,6 +56,7 @@ static void add_leg(struct traffic_writer *writer, struct visit_at at, uint32_t 
     const struct visit_leg *own = &writer->sites[at.site].graph->visits.legs.rows[visit->first_leg + index];
     bool naps = own->after == NONE && own->delay_ns > 0, first = own->begins && own->after == NONE;
     struct leg leg = {.run_ns = own->run_ns,
+                      .ready_ns = fmaxf(own->end_ns - own->start_ns - own->run_ns - own->recorder_ns, 0),
                       .delay_ns = own->delay_ns + (first ? context.delay_ns : 0),
                       .after = first                ? context.after
                                : own->after == NONE ? NO_LEG
@@ -79,44 +80,63 @@ static void add_leg(struct traffic_writer *writer, struct visit_at at, uint32_t 
     traffic->legs.rows[added] = leg;
 }
 
-/* Returns the leg of its reply. What a call took beyond its visit is the way there and back. */
+/* What a leg waits for, at each end of a call's reply. */
+struct reply {
+    uint32_t legs[REPLY_ENDS];
+    float delays_ns[REPLY_ENDS];
+    uint32_t within;
+};
+
+static uint32_t add_visit(struct traffic_writer *writer, struct visit_at at, struct context context);
+
+/* What a call took beyond its visit is the way there and back. */
+static struct reply add_call(struct traffic_writer *writer, uint32_t site, uint32_t index,
+                             struct context context)
+{
+    const struct call *call = &writer->sites[site].graph->visits.calls.rows[index];
+    struct visit_at served = writer->sites[site].served[index];
+    context.depth++;
+    context.within = wait_within(writer, context.within, site, call->stack);
+    if (call->stack)
+        count_wait(writer, context.within, call->took_ns, context.weight);
+    const struct visit *visit = served.visit == NONE ? NULL : site_visit(writer->sites, served);
+    if (!visit || !visit->whole || writer->sites[served.site].group != writer->group ||
+        context.depth >= CALLS_MOST_DEEP ||
+        writer->written->traffic.legs.count - context.first_leg >= REQUEST_MOST_LEGS)
+        return (struct reply){
+            {context.after, context.after}, {call->first_ns, call->took_ns}, context.within};
+    context.delay_ns = fmaxf(call->took_ns - visit->took_ns, 0) / 2;
+    uint32_t first = add_visit(writer, served, context);
+    return (struct reply){{first + visit->reply_legs[REPLY_FIRST], first + visit->reply_legs[REPLY_LAST]},
+                          {context.delay_ns, context.delay_ns},
+                          context.within};
+}
+
+/* Returns its first leg. */
 static uint32_t add_visit(struct traffic_writer *writer, struct visit_at at, struct context context)
 {
     struct traffic *traffic = &writer->written->traffic;
-    const struct site *site = &writer->sites[at.site];
+    const struct visits *visits = &writer->sites[at.site].graph->visits;
     const struct visit *visit = site_visit(writer->sites, at);
     uint32_t first = traffic->legs.count;
     for (uint32_t i = 0; i < visit->leg_count; i++)
         add_leg(writer, at, i, context);
-    for (uint32_t i = 0, index = 0; i < visit->call_count; i++) {
-        const struct call *call = &site->graph->visits.calls.rows[visit->first_call + i];
-        struct visit_at served = site->served[visit->first_call + i];
-        struct context inner = context;
-        inner.depth++;
-        inner.within = wait_within(writer, context.within, at.site, call->stack);
-        inner.after = first + call->send_leg;
-        inner.delay_ns = call->took_ns;
-        if (call->stack)
-            count_wait(writer, inner.within, call->took_ns, context.weight);
-        if (served.visit != NONE && site_visit(writer->sites, served)->whole &&
-            writer->sites[served.site].group == writer->group && inner.depth < CALLS_MOST_DEEP &&
-            traffic->legs.count - context.first_leg < REQUEST_MOST_LEGS) {
-            inner.delay_ns = fmaxf(call->took_ns - site_visit(writer->sites, served)->took_ns, 0) / 2;
-            inner.after = add_visit(writer, served, inner);
-        }
-        /* Its legs await the calls in their order. */
-        const struct visit_leg *legs = site->graph->visits.legs.rows + visit->first_leg;
-        while (index < visit->leg_count &&
-               (legs[index].call == NONE || legs[index].call < visit->first_call + i))
-            index++;
-        if (index == visit->leg_count || legs[index].call != visit->first_call + i)
-            continue;
-        struct leg *leg = &traffic->legs.rows[first + index];
-        leg->after = inner.after;
-        leg->delay_ns = inner.delay_ns;
-        leg->delay_within = inner.within;
+    auto_free struct reply *replies = visit->call_count ? zeroed(struct reply, visit->call_count) : NULL;
+    for (uint32_t i = 0; i < visit->call_count; i++) {
+        context.after = first + visits->calls.rows[visit->first_call + i].send_leg;
+        replies[i] = add_call(writer, at.site, visit->first_call + i, context);
     }
-    return first + visit->reply_leg;
+    for (uint32_t i = 0; replies && i < visit->leg_count; i++) {
+        const struct visit_leg *own = &visits->legs.rows[visit->first_leg + i];
+        struct leg *leg = &traffic->legs.rows[first + i];
+        if (own->call == NONE)
+            continue;
+        const struct reply *reply = &replies[own->call - visit->first_call];
+        leg->after = reply->legs[own->end];
+        leg->delay_ns = reply->delays_ns[own->end];
+        leg->delay_within = reply->within;
+    }
+    return first;
 }
 
 static int earliest_first(const void *left, const void *right)
@@ -170,7 +190,7 @@ static void add_request(struct traffic_writer *writer, const struct entry *entry
                               .first_leg = traffic->legs.count,
                               .weight = entry->weight,
                               .after = NO_LEG};
-    uint32_t reply = add_visit(writer, entry->visit, context);
+    uint32_t reply = add_visit(writer, entry->visit, context) + visit->reply_legs[REPLY_LAST];
     float pause_ns = isnan(visit->pause_ns) ? 0 : visit->pause_ns;
     table_add(&traffic->arrivals, entry->at_ns, pause_ns, context.first_leg,
               traffic->legs.count - context.first_leg, reply, traffic->orders.count, visit->ask_count);
@@ -220,7 +240,7 @@ static void thin_out(struct traffic *traffic)
 }
 
 void traffic_write(const struct site *sites, uint32_t count, uint32_t group, uint32_t *const *endpoints,
-                   uint32_t endpoint_count, struct written_traffic *written)
+                   uint32_t endpoint_count, bool closed, struct written_traffic *written)
 {
     struct traffic *traffic = &written->traffic;
     *written = (struct written_traffic){0};
@@ -248,6 +268,8 @@ void traffic_write(const struct site *sites, uint32_t count, uint32_t group, uin
     table_foreach(arrival, &traffic->arrivals)
         arrival->at_ns *= span_ns / (traffic->arrivals.rows[traffic->arrivals.count - 1].at_ns + 1);
     traffic->span_ns = span_ns;
+    traffic->clients = closed ? (uint32_t)fmax(round(written->in_flight + written->pausing), 1) : 0;
+    hosts_measure_crowding(traffic);
     group_foreach(i, &writer)
     {
         free(states[i].placed);

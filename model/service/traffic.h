@@ -25,7 +25,8 @@ struct written_traffic {
     double in_flight, pausing; /* how many clients waited for a reply, and how many paused, on average */
 };
 
-/* `endpoints` is by site, and then by ask of the visits that enter. It has no arrivals if none was whole. */
+/* `endpoints` is by site, and then by ask of the visits that enter. `closed` clients wait for their replies.
+ * It has no arrivals if none was whole. */
 void traffic_write(const struct site *sites, uint32_t count, uint32_t group, uint32_t *const *endpoints,
-                   uint32_t endpoint_count, struct written_traffic *written);
+                   uint32_t endpoint_count, bool closed, struct written_traffic *written);
 void written_traffic_clear(struct written_traffic *written);

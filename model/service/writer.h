@@ -44,6 +44,8 @@ struct traffic_writer {
  */
 void hosts_describe(struct traffic_writer *writer);
 void hosts_measure_rest(struct traffic_writer *writer);
+/* Once the traffic is complete. */
+void hosts_measure_crowding(struct traffic *traffic);
 
 /* bins.c */
 uint32_t bins_sort_leg(struct traffic_writer *writer, uint32_t site, const struct visit *visit,
