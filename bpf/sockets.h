@@ -111,6 +111,9 @@ static __always_inline int note_receipt(struct sock *sock, __u32 length, enum ta
     bool first = unread_begins(state, tcp), spliced = taking == TAKEN_SPLICED;
     __u32 end = tcp ? read_end(sock, tcp) : 0, tid = task_tid(task);
     length = spliced && !first ? end - state->read_seq : length;
+    /* A splice that has to wait passes here first, with nothing. */
+    if (spliced && !length && (!first || (tcp && !tcp->bytes_received)))
+        return 0;
     __u32 offset = tcp ? end - length : 0;
     __s64 arrived_ns = unread_take(state, sock, tcp != NULL, offset, length);
     if (arrived_ns)

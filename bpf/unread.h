@@ -12,6 +12,7 @@
 
 struct tcp_sock {
     __u32 rcv_nxt, copied_seq, write_seq;
+    __u64 bytes_received;
 };
 
 #pragma clang attribute pop
