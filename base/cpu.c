@@ -97,9 +97,17 @@ static gpointer keep(gpointer unused)
     return unused;
 }
 
+static double rivals_per_cpu(void)
+{
+    g_autofree char *text = proc_text("/proc/loadavg");
+    const char *last = g_strrstr_len(text, (gssize)strcspn(text, "/"), " ");
+    return last ? (g_ascii_strtod(last, NULL) - 1) / (double)sysconf(_SC_NPROCESSORS_ONLN) : 1;
+}
+
 void cpu_yield(double share_pct, double least_pct)
 {
     if (getsid(0) != getpid()) {
+        share_pct = CLAMP(least_pct * rivals_per_cpu(), share_pct, 100);
         setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + nice_for(share_pct));
         return;
     }

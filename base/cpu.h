@@ -14,7 +14,7 @@ int64_t cpu_used_by_ns(pid_t pid);
  *
  * Among many busy threads a low weight comes to almost nothing. So a leader with CAP_SYS_NICE gets its weight
  * back as far as it needs for `least_pct` of one CPU. It can also undo it all by a share of 100, or exceed
- * that. */
+ * that. Any other caller begins with a weight that should give it that least share. */
 void cpu_yield(double share_pct, double least_pct);
 
 /* Undoes that for a child that leads a session. */

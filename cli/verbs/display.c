@@ -144,8 +144,11 @@ int display_conclude(struct display *display, const struct stream *stream, const
     if (display->output.path && (display->started || !failure) && save(display, stream) < 0)
         status = EXIT_FAILURE;
     /* The target goes on, perhaps on these CPUs. */
-    if (display->attaches && display->options->method != METHOD_TRIALS)
-        cpu_yield(OPTIONS_USUAL_SLOWDOWN_PCT, 0);
+    const struct options *options = display->options;
+    double share_pct =
+        options->max_slowdown_pct < 100 ? options->max_slowdown_pct : OPTIONS_USUAL_SLOWDOWN_PCT;
+    if (display->attaches && options->method != METHOD_TRIALS)
+        cpu_yield(share_pct, share_pct);
     struct error error;
     const char *reason = failure && !stream->interrupted_ns ? failure->text : NULL;
     if ((display->has_results || !failure) && report_summary(stream->profile_fd, reason, out, &error) < 0 &&
