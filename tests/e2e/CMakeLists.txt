@@ -1,14 +1,20 @@
-# Each script here is a test. Those that may run trials go one at a time, since other load makes a trial void.
+# Each script here is a test. One that profiles runs alone, since other load makes a trial void. If it only forecasts, or
+# says that it needs no quiet host, it runs beside tests that do not profile.
+#
+# The costs give the order. First the guest runs beside the unit tests. Then come those that profile, beside the style
+# checks, which take only idle CPUs.
 file(GLOB scripts CONFIGURE_DEPENDS *.sh)
 foreach(script IN LISTS scripts)
     get_filename_component(name ${script} NAME_WE)
-    file(STRINGS ${script} needs REGEX "need_bpf|^export CAUSAL_METHOD=forecast$")
-    set(serial FALSE)
-    if(needs AND NOT needs MATCHES forecast)
-        set(serial TRUE)
-    endif()
     add_test(NAME e2e.${name} COMMAND bash ${script})
     set_tests_properties(e2e.${name} PROPERTIES
-        LABELS e2e RUN_SERIAL ${serial} SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR})
+        LABELS e2e SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR})
+    file(STRINGS ${script} needs REGEX "need_bpf|^export CAUSAL_METHOD=forecast$")
+    if(needs MATCHES forecast)
+        set_tests_properties(e2e.${name} PROPERTIES RESOURCE_LOCK live COST 2000)
+    elseif(needs MATCHES "no quiet host")
+        set_tests_properties(e2e.${name} PROPERTIES RESOURCE_LOCK live COST 1000)
+    elseif(needs)
+        set_tests_properties(e2e.${name} PROPERTIES RUN_SERIAL TRUE)
+    endif()
 endforeach()
-set_tests_properties(e2e.new_go PROPERTIES COST 0.5) # long, so it starts early

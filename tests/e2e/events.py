@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-TYPES = "run stop wake alarm deliver sent receive progress sample probe launch await awaited serves arrival".split()
+TYPES = "run stop wake alarm deliver sent receive progress sample probe launch await awaited serves arrival message call".split()
 
 
 def numbers(packed: bytes) -> Iterator[int]:
@@ -23,6 +23,7 @@ with open(sys.argv[1], encoding="utf-8") as profile:
         if record["type"] == "slice" and record["use"] == "replayed":
             columns, count = list(numbers(base64.b64decode(record["events"]))), record["count"]
             for i in range(count):
-                both, _, thread, thing, _ = columns[i::count]
-                events.append({"type": TYPES[both % 16], "detail": both // 16, "thread": thread, "object": thing})
+                both, _, thread, thing, _ = columns[i:5 * count:count]
+                events.append({"type": TYPES[both % 16 + both // 128 * 16], "detail": both % 128 // 16,
+                               "thread": thread, "object": thing})
 json.dump(events, sys.stdout)

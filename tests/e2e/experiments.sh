@@ -59,7 +59,7 @@ expect_report '.results[0].location == "candidate"' profile
 tail -n 1 profile | expect_json '.state == "stopped"'
 
 step "with no progress event, the report says why it is empty"
-STATUS=1 profile_for 2 'grep "never reached .never_called" err' \
+STATUS=1 profile_for 1 'grep "never reached .never_called" err' \
     "${start[@]}" --progress never_called --only candidate --duration LENGTHs --wait -o profile
 expect_report '(.results | length) == 0 and any(.warnings[]; .message | test("progress"))' profile
 

@@ -124,7 +124,7 @@ expect_kept() {
     expect_match 'cannot write small/.*No space.*the profile is kept' err
     causalctl report "$(grep -oP 'the profile is kept.* as \K\S+' err)" >/dev/null
 }
-forecast=(--method forecast --progress work_done)
+forecast=(--method forecast "${BRISK[@]}" --progress work_done)
 expect_kept experiment start --pid "$target" "${forecast[@]}" --duration 2s --wait -o small/plain
 expect_kept run "${forecast[@]}" -o small/new -- "$restless" slow 2
 rm small/filler

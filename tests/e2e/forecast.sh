@@ -32,7 +32,8 @@ id=$(causalctl experiment start --pid "$pid" "${QUICK[@]}" --method trials --dur
 held=$pid
 background "$WORKLOADS/pool" housekeeper run 100
 profile_for 2 'reports .results[0] profile' \
-    causalctl experiment start --pid "$pid" --progress work_done --only tree:journalist --method forecast --duration LENGTHs --wait -o profile
+    causalctl experiment start --pid "$pid" --progress work_done --only tree:journalist --method forecast "${BRISK[@]}" \
+    --duration LENGTHs --wait -o profile
 expect_report '.results[0] | .location == "tree:journalist" and .location_kind == "tree"' profile
 has_state "$id" running >out
 finish "$held"

@@ -2,7 +2,7 @@
 # Events from Debian's real HIP, ROCr and OpenCL libraries, and from a fake CUDA and amd-dbgapi.
 # shellcheck source=harness.bash
 source "$(dirname "$0")/harness.bash"
-need_bpf
+need_bpf # but no quiet host
 gpu=$BUILD_DIR/tests/gpu
 [[ -e /usr/lib/x86_64-linux-gnu/libamdhip64.so.5 ]] || skip "libamdhip64-5 is not installed"
 [[ -x $gpu/gpu-truth ]] || skip "ocl-icd-opencl-dev is not installed"

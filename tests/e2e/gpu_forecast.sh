@@ -9,7 +9,7 @@ export POCL_CACHE_DIR=$SCRATCH/pocl
 
 forecast() {
     expect_status 0 causalctl experiment start --pid "$pid" --progress work_done --duration 2s --wait \
-        -o profile "$@"
+        -o profile "${BRISK[@]}" "$@"
     finish "$pid"
 }
 gain() { echo "(first(.results[] | select(.location | test(\"$1\"))).points[] | select(.speedup == 50).gain)"; }
@@ -36,5 +36,5 @@ expect_figure "$(gain gpu:candidate_kernel) | . > 25 and . < 50" profile
 
 step "a kernel that never ran is an error"
 background "$gpu/gpu-torch" pinned
-expect_status 1 causalctl experiment start --pid "$pid" --only gpu:absent --duration 1s --wait
+expect_status 1 causalctl experiment start --pid "$pid" "${BRISK[@]}" --only gpu:absent --duration 1s --wait
 expect_match 'gpu:absent never ran' err

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The default method holds no running target that works for another process.
 source "$(dirname "$0")/harness.bash"
-need_bpf
+need_bpf # but no quiet host
 unset CAUSAL_METHOD
 
 step "a target that answers another process is recorded and not held"

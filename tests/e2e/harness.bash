@@ -122,7 +122,7 @@ profile_until() {
     until find private state -name '*.jsonl' -newer begun -exec cp {} profile ';' 2>/dev/null
         [[ -s profile ]] && (eval "$1") >/dev/null 2>&1; do
         if is_gone $client || ((SECONDS > deadline)); then fail "it never happened that $1: ${*:2}"; fi
-        sleep 0.4
+        sleep 0.2
     done
     kill $client 2>/dev/null || true
     wait $client || status=$?
@@ -218,6 +218,9 @@ is_gone() { ! grep -qE '^State:\s+[A-Ya-z] ' "/proc/$1/task/"*/status 2>/dev/nul
 # The options for a quick experiment on tests/workloads/restless.c.
 # shellcheck disable=SC2034
 QUICK=(--progress work_done --only candidate --speedups 50)
+# For a forecast of a target that leaves no CPU idle. By default, attaching to that takes seconds.
+# shellcheck disable=SC2034
+BRISK=(--max-slowdown 99)
 
 # Copies the programs to where other users can run them, wherever the checkout is.
 share_programs() {

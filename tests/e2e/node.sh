@@ -30,7 +30,7 @@ line_of() { grep -n "mark: $1" "$PROGRAMS/tiers.mjs" | cut -d: -f1; }
 if (($("$NODE" -p 'parseInt(process.versions.node)') < 20)); then
     step "an old Node is told so at once, and is named from its perf map"
     background "$NODE" "$PROGRAMS/tiers.mjs"
-    sleep 1
+    wait_until is_writing
     causalctl experiment start --pid "$pid" --duration 2s --wait >out 2>err || true
     expect_match 'older than Node 20.*--perf-basic-prof' <(cat out err)
     finish "$pid"

@@ -60,7 +60,7 @@ wait_until all_at_work
 rm gone
 all_seen() { shares profile | jq -e 'length >= 13'; }
 profile_for 2 all_seen causalctl experiment start --pid "$pid" --progress syscall:getppid --duration LENGTHs \
-    --method forecast --wait -o profile
+    --method forecast "${BRISK[@]}" --wait -o profile
 shares profile >out
 expect_json 'keys == (["new\nline", "octal\\012", "kept (deleted)", "latin\ufffd", "red\u001b[31m", "  blanks ",
     "semi;colon", "gone", "anonymous", "part", "memfd", "whole", "library"] | sort) and all(.clear > 60)' out
@@ -77,7 +77,7 @@ iconv -f utf-8 err >/dev/null
 
 step "only an idle target is said to need load"
 expect_reason() {
-    expect_status 1 causalctl experiment start --pid "$pid" --duration 1s --wait "${@:2}"
+    expect_status 1 causalctl experiment start --pid "$pid" --duration 700ms --wait "${@:2}"
     expect_match "$1" err
     [[ $1 == *idle* ]] || ! grep -Eiq 'idle|\bload\b' err || fail "it is not idle"
 }

@@ -26,7 +26,7 @@ expect_gain profile order 20 30
 expect_gain profile request 20 30
 
 step "a profile without results says why"
-STATUS=1 profile_for 2 "grep 'never reached .main' err" "${start[@]}" --progress main --duration LENGTHs
+STATUS=1 profile_for 1 "grep 'never reached .main' err" "${start[@]}" --progress main --duration LENGTHs
 finish "$pid"
 
 [[ -e /usr/include/coz.h ]] || skip "all has passed but coz.h's marks: coz-profiler is not installed"

@@ -42,7 +42,7 @@ expect_within() {
 expect_go_callers() {
     background "$1"
     profile_for 2 'has_samples profile 300' \
-        causalctl experiment start --pid "$pid" --method forecast --wait --duration LENGTHs -o profile
+        causalctl experiment start --pid "$pid" --method forecast "${BRISK[@]}" --wait --duration LENGTHs -o profile
     kill "$pid"
     stacks profile >out
     expect_within '^runtime.(callers|Callers)' main.viaCallers 90

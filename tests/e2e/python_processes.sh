@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Python's frames in a second interpreter, and its releases.
 source "$(dirname "$0")/harness.bash"
-need_bpf
+need_bpf # but no quiet host
 need_command "${PYTHON:=/usr/bin/python3}"
 [[ $(uname -m) == x86_64 ]] || skip "Python's frames are read only on x86-64"
 PROGRAMS=$SOURCE_DIR/tests/workloads/python

@@ -9,7 +9,7 @@ export CAUSAL_METHOD=forecast
 for scenario in omp-critical polled-ring; do
     step "$scenario"
     background "$WORKLOADS/spinning" "$scenario" run 60
-    profile_for 2 'has_samples profile 500' causalctl experiment start --pid "$pid" --progress work_done --duration LENGTHs --wait -o profile
+    profile_for 2 'has_samples profile 500' causalctl experiment start --pid "$pid" "${BRISK[@]}" --progress work_done --duration LENGTHs --wait -o profile
     finish "$pid"
     jq -s . profile | expect_json 'any(.type == "frame" and .spins)'
     expect_report 'any(.results[]; .location == "candidate" and .sample_share > 5) and

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The socket as a Varlink service: its description, and the names of its errors.
 source "$(dirname "$0")/harness.bash"
-need_bpf
+need_bpf # but no quiet host
 need_command socat
 # shellcheck disable=SC2119
 start_daemon
@@ -27,7 +27,7 @@ described() { sed -n "s/^$1 \\([A-Za-z]*\\).*/\\1/p" io.causald | sort; }
 diff <(described method) <(sed -n 's/^ *{WIRE_INTERFACE "\.\([A-Za-z]*\)", .*/\1/p' "$SOURCE_DIR/daemon/control/methods.c" | sort)
 diff <(described error) <(grep -oP '(\{-E\w+, |return )"\K\w+' "$SOURCE_DIR/daemon/control/replies.c" | sort -u)
 background "$WORKLOADS/restless" steady 100
-id=$(causalctl experiment start --pid "$pid" --method forecast --duration 10m 2>err)
+id=$(causalctl experiment start --pid "$pid" --method forecast "${BRISK[@]}" --duration 10m 2>err)
 for key in $(call io.causald.Status "{\"id\":\"$id\"}" | jq -er '.parameters | keys[]'); do expect_match " $key: " io.causald; done
 
 # fails_as ERROR METHOD PARAMETERS [MORE]

@@ -11,7 +11,7 @@ promtool check rules --lint-fatal "$rules" >out
 promtool test rules "$SOURCE_DIR/tests/prometheus/rules.yml" >out
 
 step "two services are watched, and a bad file is named"
-need_bpf
+need_bpf # but no quiet host
 # A name that would break out of a label, were it not quoted.
 shop=shop$$ mail="m$$"$'"}\\\n'
 cp "$WORKLOADS/service" "$shop"

@@ -1,5 +1,5 @@
-foreach(check format tidy shell layers warnings)
-    add_test(NAME style.${check} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${check} ${PROJECT_BINARY_DIR})
-    set_tests_properties(style.${check} PROPERTIES LABELS style TIMEOUT 900)
+# They come last, and take only the CPU time that other tests leave.
+foreach(check format shell layers warnings tidy)
+    add_test(NAME style.${check} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND ./idle ./check ${check} ${PROJECT_BINARY_DIR})
+    set_tests_properties(style.${check} PROPERTIES LABELS style TIMEOUT 1200 COST -1)
 endforeach()
-set_tests_properties(style.tidy PROPERTIES COST 1)
