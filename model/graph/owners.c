@@ -51,7 +51,9 @@ struct votes {
 
 static int64_t *balance_at(struct votes *votes, const struct graph_slice *slice, uint32_t step)
 {
-    return pair_row(&votes->balances, votes->numbers, recorded_thread_of(votes->graph, slice, step)->group,
+    bool for_reply = wait_call_at(votes->graph->recording, facts_at(slice, step)->stack) == WAIT_CONNECTED;
+    return pair_row(&votes->balances, votes->numbers,
+                    2 * recorded_thread_of(votes->graph, slice, step)->group + for_reply,
                     facts_at(slice, step)->to);
 }
 

@@ -3,7 +3,10 @@
 /* A ranking takes hundreds of replays. Beyond so many legs, they play only the first part of each piece of
  * the time. All requests still count for the shares. */
 #define MOST_LEGS 120000
+/* Beyond these, calls keep their recorded lengths. Only visits that were borrowed in a circle come to so
+ * many. */
 #define REQUEST_MOST_LEGS 100000
+#define ALL_MOST_LEGS 10000000
 
 /* A request, on the time line of all. */
 struct entry {
@@ -102,7 +105,8 @@ static struct reply add_call(struct traffic_writer *writer, uint32_t site, uint3
     const struct visit *visit = served.visit == NONE ? NULL : site_visit(writer->sites, served);
     if (!visit || !visit->whole || writer->sites[served.site].group != writer->group ||
         context.depth >= CALLS_MOST_DEEP ||
-        writer->written->traffic.legs.count - context.first_leg >= REQUEST_MOST_LEGS)
+        writer->written->traffic.legs.count - context.first_leg >= REQUEST_MOST_LEGS ||
+        writer->written->traffic.legs.count >= ALL_MOST_LEGS)
         return (struct reply){
             {context.after, context.after}, {call->first_ns, call->took_ns}, context.within};
     context.delay_ns = fmaxf(call->took_ns - visit->took_ns, 0) / 2;

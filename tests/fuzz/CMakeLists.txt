@@ -45,7 +45,7 @@ file(GLOB profile_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
 causald_fuzzer(profile SOURCES ${profile_sources} MODULES report)
 
 file(GLOB forecast_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-    ${PROJECT_SOURCE_DIR}/model/graph/*.c ${PROJECT_SOURCE_DIR}/model/replay/*.c)
+    ${PROJECT_SOURCE_DIR}/model/graph/*.c ${PROJECT_SOURCE_DIR}/model/replay/*.c ${PROJECT_SOURCE_DIR}/model/service/*.c)
 causald_fuzzer(forecast SOURCES ${forecast_sources} profile/events.c tests/unit/forecast/chaos.c MODULES estimate profile)
 
 file(GLOB node_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/daemon/languages/node/*.c)

@@ -1,4 +1,4 @@
-causald_unit_test(forecast graph profile)
+causald_unit_test(forecast service profile)
 
 # For tests/bench/replay, without the sanitizers.
 add_executable(bench-replay ${PROJECT_SOURCE_DIR}/tests/bench/programs/replay.c simulator.c)

@@ -1,6 +1,8 @@
 #include "tests/unit/forecast/chaos.h"
 
+#include "model/replay/answering.h"
 #include "model/replay/replay.h"
+#include "model/service/traffic.h"
 
 #include <math.h>
 
@@ -10,6 +12,7 @@ enum {
     THREADS = 8,
     STACKS = 4,
     SOCKETS = 4,
+    LABELS = 3,
     COUNTERS = 3
 };
 
@@ -34,8 +37,9 @@ static struct event event_from(const uint8_t *bytes, unsigned threads, int64_t a
                                                  1};
     const unsigned objects[EVENT_TYPES] = {1,          STACKS + 1, threads,    SOCKETS, SOCKETS,   SOCKETS,
                                            SOCKETS,    COUNTERS,   STACKS + 1, 1,       threads,   threads,
-                                           STACKS + 1, 1,          SOCKETS,    1,       STACKS + 1};
+                                           STACKS + 1, 1,          SOCKETS,    LABELS,  STACKS + 1};
     uint8_t type = bytes[0] % EVENT_TYPES;
+    bool has_bytes = type == EVENT_SENT || type == EVENT_RECEIVE || type == EVENT_MESSAGE;
     return (struct event){.time_ns = after_ns + (bytes[1] < 254 ? bytes[1] % 32 * (1L << bytes[1] / 32 * 2)
                                                                 : 1L << (bytes[1] % 2 ? 40 : 28)),
                           .thread = 1 + bytes[2] % threads,
@@ -44,7 +48,9 @@ static struct event event_from(const uint8_t *bytes, unsigned threads, int64_t a
                                     (type == EVENT_PROGRESS) * RECORDING_MAX_COUNTERS * (bytes[3] / 64),
                           .place = bytes[2] / 64,
                           .type = type,
-                          .detail = bytes[0] / EVENT_TYPES % details[type]};
+                          .detail = bytes[0] / EVENT_TYPES % details[type],
+                          .offset = has_bytes * (bytes[3] / 64),
+                          .length = has_bytes * (bytes[3] / 16 % 4)};
 }
 
 struct recording *chaos_recording(const uint8_t *bytes, size_t size)
@@ -57,11 +63,14 @@ struct recording *chaos_recording(const uint8_t *bytes, size_t size)
     recording->cpus = head[1] % 4;
     recording->whole = head[1] & 4;
     for (unsigned i = 0; i < threads; i++)
-        g_array_append_val(recording->threads, ((struct recorded_thread){i % 2, .role = head[2] >> i & 1}));
+        g_array_append_val(recording->threads,
+                           ((struct recorded_thread){i % 2, head[2] >> i & 1, head[0] / THREADS >> i & 1}));
     for (uint32_t i = 1; i <= STACKS; i++) {
         g_array_append_val(recording->stacks, i);
         g_array_append_val(recording->calls, (uint8_t){(head[3] + i) % WAIT_CALLS});
     }
+    for (uint32_t i = 1; head[1] & 8 && i < SOCKETS; i++)
+        g_array_append_val(recording->sockets, ((struct recorded_socket){true, head[1] & 16, i != 2, i}));
     const struct recorded_point points[] = {
         {.uncounted = head[4] & 4}, {.latency = true, .counter = 1}, {.counter = 2}};
     g_array_append_vals(recording->points, points, head[4] % 4);
@@ -160,11 +169,50 @@ static const char *fault_in(const struct forecast *forecast, const struct record
     return NULL;
 }
 
+static const char *fault_in_answers(const struct traffic *traffic)
+{
+    struct answering *answering = answering_new(traffic);
+    const float none[2 * STACKS] = {0}, some[2 * STACKS] = {1, 0.5F, 0.1F};
+    struct answer answers[LABELS];
+    struct traffic_answer answer =
+        answering_ask(answering, &(struct traffic_question){.running = none, .waiting = none}, answers);
+    const char *fault =
+        answer.capacity.gain != 0 || fabs(answers[0].gain.gain) > 0 ? "0% changed a service" : NULL;
+    for (int load = 0; load < 3; load++) {
+        answer =
+            answering_ask(answering, &(struct traffic_question){some, some, .load = load * 0.75}, answers);
+        if (!is_sound(answer.capacity) || !is_sound(answers[0].gain) || !is_sound(answers[0].p99) ||
+            !(answer.headroom.low <= answer.headroom.load && answer.headroom.load <= answer.headroom.high))
+            fault = "an estimate of a service is unsound";
+    }
+    answering_free(answering);
+    return fault;
+}
+
+/* Twice the same site, so that calls find visits in both. */
+static const char *fault_in_service(const struct graph *graph)
+{
+    const uint32_t labels[LABELS] = {0, 1, 2};
+    struct site sites[] = {{graph, labels, 0, .quota = INFINITY}, {graph, labels, STACKS, .quota = 1}};
+    auto_free uint32_t *endpoints = zeroed(uint32_t, graph->visits.asks.count);
+    for (uint32_t i = 0; i < graph->visits.asks.count; i++)
+        endpoints[i] = graph->visits.asks.rows[i].label;
+    sites_join(sites, 2);
+    struct written_traffic written;
+    traffic_write(sites, 2, 0, (uint32_t *[]){endpoints, endpoints}, LABELS, graph->recording->whole,
+                  &written);
+    const char *fault = written.traffic.arrivals.count ? fault_in_answers(&written.traffic) : NULL;
+    written_traffic_clear(&written);
+    site_clear(&sites[0]);
+    site_clear(&sites[1]);
+    return fault;
+}
+
 const char *chaos_fault(const struct recording *recording)
 {
     struct graph *graph = graph_new(recording);
     struct forecast *forecast = forecast_new(&graph->script);
-    const char *fault = fault_in(forecast, recording);
+    const char *fault = fault_in(forecast, recording) ?: fault_in_service(graph);
     forecast_free(forecast);
     graph_free(graph);
     return fault;
