@@ -6,6 +6,10 @@
 
 #include <math.h>
 
+struct recorded {
+    double count, took_ns, hidden_ns; /* sums */
+};
+
 /* An *outcome* is the figures of each endpoint's latency, and then the time for a request at saturation. */
 struct answering {
     const struct traffic *traffic;
@@ -14,7 +18,8 @@ struct answering {
     double **slopes;   /* by family, the outcome with it SLOPE_SAVING shorter; NULL until that is needed */
     double *family_ns; /* CPU time */
     double *endpoint_ns;
-    double *recorded_ns; /* each endpoint's mean latency */
+    struct recorded *recorded; /* by endpoint */
+    double lock_busy;          /* the most that a lock may be held which the replay does not know */
     struct headroom_facts headroom;
 };
 
@@ -53,7 +58,8 @@ static void find_headroom(struct answering *answering, const struct traffic_chan
     double load = 1 / answering->baseline[answering->size - 1];
     double chance = hypot(FORECAST_REACH, chance_of_mix(traffic));
     double reach = hypot(chance, CPUS_REACH * fmax(1 - 1 / load, 0));
-    double low = fmin(headroom_find(traffic, unchanged, OUTLOOK_WORST).load, 1 / (traffic->lock_busy + 1e-9));
+    double low =
+        fmin(headroom_find(traffic, unchanged, OUTLOOK_WORST).load, 1 / (answering->lock_busy + 1e-9));
     double high = headroom_find(traffic, unchanged, OUTLOOK_BEST).load;
     /* It did serve the recorded load. */
     headroom->load = fmax(load, 1);
@@ -69,11 +75,17 @@ struct answering *answering_new(const struct traffic *traffic)
                                     .slopes = zeroed(double *, traffic->family_count),
                                     .family_ns = zeroed(double, traffic->family_count),
                                     .endpoint_ns = zeroed(double, traffic->endpoints.count + 1),
-                                    .recorded_ns = zeroed(double, traffic->endpoints.count)};
-    auto_free double *counts = zeroed(double, traffic->endpoints.count);
-    table_foreach(order, &traffic->orders)
-        answering->recorded_ns[order->endpoint] +=
-            (order->took_ns - answering->recorded_ns[order->endpoint]) / ++counts[order->endpoint];
+                                    .lock_busy = traffic->lock_busy,
+                                    .recorded = zeroed(struct recorded, traffic->endpoints.count)};
+    table_foreach(order, &traffic->orders) {
+        struct recorded *sums = &answering->recorded[order->endpoint];
+        *sums = (struct recorded){sums->count + 1, sums->took_ns + order->took_ns,
+                                  sums->hidden_ns + order->hidden_ns};
+    }
+    /* Were those waits a queue, the part of the latency that they take would be how busy its server is. */
+    for (const struct recorded *sums = answering->recorded;
+         sums < answering->recorded + traffic->endpoints.count; sums++)
+        answering->lock_busy = fmax(answering->lock_busy, sums->hidden_ns / (sums->took_ns + 1));
     table_foreach(bin, &traffic->bins) {
         answering->family_ns[bin->family] += bin->run_ns;
         answering->endpoint_ns[bin->endpoint] += bin->run_ns;
@@ -94,7 +106,7 @@ void answering_free(struct answering *answering)
     free(answering->slopes);
     free(answering->family_ns);
     free(answering->endpoint_ns);
-    free(answering->recorded_ns);
+    free(answering->recorded);
     free(answering->baseline);
     free(answering);
 }
@@ -181,20 +193,23 @@ static double sampling_of(struct saving saving)
 }
 
 /* What the replay lacks of the recorded latency may shrink with the rest, or stay as it is. The answer lies
- * between the two, and `doubt` covers both. */
-static struct answer answer_of(const double *before, const double *after, double recorded_ns, double doubt)
+ * between the two, and `doubt` covers both. Hidden waits keep their lengths, but may be queues that shrink
+ * faster than the rest. */
+static struct answer answer_of(const double *before, const double *after, struct recorded recorded,
+                               double doubt)
 {
     struct answer answer = NO_ANSWER;
     if (!(before[LATENCY_MEAN] > 0) || !after)
         return answer;
-    double fidelity = before[LATENCY_MEAN] / (recorded_ns + 1), kept = (1 + fmin(fidelity, 1)) / 2;
+    double fidelity = before[LATENCY_MEAN] * recorded.count / (recorded.took_ns + 1);
+    double hidden = recorded.hidden_ns / (recorded.took_ns + 1), kept = (1 + fmin(fidelity, 1)) / 2;
     double chance = outcome_scatter(before + LATENCY_PIECES, after + LATENCY_PIECES, TRAFFIC_PIECES);
     double gain = kept * outcome_gain(before, after, LATENCY_MEAN);
     double middle = kept * outcome_gain(before, after, LATENCY_P50);
     double tail = outcome_gain(before, after, LATENCY_P99);
     double tail_chance = fmax(fabs(outcome_gain(before, after, LATENCY_P99_LOW) - tail),
                               fabs(outcome_gain(before, after, LATENCY_P99_HIGH) - tail));
-    doubt = hypot(doubt, fmin(fabs(1 - fidelity), 1));
+    doubt = hypot(hypot(doubt, fmin(fabs(1 - fidelity), 1)), 2 * hidden / (1.01 - hidden));
     answer.gain = outcome_within(gain, hypot(chance, doubt * gain));
     answer.p50 = outcome_within(middle, hypot(chance, doubt * fmax(fabs(middle), fabs(gain))));
     answer.p99 = outcome_within(kept * tail, hypot(hypot(chance, tail_chance), doubt * tail));
@@ -224,7 +239,8 @@ struct traffic_answer answering_ask(const struct answering *answering,
     double reach = remade ? CPUS_REACH : FORECAST_REACH, sampling = sampling_of(savings[count + 1]);
     double gain = outcome_gain(answering->baseline, outcome, answering->size - 1);
     answer.capacity = outcome_within(
-        gain, hypot(hypot(reach, sampling), traffic->lock_busy * answer.headroom.load / 2) * fabs(gain));
+        gain, hypot(hypot(reach, sampling), pow(fmin(answering->lock_busy * answer.headroom.load, 1), 2)) *
+                  fabs(gain));
     answer.headroom.load /= 1 - gain;
     answer.headroom.low /= 1 - answer.capacity.low / 100;
     answer.headroom.high /= 1 - fmin(answer.capacity.high / 100, (1 + gain) / 2);
@@ -240,7 +256,7 @@ struct traffic_answer answering_ask(const struct answering *answering,
     for (size_t i = 0; i < count; i++)
         answers[i] =
             answer_of(answering->baseline + i * LATENCY_FIGURES,
-                      answer.overloaded ? NULL : outcome + i * LATENCY_FIGURES, answering->recorded_ns[i],
+                      answer.overloaded ? NULL : outcome + i * LATENCY_FIGURES, answering->recorded[i],
                       hypot(reach, savings[i].ns > 0 ? sampling_of(savings[i]) : sampling));
     return answer;
 }

@@ -43,7 +43,8 @@ struct arrival {
 /* The requests of an arrival that are for one endpoint. */
 struct order {
     uint32_t endpoint;
-    float took_ns; /* as recorded */
+    float took_ns;   /* as recorded */
+    float hidden_ns; /* of that, in waits that only a runtime of tasks saw, as for a goroutine's lock */
 };
 
 /* A pool of threads, or a lock. */

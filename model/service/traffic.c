@@ -75,6 +75,7 @@ static void add_leg(struct traffic_writer *writer, struct visit_at at, uint32_t 
                       .locking = own->takes * LEG_TAKES + own->gives * LEG_GIVES};
     if (context.weight > 0)
         count_leg(writer, at.site, visit, own, &leg, context.weight);
+    writer->hidden_ns += own->begins && own->call == NONE ? own->delay_ns : 0;
     if (naps && own->stack)
         count_wait(writer, leg.delay_within, own->delay_ns, context.weight);
     if (own->locked_ns > 0 && own->lock != NONE)
@@ -194,12 +195,13 @@ static void add_request(struct traffic_writer *writer, const struct entry *entry
                               .first_leg = traffic->legs.count,
                               .weight = entry->weight,
                               .after = NO_LEG};
+    writer->hidden_ns = 0;
     uint32_t reply = add_visit(writer, entry->visit, context) + visit->reply_legs[REPLY_LAST];
     float pause_ns = isnan(visit->pause_ns) ? 0 : visit->pause_ns;
     table_add(&traffic->arrivals, entry->at_ns, pause_ns, context.first_leg,
               traffic->legs.count - context.first_leg, reply, traffic->orders.count, visit->ask_count);
     for (uint32_t i = visit->first_ask; i < visit->first_ask + visit->ask_count; i++)
-        table_add(&traffic->orders, endpoints[i], visit->took_ns);
+        table_add(&traffic->orders, endpoints[i], visit->took_ns, fminf(writer->hidden_ns, visit->took_ns));
     written->per_second += entry->weight;
     written->in_flight += entry->weight * visit->took_ns / 1e9;
     written->pausing += entry->weight * pause_ns / 1e9;

@@ -33,6 +33,7 @@ struct traffic_writer {
     struct site_state *states; /* by site */
     struct written_traffic *written;
     GHashTable *numbers[SORT_LEVELS], *wait_numbers;
+    float hidden_ns;              /* of the request being written */
     TABLE(struct leg_sort) sorts; /* until bins_fill(), a leg's bin is its sort */
 };
 
