@@ -1,6 +1,7 @@
 #include "analysis/forecaster.h"
 
 #include "analysis/callers.h"
+#include "analysis/initiators.h"
 #include "analysis/served.h"
 #include "base/json.h"
 #include "model/replay/tunables.h"
@@ -78,6 +79,7 @@ static void replayable_clear(void *run)
 static void add_run(struct forecaster *forecaster, const struct profile_run *run)
 {
     struct graph *graph = graph_new(run->recording->model);
+    initiators_find(forecaster->profile, run, graph);
     struct replayable replayable = {run, graph, forecast_new(&graph->script), forecaster->paths->len};
     const struct forecast_facts *facts = forecast_facts(replayable.forecast);
     if (!isfinite(facts->fidelity) || graph->script.facts.replayed_ns <= 0) {

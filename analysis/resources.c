@@ -2,6 +2,7 @@
 #include "analysis/served.h"
 
 #include "base/json.h"
+#include "model/graph/tunables.h"
 
 #include <fnmatch.h>
 #include <math.h>
@@ -24,13 +25,15 @@ static const struct profile_sleep *sleep_at(const struct replayable *run, uint32
     return path && path->sleep.location ? &path->sleep : NULL;
 }
 
-/* Pools of one run whose threads have the same name are told apart by where they idle. */
+/* Pools of one run whose threads have the same name are told apart by where they idle, unless one takes most
+ * turns. */
 static const char *pool_name(const struct replayable *run, const struct pool *pool)
 {
     const char *name = thread_name(run, pool->thread);
     const struct profile_sleep *home = sleep_at(run, pool->stack);
     table_foreach(other, &run->graph->visits.pools)
-        if (other != pool && home && g_str_equal(thread_name(run, other->thread), name))
+        if (other != pool && home && other->turns >= ROUNDS_SHARE * pool->turns &&
+            g_str_equal(thread_name(run, other->thread), name))
             return kept(g_strdup_printf("%s:%s", name, home->location->function));
     return name;
 }

@@ -227,6 +227,7 @@ static void read_frame(struct native *native, struct fields *fields)
         .address = field_optional_address(fields, "address"),
         .outer = profile_string(profile, field_optional_text(fields, "outer")),
         .in_scope = json_is_true(json_object_get(fields->record, "in_scope")),
+        .library = json_is_true(json_object_get(fields->record, "library")),
         .spins = json_is_true(json_object_get(fields->record, "spins")),
         .full_name = profile_string(profile, field_optional_text(fields, "full_name")),
     };

@@ -113,7 +113,8 @@ struct profile_frame {
     const char *outer;     /* the function that its own was inlined into, or NULL */
     const char *full_name; /* see labels_function() */
     bool in_scope;
-    bool spins; /* it waits by spinning */
+    bool library; /* managed code that is in scope only where no function of the application is */
+    bool spins;   /* it waits by spinning */
 };
 
 struct profile_stack {

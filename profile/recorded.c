@@ -105,13 +105,10 @@ static bool is_spinning(const GPtrArray *frames)
     return false;
 }
 
-void recorded_add_path(struct profile_recording *recording, struct fields *fields, GPtrArray *frames,
-                       GPtrArray *locations)
+struct profile_path *recorded_append_path(struct profile_recording *recording, GPtrArray *frames,
+                                          GPtrArray *locations)
 {
     GArray *stacks = recording->model->stacks;
-    field_number(fields, "id", stacks->len, stacks->len);
-    if (fields->damaged)
-        return;
     void *function = (char *)function_of(frames);
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(recording->functions, function));
     if (!number)
@@ -123,6 +120,15 @@ void recorded_add_path(struct profile_recording *recording, struct fields *field
     g_array_append_val(stacks, number);
     if (is_spinning(frames))
         g_array_index(g_array_set_size(recording->model->spins, stacks->len), bool, stacks->len - 1) = true;
+    return path;
+}
+
+void recorded_add_path(struct profile_recording *recording, struct fields *fields, GPtrArray *frames,
+                       GPtrArray *locations)
+{
+    field_number(fields, "id", recording->model->stacks->len, recording->model->stacks->len);
+    if (!fields->damaged)
+        recorded_append_path(recording, frames, locations);
 }
 
 static bool is_known(const struct profile_recording *recording, const struct event *event)
@@ -183,11 +189,12 @@ static void count_events(struct profile_recording *recording, const GArray *even
     recording->records++;
     for (guint i = 0; i < events->len; i++) {
         const struct event *event = &g_array_index(events, struct event, i);
-        if (!event->object || (event->type != EVENT_SAMPLE && event->type != EVENT_STOP))
+        if (!event->object ||
+            (event->type != EVENT_SAMPLE && event->type != EVENT_STOP && event->type != EVENT_CALLER))
             continue;
         struct profile_path *path = recording->paths->pdata[event->object - 1];
         path->samples += event->type == EVENT_SAMPLE;
-        path->sleeps += event->type == EVENT_STOP;
+        path->sleeps += event->type != EVENT_SAMPLE;
         recording->samples += event->type == EVENT_SAMPLE;
     }
 }

@@ -17,3 +17,7 @@ void recorded_complete(struct profile_recording *recording, struct fields *field
 void recorded_judge(struct profile *profile, struct profile_run *run);
 
 void recorded_free(struct profile_recording *recording);
+
+/* With the next id. */
+struct profile_path *recorded_append_path(struct profile_recording *recording, GPtrArray *frames,
+                                          GPtrArray *locations);

@@ -2,6 +2,7 @@
 
 #include "profile/fields.h"
 #include "profile/reader.h"
+#include "profile/recorded.h"
 #include "profile/waiters.h"
 
 #include <math.h>
@@ -28,6 +29,16 @@ static struct profile_location *location_of(struct profile *profile, struct wait
     return profile_location(profile, &like);
 }
 
+static void set_waiter(struct profile *profile, const struct profile_run *run, struct profile_path *path,
+                       struct waiter waiter)
+{
+    path->sleep.location = location_of(profile, waiter, path->sleep.syscall);
+    path->sleep.file = waiter.frame && waiter.frame->function == waiter.function ? waiter.frame->file : NULL;
+    path->sleep.line = waiter.frame ? waiter.frame->line : 0;
+    if (is_search(run))
+        g_ptr_array_add(path->locations, (void *)path->sleep.location);
+}
+
 void sleeps_read_path(struct profile *profile, const struct profile_run *run, const json_t *record)
 {
     const json_t *stored = json_object_get(record, "call");
@@ -46,19 +57,26 @@ void sleeps_read_path(struct profile *profile, const struct profile_run *run, co
     g_array_index(g_array_set_size(recording->model->calls, path->id + 1), uint8_t, path->id) = (uint8_t)call;
     if (call == WAIT_KERNEL)
         return;
-    const char *syscall = text_in(profile, record, "syscall");
-    struct profile_location *location = location_of(profile, waiter, syscall);
-    path->sleep = (struct profile_sleep){
-        .call = (enum wait_call)call,
-        .location = location,
-        .syscall = syscall,
-        .awaited = text_in(profile, record, "awaited"),
-        .variable = text_in(profile, record, "variable"),
-        .file = waiter.frame && waiter.frame->function == waiter.function ? waiter.frame->file : NULL,
-        .line = waiter.frame ? waiter.frame->line : 0,
-    };
-    if (is_search(run))
-        g_ptr_array_add(path->locations, location);
+    path->sleep = (struct profile_sleep){.call = (enum wait_call)call,
+                                         .syscall = text_in(profile, record, "syscall"),
+                                         .awaited = text_in(profile, record, "awaited"),
+                                         .variable = text_in(profile, record, "variable")};
+    set_waiter(profile, run, path, waiter);
+}
+
+uint32_t sleeps_add_path(struct profile *profile, const struct profile_run *run, uint32_t like,
+                         uint32_t within, guint skipped)
+{
+    struct profile_recording *recording = run->recording;
+    const struct profile_path *outer = recording->paths->pdata[within - 1];
+    g_autoptr(GPtrArray) frames =
+        g_ptr_array_remove_range(g_ptr_array_copy(outer->frames, NULL, NULL), 0, skipped);
+    g_autoptr(GPtrArray) locations = g_ptr_array_new();
+    struct profile_path *path = recorded_append_path(recording, frames, locations);
+    path->sleep = ((const struct profile_path *)recording->paths->pdata[like - 1])->sleep;
+    path->sleeps = 1;
+    set_waiter(profile, run, path, waiter_find(frames));
+    return path->id;
 }
 
 void sleeps_read_slice(struct profile *profile, const struct profile_run *run, const json_t *record)

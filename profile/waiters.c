@@ -54,7 +54,7 @@ static struct reading read_name(const char *name)
         reading.wrapper &= length ? locks || other || g_strv_contains(wrapper_words, word) : !(*at & 0x80);
         at += MAX(length, 1);
     }
-    reading.wrapper &= name[0] != '<';
+    reading.wrapper = (reading.wrapper && name[0] != '<') || g_str_has_prefix(name, "(anonymous at ");
     return reading;
 }
 

@@ -135,6 +135,7 @@ static void measure_wakes(const struct serving *serving)
     table_foreach(served, &serving->slices) {
         table_foreach(turn, &served->turns) {
             struct sum *sum = &delays[serving->pool_of[lane_of(served->slice, turn->first)->thread]];
+            visits->pools.rows[sum - delays].turns++;
             if (turn->woken)
                 *sum = (struct sum){sum->total + (double)(turn->start_ns - turn->idled_ns), sum->count + 1};
         }

@@ -74,7 +74,7 @@ struct visit_leg {
 
 /* Threads of one name that idle in the same function. */
 struct pool {
-    uint32_t threads;
+    uint32_t threads, turns;
     uint32_t thread;     /* one of them */
     uint32_t stack;      /* where they idle, or 0 */
     bool per_connection; /* none of them served two connections, so more connections may bring more threads */

@@ -119,7 +119,9 @@ static void thread_wakes(struct player *player, uint32_t index)
 {
     uint32_t pool = player->traffic->legs.rows[index].pool;
     const struct resource *resource = &player->traffic->resources.rows[pool];
-    uint32_t crowd = player->hosts[resource->host].running.count;
+    const struct traffic_host *host = &player->traffic->hosts.rows[resource->host];
+    double crowd =
+        player->hosts[resource->host].running.count + host->background + host->peers + host->outsiders;
     double delay_ns = player->setup->unevenness * crowd * resource->crowding_ns;
     player->result.crowds[pool] += crowd;
     player->result.ready_ns[pool] += delay_ns;

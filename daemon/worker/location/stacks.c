@@ -43,14 +43,15 @@ uint32_t stacks_frame(struct stacks *stacks, struct site *site)
     json_t *module =
         writer_module(stacks->writer, site->managed ?: site->module, site->managed || site->in_scope);
     writer_add(stacks->writer,
-               json_pack("{ss si so so so so sI sb so* so* so* ss*}", "type", "frame", "id", site->frame,
+               json_pack("{ss si so so so so sI sb so* so* so* ss* so*}", "type", "frame", "id", site->frame,
                          "function", json_text(place->function), "file", json_text(place->file), "line",
                          json_line(place->line), "module", module, "address", (json_int_t)site->address,
                          "in_scope", site_takes_sample(site), "outer",
                          site->outer && site->outer != place->function ? json_text(site->outer) : NULL,
                          "spins", place->spins ? json_true() : NULL, "end",
                          place->file || site->managed ? NULL : json_integer((json_int_t)place->extent.high),
-                         "full_name", site->full_name));
+                         "full_name", site->full_name, "library",
+                         site->role == PLACE_LIBRARY || site->role == PLACE_DISPATCH ? json_true() : NULL));
     return site->frame;
 }
 
