@@ -16,10 +16,13 @@ static bool pair_by_keys(struct graph_slice *slice, uint32_t point, uint32_t cou
     auto_free TABLE(int64_t) lone_ns = {0};
     double paired = 0, late = 0;
     int64_t longest_ns = 0;
-    bool shared = false;
+    const struct pass *first = NULL;
+    bool shared = false, differ = false;
     table_foreach(pass, &slice->passes) {
         void *key = GUINT_TO_POINTER(pass->key), *begin;
         if (pass->counter == counter) {
+            first = first ?: pass;
+            differ |= pass->key != first->key;
             shared |= !g_hash_table_insert(open, key, pass);
         } else if (pass->counter == counter + 1 && g_hash_table_steal_extended(open, key, NULL, &begin)) {
             add_request(slice, point, ((struct pass *)begin)->step, pass);
@@ -31,14 +34,19 @@ static bool pair_by_keys(struct graph_slice *slice, uint32_t point, uint32_t cou
     }
     table_foreach(at_ns, &lone_ns)
         late += *at_ns > longest_ns;
-    return keys_fit(paired, late, shared);
+    return differ && keys_fit(paired, late, shared);
 }
 
-/* An END takes its thread's own latest BEGIN, or else the oldest. */
+/* An END takes its thread's own latest BEGIN, or else the oldest. Before its thread's first BEGIN, it ends
+ * what began before the slice. */
 static void pair_by_order(struct graph_slice *slice, uint32_t point, uint32_t counter)
 {
     auto_free uint32_t *latest = zeroed(uint32_t, slice->lanes.count); /* the pass plus 1 */
     auto_free bool *paired = zeroed(bool, slice->passes.count);
+    auto_free bool *begins = zeroed(bool, slice->lanes.count);
+    table_foreach(pass, &slice->passes)
+        if (pass->counter == counter)
+            begins[step_at(slice, pass->step)->lane] = true;
     for (uint32_t i = 0, oldest = 0; i < slice->passes.count; i++) {
         const struct pass *pass = &slice->passes.rows[i];
         if (pass->counter == counter)
@@ -49,7 +57,7 @@ static void pair_by_order(struct graph_slice *slice, uint32_t point, uint32_t co
             oldest++;
         uint32_t own = latest[step_at(slice, pass->step)->lane],
                  begin = own && !paired[own - 1] ? own - 1 : oldest;
-        if (begin == i)
+        if (begin == i || (!own && begins[step_at(slice, pass->step)->lane]))
             continue;
         paired[begin] = true;
         add_request(slice, point, slice->passes.rows[begin].step, pass);
