@@ -265,10 +265,24 @@ static double backlog_missing(const cycles *all)
     return CLAMP(1 - (at_once / all->count * whole_ns / (busy_ns + 1) - 1.0 / 8) * 8 / 7, 0, 1);
 }
 
+/* A client that has fallen behind its schedule waits for each reply until it has caught up, and a client that
+ * serves several connections in turn makes up for one slow reply. Sums of cycles show what lasts. */
+static struct evidence evidence_of_batches(const cycles *all)
+{
+    uint32_t size = CLAMP(all->count / (4 * MIN_CASES), 1, BATCH_CYCLES);
+    auto_free cycles sums = {0};
+    table_fill(&sums, all->count / size);
+    for (uint32_t i = 0; i < sums.count * size; i++) {
+        sums.rows[i / size].busy_ns += all->rows[i].busy_ns;
+        sums.rows[i / size].idle_ns += all->rows[i].idle_ns;
+    }
+    return evidence_of_lengths(&sums);
+}
+
 static uint32_t judge(struct graph *graph, const struct crowd *crowd)
 {
     struct evidence lengths = evidence_of_lengths(&crowd->cycles);
-    struct evidence rates = {0.5, INFINITY};
+    struct evidence batches = evidence_of_batches(&crowd->cycles), rates = {0.5, INFINITY};
     if (crowd->missing_if_closed > 0)
         rates = (struct evidence){crowd->missing / crowd->missing_if_closed,
                                   sqrt(crowd->variance) / crowd->missing_if_closed};
@@ -284,10 +298,13 @@ static uint32_t judge(struct graph *graph, const struct crowd *crowd)
         return source_add(graph, (struct source){{TIMING_OPEN, TIMING_AT_ONCE}, 0},
                           (struct belief){(float)belief, (float)belief, 1}, crowd->slept_ns);
     }
-    if (!evidence_fits_closed(lengths) || !evidence_fits_closed(rates))
+    if (evidence_shows_open(lengths) || evidence_shows_open(rates) ||
+        (evidence_shows_open(batches) && !evidence_fits_closed(rates)))
         source.timings[READING_FAST] = TIMING_OPEN;
-    else if (!evidence_fits_open(lengths) && !evidence_fits_open(rates))
+    else if (!evidence_fits_open(batches) && !evidence_fits_open(rates))
         source.timings[READING_SLOW] = TIMING_CLOSED;
+    else if (!evidence_fits_closed(rates))
+        belief = rates.figure;
     return source_add(graph, source, (struct belief){0, (float)belief, 1}, crowd->slept_ns);
 }
 

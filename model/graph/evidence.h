@@ -27,6 +27,12 @@ static inline bool evidence_fits_closed(struct evidence evidence)
     return !(evidence.figure + 2 * evidence.error < 0.5);
 }
 
+/* Clients that are a queue themselves give a figure in between, and gain a part of what closed ones do. */
+static inline bool evidence_shows_open(struct evidence evidence)
+{
+    return !evidence_fits_closed(evidence) && evidence.figure < 0.25;
+}
+
 /* The probability that the figure is 1, not 0. */
 double evidence_belief(struct evidence evidence);
 

@@ -20,8 +20,9 @@
 /* Longer steps are sorted by length too, which finds a rare slow path. Shorter ones are not, since a sample's
  * own cost would decide their length. */
 #define SORT_BY_LENGTH_NS 500000
-#define LOCKS_READ 8 /* the most waited for; each takes a pass through all requests */
-#define LEGS_TRIED 64 /* of a visit, for the one that a turn follows */
+#define LOCKS_READ 8         /* the most waited for; each takes a pass through all requests */
+#define LEGS_TRIED 64        /* of a visit, for the one that a turn follows */
+#define BATCH_CYCLES 16      /* outlast the usual backlog of a schedule that uses 75% of a server */
 #define PIECES 16            /* of the recorded time, whose scatter gives the interval */
 #define CAPACITY_PRIOR 0.005 /* of a slice: a number of runnable threads seen for less says little */
 #define WAKE_STALL_RATIO 2   /* a wake-up that takes this much longer than nine in ten was stalled */

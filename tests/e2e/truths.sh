@@ -49,6 +49,8 @@ step "sources"
 ask shop-loop-open candidate '.open_load and .gain == 0'
 ask shop-threads-open candidate '.open_load and .gain == 0'
 gains shop-loop-closed candidate 24.9
+# One thread of pgbench serves four connections, so a late reply is passed on sooner.
+ask pgbench-closed tree:PostgresMain '.low > 10 and (.open_load | not)'
 ask think handle '(.gain - 20 | fabs) < 3 and .high > 20 and (.open_load | not)'
 gains pause handle 18
 gains_nothing pause call

@@ -86,6 +86,14 @@ Test(clients, that_think_for_random_times_are_no_open_load)
     }
 }
 
+Test(clients, that_are_often_behind_their_schedule_are_no_closed_load)
+{
+    for (int gap_us = 1000; gap_us <= 1300; gap_us += 150) {
+        SUBJECT subject = subject_of(served((struct role)REMOTE(1, ARRIVAL(gap_us), SEND(0), AWAIT)));
+        cr_expect_lt(subject_gain(&subject, FASTER(CANDIDATE, 0.5F)).low, 1, "every %d us", gap_us);
+    }
+}
+
 Test(clients, a_monitor_beside_a_load_sets_no_pace)
 {
     for (int remote = 0; remote <= 1; remote++) {
@@ -144,4 +152,19 @@ Test(requests, are_paired_by_their_order_if_the_keys_do_not_fit)
     }
     subject_renew(&subject);
     cr_expect_eq(forecast_facts(subject.forecast)->unit_ns[1], latency_ns);
+}
+
+/* Each thread begins its next request at once, so BEGINs and ENDs alternate, and one key fits them all. */
+Test(requests, are_paired_by_their_threads_if_all_have_one_key)
+{
+    SUBJECT subject = subject_of(
+        (struct program){.roles = {THREADS(2, BEGIN, WORK(CANDIDATE, 2000), END, DONE)}, .latency = true});
+    struct slice *slice = &g_array_index(subject.recording->slices, struct slice, 0);
+    for (guint i = slice->events->len; i-- > 0;) {
+        struct event *event = &g_array_index(slice->events, struct event, i);
+        if (event->type == EVENT_PROGRESS && event->object)
+            event->object += RECORDING_MAX_COUNTERS;
+    }
+    subject_renew(&subject);
+    cr_expect_float_eq(forecast_facts(subject.forecast)->unit_ns[1], 2 * MS, 0.1 * MS);
 }
