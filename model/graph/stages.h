@@ -70,6 +70,11 @@ static inline int64_t asleep_at(const struct graph_slice *slice, uint32_t step)
     return facts_at(slice, step)->at_ns - (int64_t)step_at(slice, step)->slept_ns;
 }
 
+static inline double due_after_ns(const struct step_facts *nap)
+{
+    return nap->woken_ns - nap->late_ns;
+}
+
 static inline bool is_receipt(const struct graph_slice *slice, uint32_t step)
 {
     return step != NO_STEP && facts_at(slice, step)->socket && step_at(slice, step)->action != STEP_EMIT;

@@ -31,11 +31,6 @@ static bool may_keep_its_end(const struct graph *graph, const struct graph_slice
            graph->executors.rows[executor_of(graph, slice, index)].part != PART_BACKGROUND;
 }
 
-static double due_after_ns(const struct step_facts *nap)
-{
-    return nap->woken_ns - nap->late_ns;
-}
-
 static void listen_to(const struct graph *graph, const struct graph_slice *slice, GHashTable *numbers,
                       rhythms *all)
 {

@@ -36,7 +36,7 @@ static void claim_reply(struct graph_slice *slice, uint32_t wait, bool *claimed)
         claimed[i] = true;
         double slept_since_ns = (double)(facts->at_ns - asked_ns) - step->slept_ns;
         shorten(slice, i, facts_at(slice, wait)->stack, slept_since_ns > 0,
-                naps(slice, i) ? facts->woken_ns + fmin(slept_since_ns, 0) : 0);
+                naps(slice, i) ? due_after_ns(facts) + fmin(slept_since_ns, 0) : 0);
         i = facts->slept && step->action == STEP_WAIT ? step->link : facts->before;
     }
 }
@@ -86,11 +86,12 @@ void waits_find(struct graph *graph, struct graph_slice *slice)
         stack->waits++;
         stack->waited_ns += step->slept_ns;
         stack->for_peers_ns += facts->end == ENDED_BY_PEER ? step->slept_ns : 0;
+        stack->for_disks_ns += facts->end == ENDED_BY_DEVICE && facts->blocked ? facts->woken_ns : 0;
         float retried = retried_ns[step->lane];
         if (facts->end == ENDED_BY_THREAD && !step->message)
             table_add(&slice->script.shortenings, i, facts->stack, step->slept_ns + retried, retried, false);
         else if (naps(slice, i))
-            shorten(slice, i, facts->stack, false, facts->woken_ns);
+            shorten(slice, i, facts->stack, false, due_after_ns(facts));
         else if (step->action == STEP_WAIT)
             claim_reply(slice, i, claimed);
         retried_ns[step->lane] =

@@ -124,6 +124,7 @@ struct unknowns {
     struct saving saving;
     double unplayed_ns; /* of waits: saved, but not replayed */
     double reach;       /* as a part of the gain */
+    double disks_ns;    /* saved of the waits for them */
 };
 
 static struct answer answer_of(const struct forecast *forecast, const double *before, const double *after,
@@ -150,6 +151,10 @@ static struct answer answer_of(const struct forecast *forecast, const double *be
     /* Where threads waited for one CPU while another was idle, a real change places them anew. It may win
      * that time too, as far as it is itself that large. */
     double least = 0, most = fmin(facts->misplaced * (1 - gain), fmax(gain, 0));
+    /* While a disk serves a request, its driver or a hypervisor may take up a CPU, unseen. That slows the
+     * program as far as it needs all CPUs. */
+    double cpus = forecast->script->cpus, needed = fmin(facts->busy_cpus / (1 - facts->misplaced) / cpus, 1);
+    most += fmin(unknowns.disks_ns / (facts->replayed_ns + 1), 1) / cpus * needed * (1 - gain);
     for (unsigned figure = OUTCOME_UNAWAITED; figure < OUTCOME_P99; figure++) {
         double more = before[figure] > 0 ? outcome_gain(before, after, figure) - gain : 0;
         least = fmin(least, more);
@@ -177,10 +182,9 @@ static struct estimate between_readings(struct estimate slow, struct estimate fa
                              fmax(least.high, most.high), 0};
 }
 
-/* By stack, or NULL if the waits need no replay. The time that is then left out goes to `unplayed_ns`.
- * A faster kernel is a shorter nap of its GPU. */
+/* By stack, or NULL if the waits need no replay. A faster kernel is a shorter nap of its GPU. */
 static float *waits_saved(const struct forecast *forecast, const struct question *question,
-                          double *unplayed_ns)
+                          struct unknowns *unknowns)
 {
     const struct script *script = forecast->script;
     float *saved = zeroed(float, script->stacks.count);
@@ -190,11 +194,13 @@ static float *waits_saved(const struct forecast *forecast, const struct question
         if (script->stacks.rows[question->code[i].stack].kernel)
             saved[question->code[i].stack] = question->code[i].saved;
     double saved_ns = 0;
-    for (uint32_t i = 0; i < script->stacks.count; i++)
+    for (uint32_t i = 0; i < script->stacks.count; i++) {
         saved_ns += saved[i] * script->stacks.rows[i].waited_ns;
+        unknowns->disks_ns += saved[i] * script->stacks.rows[i].for_disks_ns;
+    }
     if (saved_ns > (forecast->slopes[READING_SLOW] ? WAIT_MIN_SHARE * script->facts.replayed_ns : 0))
         return saved;
-    *unplayed_ns = saved_ns;
+    unknowns->unplayed_ns = saved_ns;
     free(saved);
     return NULL;
 }
@@ -206,7 +212,7 @@ struct estimate forecast_ask(const struct forecast *forecast, const struct quest
     auto_free float *saved = zeroed(float, script->sorts.count);
     struct unknowns unknowns = {.saving = shares_saved(script, question->code, question->code_count, saved)};
     shares_spread(script, saved);
-    auto_free float *waits = waits_saved(forecast, question, &unknowns.unplayed_ns);
+    auto_free float *waits = waits_saved(forecast, question, &unknowns);
     struct change change = {.code = saved, .waits = waits, .unthrottled = question->unthrottled};
     if (question->cpus)
         change.more_cpus = (int)fmin(question->cpus, RECORDING_MAX_CPUS) - (int)script->cpus;

@@ -208,6 +208,7 @@ struct stack_facts {
     /* The waits there that can be made shorter. Waiting for work is not among them. */
     double waits, waited_ns;
     double for_peers_ns; /* what a process outside the target ended */
+    double for_disks_ns;
 };
 
 /* What the samples tell of threads that wait by spinning. Times are in threads at a time. */
