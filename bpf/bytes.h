@@ -7,6 +7,8 @@
 #include <asm/unistd.h>
 
 #define BYTES_MOST_PIECES 8
+#define REPLY_BYTES 16
+#define NO_BYTES 0xffffffffU
 #define MESSAGE_HEADER_PIECES 16 /* where struct msghdr has its array, and then their count */
 #define HTTP2_PREFACE 0x20495250 /* "PRI " */
 
@@ -68,18 +70,47 @@ __noinline __u32 bytes_fetch(__u32 at, __u32 size)
     }
 }
 
-/* Before the event of the send or receipt itself. Returns whether the bytes may be those of HTTP/2, whose
- * frames begin with a length of three bytes. */
-static __always_inline bool bytes_note(struct track_head *head, struct event transfer)
+/* Before the event of the send or receipt itself. Returns its first four bytes, or NO_BYTES. */
+static __always_inline __u32 bytes_note(struct track_head *head, struct event transfer, __u32 most)
 {
-    __u32 size = transfer.length < MESSAGE_MOST_BYTES ? transfer.length : MESSAGE_MOST_BYTES;
+    __u32 size = transfer.length < most ? transfer.length : most;
     __u32 position = __sync_fetch_and_add(&head->bytes_written, size), cpu = bpf_get_smp_processor_id();
     __u32 at = position & (byte_ring_size - 1);
     size = bytes_fetch(at, size);
     const char *ring = size ? bpf_map_lookup_elem(&byte_rings, &cpu) : NULL;
     if (!ring)
-        return false;
+        return NO_BYTES;
     track_write(head, (struct event){transfer.time_ns, transfer.thread, transfer.object, 0, TRACK_BYTES,
                                      .offset = position, .length = size});
-    return !ring[at] || *(const __u32 *)(ring + at) == HTTP2_PREFACE;
+    return *(const __u32 *)(ring + at) | (size < sizeof(__u32) ? NO_BYTES << 8 * size : 0);
+}
+
+/* How much of its replies a connection needs read. */
+enum replies {
+    REPLIES_START, /* it may hold a statement's number, or say that it is no reply yet */
+    REPLIES_NONE,
+    REPLIES_WHOLE, /* from now on: frames of HTTP/2, which begin with a length of three bytes */
+};
+
+/* Redis, a GET and PostgreSQL need none. */
+static __always_inline enum replies replies_after(__u32 request)
+{
+    __u8 first = request, second = request >> 8;
+    if (!first || request == HTTP2_PREFACE)
+        return REPLIES_WHOLE;
+    bool known = first == '*' || first == 'G' || (!second && (first == 'Q' || first == 'P' || first == 'B'));
+    return known ? REPLIES_NONE : REPLIES_START;
+}
+
+/* `replies` is the connection's enum replies. */
+static __always_inline void bytes_read(struct track_head *head, struct event transfer, bool request,
+                                       __u8 *replies)
+{
+    enum replies wanted = *replies;
+    if (!request && wanted == REPLIES_NONE)
+        return;
+    __u32 start =
+        bytes_note(head, transfer, request || wanted == REPLIES_WHOLE ? MESSAGE_MOST_BYTES : REPLY_BYTES);
+    if (wanted != REPLIES_WHOLE)
+        *replies = request ? replies_after(start) : REPLIES_NONE;
 }

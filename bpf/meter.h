@@ -25,6 +25,14 @@ static __always_inline __s64 meter_stop(__s64 start_ns, __s64 entry_ns)
     return cost_ns;
 }
 
+/* For a part of a run that is timed anyway: what the meter would leave out of it. */
+static __always_inline void meter_add_long(__s64 took_ns)
+{
+    struct cpu_state *cpu = took_ns > METER_MOST_NS ? cpu_here() : NULL;
+    if (cpu)
+        cpu->counts.hooks_ns += took_ns - METER_MOST_NS;
+}
+
 #define METERED(hook)                                                                                        \
     ({                                                                                                       \
         __s64 start_ns = meter_start();                                                                      \

@@ -6,8 +6,6 @@
 #include "bpf/meter.h"
 #include "bpf/stacks.h"
 
-#define MANAGED_WALK_MOST_NS 200000 /* beyond this, the hypervisor got in between */
-
 static __always_inline enum stop stop_of(const struct task_struct *task, bool preempted, __u32 state)
 {
     if (preempted || !state)
@@ -169,7 +167,7 @@ int record_sample(struct bpf_perf_event_data *context)
         cpu->counts.sampled_ns += control.period_ns;
         if (walk->walker || walk->deep_ns)
             head->managed_ns +=
-                min_s64(now() - now_ns, MANAGED_WALK_MOST_NS + (walk->deep_ns ? WALK_MOST_NS : 0));
+                min_s64(now() - now_ns, TIMED_WALK_MOST_NS + (walk->deep_ns ? WALK_MOST_NS : 0));
     } else if (recorder.recording) {
         track_write(head, (struct event){now_ns, task_tid(task), 0, 0, EVENT_SAMPLE, .detail = 0});
     }

@@ -69,9 +69,8 @@ static __always_inline void transfer_write(struct track_head *head, struct socke
                                            struct event transfer, bool readable)
 {
     bool request = state->accepted == (transfer.type == EVENT_RECEIVE);
-    if (readable && recorder.reads_bytes && state->carries_requests && (request || state->framed) &&
-        transfer.length)
-        state->framed |= bytes_note(head, transfer);
+    if (readable && recorder.reads_bytes && state->carries_requests && transfer.length)
+        bytes_read(head, transfer, request, &state->replies);
     track_write(head, transfer);
 }
 

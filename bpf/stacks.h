@@ -2,16 +2,23 @@
  * only so often, and otherwise found by a key. */
 #pragma once
 
+#include "bpf/meter.h"
 #include "bpf/sampler.h"
 #include "bpf/sleeps.h"
 #include "bpf/track.h"
 
-#define WALK_GAP_NS 1000000        /* a CPU walks any sleeper's stack this often, and any caller's, */
-#define WALK_BURST 16              /* in the mean */
-#define PLACE_WALK_GAP_NS 20000000 /* and each place's at least this often */
-#define CALL_WALK_GAP_NS 5000000   /* but calls that look alike at most this often */
+/* After a walk, so many times its length must pass, and at least so long, until the next: */
+#define CPU_WALK_FACTOR 300 /* on that CPU, in the mean, for sleeps and calls each; */
+#define CPU_WALK_GAP_NS 1000000
+#define PLACE_WALK_FACTOR 5000 /* at that place, regardless of the CPU's budget; */
+#define PLACE_WALK_GAP_NS 20000000
+#define CALL_WALK_FACTOR 1000 /* of a call that looks alike. */
+#define CALL_WALK_GAP_NS 5000000
+#define CPU_WALK_BURST_NS 16000000
+#define RARE_CALL_NS 200000000    /* one that was due for so long may overdraw the budget by as much */
+#define TIMED_WALK_MOST_NS 200000 /* beyond this, the hypervisor got in between */
 
-__s64 place_walked_ns[PLACE_SLOTS], call_walked_ns[PLACE_SLOTS];
+__s64 place_due_ns[PLACE_SLOTS], call_due_ns[PLACE_SLOTS];
 
 /* Leaves the running thread's stack in the CPU's walk. NULL for a thread whose code may not be shown. */
 static __always_inline struct walk *stack_walk(struct task_struct *task, __s64 now_ns)
@@ -46,17 +53,21 @@ static __always_inline void stack_emit(struct walk *walk, const struct task_stru
     walk->sample.place = 0; /* the samplers share the walk */
 }
 
-/* `paid_ns` is the CPU's budget, which a place that was not walked lately does without. */
-static __always_inline bool walk_is_granted(__s64 *paid_ns, __u32 key, bool wanted, __s64 now_ns)
+static __always_inline __s64 *place_due(__u32 key)
 {
-    __s64 *walked_ns = &place_walked_ns[key / 2 % PLACE_SLOTS];
-    if (now_ns - *walked_ns < PLACE_WALK_GAP_NS &&
-        (!wanted || now_ns - *paid_ns < WALK_GAP_NS || walk_is_dear(now_ns)))
-        return false;
-    __s64 earliest_ns = now_ns - (__s64)WALK_BURST * WALK_GAP_NS;
-    *paid_ns = min_s64((*paid_ns > earliest_ns ? *paid_ns : earliest_ns) + WALK_GAP_NS, now_ns);
-    *walked_ns = now_ns;
-    return true;
+    return &place_due_ns[key / 2 % PLACE_SLOTS];
+}
+
+/* After a walk that began at `start_ns`. A place that was due leaves no debt. Returns how long it took. */
+static __always_inline __s64 walk_pay(__s64 *paid_ns, __u32 key, __s64 start_ns)
+{
+    __s64 took_ns = min_s64(now() - start_ns, TIMED_WALK_MOST_NS);
+    __s64 until_ns =
+        max_s64(*paid_ns, start_ns - CPU_WALK_BURST_NS) + max_s64(CPU_WALK_FACTOR * took_ns, CPU_WALK_GAP_NS);
+    *paid_ns = start_ns >= *place_due(key) ? min_s64(until_ns, max_s64(*paid_ns, start_ns)) : until_ns;
+    *place_due(key) = start_ns + max_s64(PLACE_WALK_FACTOR * took_ns, PLACE_WALK_GAP_NS);
+    meter_add_long(took_ns);
+    return took_ns;
 }
 
 /* Returns the sleep's key, by which the worker finds its stack. */
@@ -65,14 +76,16 @@ static __always_inline __u32 sleeper_report(struct track_head *head, struct task
 {
     __u64 sp = REGS_SP(user_regs(task));
     __u32 key = sleep_key(place, sp, REGS_LINK(user_regs(task)));
-    struct walk *walk =
-        walk_is_granted(&head->sleeps_paid_ns, key, true, now_ns) ? stack_walk(task, now_ns) : NULL;
-    if (!walk)
+    if (now_ns < *place_due(key) && (now_ns < head->sleeps_paid_ns || walk_is_dear(now_ns)))
         return key;
-    sleep_describe(stop == STOP_BLOCKED);
-    stack_emit(walk, task, key);
-    if (key == place)
-        callers_learn(place, sp);
+    struct walk *walk = stack_walk(task, now_ns);
+    if (walk) {
+        sleep_describe(stop == STOP_BLOCKED);
+        stack_emit(walk, task, key);
+        if (key == place)
+            callers_learn(place, sp);
+    }
+    walk_pay(&head->sleeps_paid_ns, key, now_ns);
     return key;
 }
 
@@ -84,11 +97,10 @@ static __always_inline void caller_report(struct track_head *head, struct task_s
     __u64 sp = REGS_SP(user_regs(task));
     __u32 way = sleep_key(sent.place, sp, REGS_LINK(user_regs(task)));
     __u32 key = mix(way, sock->__sk_common.skc_dport) | 1;
-    __s64 *alike_ns = &call_walked_ns[mix(key, sent.length) % PLACE_SLOTS];
-    if (!walk_is_granted(&head->calls_paid_ns, key, sent.time_ns - *alike_ns >= CALL_WALK_GAP_NS,
-                         sent.time_ns))
+    __s64 *alike_ns = &call_due_ns[mix(key, sent.length) % PLACE_SLOTS], late_ns = sent.time_ns - *alike_ns;
+    bool in_budget = sent.time_ns + (late_ns >= RARE_CALL_NS ? RARE_CALL_NS : 0) >= head->calls_paid_ns;
+    if (sent.time_ns < *place_due(key) && (late_ns < 0 || !in_budget || walk_is_dear(sent.time_ns)))
         return;
-    *alike_ns = sent.time_ns;
     head->walks_caller = true;
     barrier();
     struct walk *walk = stack_walk(task, sent.time_ns);
@@ -106,4 +118,6 @@ static __always_inline void caller_report(struct track_head *head, struct task_s
     }
     barrier();
     head->walks_caller = false;
+    __s64 took_ns = walk_pay(&head->calls_paid_ns, key, sent.time_ns);
+    *alike_ns = sent.time_ns + max_s64(CALL_WALK_FACTOR * took_ns, CALL_WALK_GAP_NS);
 }

@@ -28,7 +28,7 @@ struct socket_state {
     __u32 cookie;
     bool accepted;
     bool carries_requests; /* it is a stream, and not the end of a pair */
-    bool framed;           /* its replies have to be read too, to find their streams */
+    __u8 replies;          /* enum replies */
 };
 
 struct {

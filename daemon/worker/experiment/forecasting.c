@@ -9,7 +9,6 @@
 #include <poll.h>
 
 #define USUAL_NS (10 * NS_PER_S)
-#define ENOUGH_REQUESTS 4000 /* for the p99 of an endpoint that has a quarter of them */
 #define MARKS_PATIENCE_NS (10 * NS_PER_S)
 #define PART_BEFORE_TRIALS (2.0 / 3) /* of a short experiment */
 #define ANALYST_STEP_MS 20
@@ -35,12 +34,6 @@ static bool wants_trials(const struct forecasting *forecasting)
            runtimes_leave_trials(forecasting->recorder.locations);
 }
 
-static bool lacks_requests(const struct recorder *recorder)
-{
-    const struct demand *demand = &recorder->tape.demand;
-    return !recorder->progress->count && demand->serves && demand->whole < ENOUGH_REQUESTS;
-}
-
 /* By what is known now. If no trials will follow, the recording gets all the time that the user gave. */
 static void choose_length(struct forecasting *forecasting)
 {
@@ -55,8 +48,9 @@ static void choose_length(struct forecasting *forecasting)
         length_ns = MIN(USUAL_NS, (int64_t)(PART_BEFORE_TRIALS * (double)(session->deadline_ns - start_ns)));
     else if (!session_launched(session) && options->method == METHOD_AUTO &&
              options->duration_ns == usual.duration_ns)
-        length_ns =
-            lacks_requests(&forecasting->recorder) ? MAX(now_ns() - start_ns + NS_PER_S, USUAL_NS) : USUAL_NS;
+        length_ns = recorder_lacks_requests(&forecasting->recorder)
+                        ? MAX(now_ns() - start_ns + NS_PER_S, USUAL_NS)
+                        : USUAL_NS;
     forecasting->until_ns = start_ns + length_ns;
 }
 
@@ -81,7 +75,7 @@ int forecasting_step(struct forecasting *forecasting, struct error *error)
         recorder_stop(recorder, false);
         return FORECASTING_FOUND_MARKS;
     }
-    int64_t rest_ns = effort_rest_ns(&recorder->session->effort);
+    int64_t rest_ns = recorder_may_rest(recorder) ? effort_rest_ns(&recorder->session->effort) : 0;
     if (rest_ns)
         recorder_rest(recorder, MIN(now_ns() + rest_ns, forecasting->until_ns));
     int result =

@@ -7,11 +7,16 @@
 #define PATIENCE_NS (3 * NS_PER_S) /* then it says what it is waiting for */
 #define SURVEY_NS (300 * NS_PER_MS)
 #define NAMED_SURVEY_NS (30 * NS_PER_MS)
+#define GLIMPSE_PARTS 200
 #define MAX_UNWIND_ROUNDS 8
 
 /* Each round shows the next module on the stacks. Until all have their tables, samples are cut short. */
 void survey_unwind(struct samples *samples)
 {
+    /* Symbols that are first read during a recording would keep a running target's requests waiting. */
+    if (samples->session->effort.bound_pct < 100 && samples->session->use == TRACER_RECORDING)
+        session_wait(samples->session,
+                     now_ns() + MIN(SURVEY_NS, samples->session->job->options.duration_ns / GLIMPSE_PARTS));
     bool more = true;
     for (int round = 0; more && round < MAX_UNWIND_ROUNDS; round++) {
         more = session_wait(samples->session, now_ns() + STEP_NS);

@@ -178,7 +178,7 @@ void locations_digest(struct locations *locations)
         for (guint i = 0; i < found->len; i++)
             ((struct location *)found->pdata[i])->samples += GPOINTER_TO_SIZE(count);
         stacks_add(&locations->stacks, g_bytes_get_data(bytes, NULL), GPOINTER_TO_SIZE(count),
-                   locations->session->tracer->control->period_ns);
+                   samples_period_ns(locations->samples));
     }
     g_hash_table_remove_all(locations->samples->fresh);
 }

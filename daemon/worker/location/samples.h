@@ -19,7 +19,8 @@ struct samples {
     struct session *session;
     struct sites sites;
     struct releases releases;
-    GHashTable *fresh; /* counts by GBytes of a struct stack; the owner may empty it */
+    uint64_t former_period_ns; /* that of the fresh ones, while the sampler has another; else 0 */
+    GHashTable *fresh;         /* counts by GBytes of a struct stack; the owner may empty it */
 };
 
 void samples_init(struct samples *samples, struct session *session);
@@ -27,3 +28,8 @@ void samples_clear(struct samples *samples);
 
 /* Counts it, unless it tells of a sleep. Returns its struct stack, or NULL if its thread is left out. */
 GBytes *samples_add(struct samples *samples, const struct sample_record *record);
+
+static inline uint64_t samples_period_ns(const struct samples *samples)
+{
+    return samples->former_period_ns ?: samples->session->tracer->control->period_ns;
+}

@@ -5,6 +5,7 @@
 
 #define JITTER 0.4
 #define LEAST_EARNED 0.4 /* of a cycle, for a slice to open on the grid */
+#define LEAST_CYCLES 3
 #define MOST_DOUBLINGS 2 /* after one slice, which may have met a stall */
 
 static double events_per_ns(const struct allowance *allowance)
@@ -44,14 +45,15 @@ int64_t allowance_wait_ns(const struct allowance *allowance)
 }
 
 /* Cycles double, so that the points of a coarse grid are among those of a finer one. */
-void allowance_stretch(struct allowance *allowance, double factor)
+void allowance_stretch(struct allowance *allowance, double factor, int64_t duration_ns)
 {
     int64_t cycle_ns = allowance->cycle_ns ?: SLICE_CYCLE_NS;
     double wanted_ns = factor * (double)cycle_ns;
     if (wanted_ns < (double)cycle_ns / 4)
         cycle_ns = MAX(cycle_ns / 2, SLICE_CYCLE_NS);
-    for (int i = 0; i < MOST_DOUBLINGS && (double)cycle_ns < wanted_ns; i++)
-        cycle_ns = MIN(2 * cycle_ns, SLICE_LONGEST_CYCLE_NS);
+    int64_t longest_ns = MIN(SLICE_LONGEST_CYCLE_NS, duration_ns / LEAST_CYCLES);
+    for (int i = 0; i < MOST_DOUBLINGS && (double)cycle_ns < wanted_ns && 2 * cycle_ns <= longest_ns; i++)
+        cycle_ns *= 2;
     allowance->cycle_ns = cycle_ns;
 }
 

@@ -34,8 +34,9 @@ void allowance_init(struct allowance *allowance, double share, int64_t now_ns);
 int64_t allowance_spend(struct allowance *allowance, int64_t now_ns, double cost_ns, double events);
 
 /* For a service, whose slices then open on a grid of the wall clock, and so at the same times as those of
- * other hosts. Asks for slices `factor` times as long as the last. */
-void allowance_stretch(struct allowance *allowance, double factor);
+ * other hosts. Asks for slices `factor` times as long as the last, as far as the experiment has room for
+ * several. */
+void allowance_stretch(struct allowance *allowance, double factor, int64_t duration_ns);
 
 /* How long until the next slice is to open, from that time of the wall clock. `chance` is from 0 to 1. */
 int64_t allowance_rest_ns(const struct allowance *allowance, int64_t wall_ns, double chance);

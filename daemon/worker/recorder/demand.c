@@ -1,6 +1,9 @@
 #include "daemon/worker/recorder/demand.h"
 
 #define MOST_CUT 0.05 /* of the requests' time */
+#define ENOUGH_REQUESTS 3000
+#define ENOUGH_OF_A_LABEL 100 /* of each that has this share of their time: */
+#define WEIGHTY_LABEL 0.05
 
 enum turn {
     TURN_UNSEEN,
@@ -12,12 +15,19 @@ enum turn {
 
 struct connection {
     enum turn turn;
+    uint16_t label;
+    bool inner;
     int64_t since_ns;
+};
+
+struct requests {
+    double count, ns;
 };
 
 void demand_init(struct demand *demand)
 {
     *demand = (struct demand){.sockets = g_array_new(false, true, sizeof(struct connection)),
+                              .labels = g_array_new(false, true, sizeof(struct requests)),
                               .open = g_array_new(false, false, sizeof(uint32_t))};
 }
 
@@ -25,6 +35,7 @@ void demand_clear(struct demand *demand)
 {
     g_array_unref(demand->sockets);
     g_array_unref(demand->open);
+    g_array_unref(demand->labels);
 }
 
 void demand_slice_opens(struct demand *demand, int64_t start_ns)
@@ -39,14 +50,30 @@ void demand_slice_opens(struct demand *demand, int64_t start_ns)
 
 static void answer(struct demand *demand, struct connection *connection, int64_t time_ns)
 {
-    bool whole = connection->turn == TURN_SERVING;
-    *(whole ? &demand->whole_ns : &demand->cut_ns) += (double)(time_ns - connection->since_ns);
-    demand->whole += whole;
+    double took_ns = (double)(time_ns - connection->since_ns);
     demand->serves = true;
-    connection->turn = TURN_IDLE;
+    if (connection->turn == TURN_LATE) {
+        demand->cut_ns += took_ns;
+        return;
+    }
+    demand->whole_ns += took_ns;
+    g_array_set_size(demand->labels, MAX(demand->labels->len, connection->label + 1U));
+    struct requests *requests = &g_array_index(demand->labels, struct requests, connection->label);
+    *requests = (struct requests){requests->count + 1, requests->ns + took_ns};
 }
 
-void demand_note(struct demand *demand, const struct event *event)
+static enum turn turn_after(enum turn turn, const struct event *event)
+{
+    if (event->type == EVENT_SENT)
+        return turn == TURN_WAITING ? turn : TURN_IDLE;
+    if (event->type != EVENT_RECEIVE)
+        return MAX(turn, TURN_WAITING);
+    if (event->detail == RECEIPT_END)
+        return TURN_IDLE;
+    return turn == TURN_UNSEEN ? TURN_LATE : MAX(turn, TURN_SERVING);
+}
+
+void demand_note(struct demand *demand, const struct event *event, uint32_t label, bool inner)
 {
     if (event->object >= demand->sockets->len)
         g_array_set_size(demand->sockets, event->object + 1);
@@ -54,19 +81,26 @@ void demand_note(struct demand *demand, const struct event *event)
     enum turn turn = connection->turn;
     if (turn == TURN_UNSEEN)
         g_array_append_val(demand->open, event->object);
-    if (event->type == EVENT_SENT && turn >= TURN_SERVING)
+    connection->inner |= inner;
+    if (event->type == EVENT_SENT && turn >= TURN_SERVING && !connection->inner)
         answer(demand, connection, event->time_ns);
-    else if (event->type == EVENT_SENT)
-        connection->turn = MAX(turn, TURN_IDLE);
-    else if (event->type != EVENT_RECEIVE)
-        *connection = turn <= TURN_IDLE ? (struct connection){TURN_WAITING, event->time_ns} : *connection;
-    else if (event->detail == RECEIPT_END)
-        connection->turn = TURN_IDLE;
-    else if (turn == TURN_UNSEEN)
-        *connection = (struct connection){TURN_LATE, demand->start_ns};
-    else if (turn <= TURN_WAITING)
-        *connection =
-            (struct connection){TURN_SERVING, turn == TURN_IDLE ? event->time_ns : connection->since_ns};
+    connection->turn = connection->inner ? TURN_IDLE : turn_after(turn, event);
+    if (turn <= TURN_IDLE)
+        connection->since_ns = connection->turn == TURN_LATE ? demand->start_ns : event->time_ns;
+    if (turn < TURN_SERVING)
+        connection->label = label;
+}
+
+bool demand_lacks_requests(const struct demand *demand)
+{
+    struct requests all = {0};
+    double rare_ns = 0;
+    for (guint i = 0; i < demand->labels->len; i++) {
+        const struct requests *requests = &g_array_index(demand->labels, struct requests, i);
+        all = (struct requests){all.count + requests->count, all.ns + requests->ns};
+        rare_ns = requests->count < ENOUGH_OF_A_LABEL ? MAX(rare_ns, requests->ns) : rare_ns;
+    }
+    return all.count < ENOUGH_REQUESTS || rare_ns > WEIGHTY_LABEL * all.ns;
 }
 
 double demand_slice_closes(struct demand *demand, int64_t end_ns)
@@ -77,5 +111,6 @@ double demand_slice_closes(struct demand *demand, int64_t end_ns)
         if (connection->turn >= TURN_SERVING)
             demand->cut_ns += (double)(end_ns - connection->since_ns);
     }
-    return demand->cut_ns ? demand->cut_ns / (demand->cut_ns + demand->whole_ns) / MOST_CUT : 0;
+    double all_ns = demand->cut_ns + demand->whole_ns;
+    return all_ns > 0 ? demand->cut_ns / all_ns / MOST_CUT : 1;
 }

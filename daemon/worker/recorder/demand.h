@@ -12,7 +12,7 @@ struct demand {
     GArray *open;    /* uint32_t: the sockets that this slice has seen */
     int64_t start_ns;
     double whole_ns, cut_ns; /* the time in this slice of the requests that lie within it, and of the rest */
-    uint64_t whole;          /* how many did, in all slices */
+    GArray *labels;          /* by id, the whole requests of all slices */
     bool serves;             /* some request was answered */
 };
 
@@ -21,8 +21,11 @@ void demand_clear(struct demand *demand);
 
 void demand_slice_opens(struct demand *demand, int64_t start_ns);
 
-/* Each event on a socket that the target accepted, in order. */
-void demand_note(struct demand *demand, const struct event *event);
+/* Each event on a socket that the target accepted, in order. The socket of one that is `inner` has calls from
+ * the target itself, which are no requests. */
+void demand_note(struct demand *demand, const struct event *event, uint32_t label, bool inner);
+
+bool demand_lacks_requests(const struct demand *demand);
 
 /* Returns how many times as long the slice should have been. */
 double demand_slice_closes(struct demand *demand, int64_t end_ns);

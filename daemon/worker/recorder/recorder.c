@@ -18,6 +18,7 @@
 #define REMOVAL_STEP_NS (20 * NS_PER_MS)
 #define METERED_RUNS 1000 /* fewer runs of the hooks do not tell their cost */
 #define PERIOD_JITTER 0.1
+#define BETWEEN_SLICES 5              /* so much rarer are the samples that belong to no request */
 #define WORK_POINT OPTIONS_MAX_POINTS /* the id of the point `work` */
 
 void recorder_init(struct recorder *recorder, struct progress *progress, struct locations *locations)
@@ -50,9 +51,26 @@ int recorder_prepare(struct recorder *recorder, struct error *error)
     return 0;
 }
 
-/* A fixed period could keep step with the target's rounds. */
-static void choose_period(struct session *session)
+/* Its requests are the progress. */
+static bool is_service(const struct recorder *recorder)
 {
+    return recorder->tape.demand.serves && !recorder->progress->count;
+}
+
+bool recorder_lacks_requests(const struct recorder *recorder)
+{
+    return is_service(recorder) && demand_lacks_requests(&recorder->tape.demand);
+}
+
+bool recorder_may_rest(const struct recorder *recorder)
+{
+    return !is_service(recorder) || !recorder->open || recorder->continues;
+}
+
+/* A fixed period could keep step with the target's rounds. */
+static void choose_period(const struct recorder *recorder)
+{
+    struct session *session = recorder->session;
     const struct options *options = &session->job->options;
     double share = MIN(options->only[0] ? RECORDER_NAMED_SHARE : RECORDER_SEARCH_SHARE,
                        options->max_slowdown_pct / 100 / 3);
@@ -60,6 +78,8 @@ static void choose_period(struct session *session)
         MAX(RECORDER_MIN_PERIOD_NS, session->tracer->sampled_cpus * NS_PER_S / RECORDER_MOST_SAMPLES);
     double period_ns =
         MAX(MIN((double)tracer_sample_ns(session->tracer) / share, RECORDER_MAX_PERIOD_NS), least_ns);
+    if (is_service(recorder) && !session->tracer->recorder->recording)
+        period_ns *= BETWEEN_SLICES;
     tracer_set_period(session->tracer,
                       (int64_t)(period_ns * g_random_double_range(1 - PERIOD_JITTER, 1 + PERIOD_JITTER)));
 }
@@ -201,7 +221,7 @@ void recorder_start(struct recorder *recorder, bool hold)
                    recorder->start_ns);
     allowance_init(&recorder->points_allowance,
                    MIN(POINTS_SHARE, session->job->options.max_slowdown_pct / 100 / 6), recorder->start_ns);
-    choose_period(session);
+    choose_period(recorder);
     declare(recorder);
 }
 
@@ -247,7 +267,7 @@ static void write_until(struct recorder *recorder, enum slice_use use, int64_t e
     if (end_ns <= tape->written_ns)
         return;
     recorder->cost_ns += (double)(end_ns - tape->written_ns) * (double)tracer_sample_ns(session->tracer) /
-                         (double)session->tracer->control->period_ns;
+                         (double)samples_period_ns(recorder->locations->samples);
     recorder->replayed_ns += use == SLICE_REPLAYED ? end_ns - tape->written_ns : 0;
     /* While a debugger kept the probes out, no progress was seen. */
     struct outages outages = prober_outages(session->prober);
@@ -255,12 +275,15 @@ static void write_until(struct recorder *recorder, enum slice_use use, int64_t e
         recorder->open && recorder->probed && !outages.ongoing && outages.count == recorder->outages;
     recorder->outages = outages.count;
     price_events(recorder);
+    /* Naming can take long, and requests should not queue behind that. */
+    effort_yield(&session->effort, session->tracer, is_service(recorder));
     tape_write(tape, (struct cut){use, probed,
                                   use == SLICE_REPLAYED && probed == recorder->probed && recorder->continues,
                                   end_ns, take_others(recorder, end_ns)});
     recorder->continues = use == SLICE_REPLAYED && probed == recorder->probed;
     count_cpus(recorder);
-    choose_period(session);
+    effort_yield(&session->effort, session->tracer, false);
+    choose_period(recorder);
 }
 
 static int slice_opens(struct recorder *recorder, struct error *error)
@@ -297,6 +320,8 @@ static int slice_opens(struct recorder *recorder, struct error *error)
     tracer->recorder->opened_ns = recorder->opened_ns;
     tracer->recorder->slice++;
     __atomic_store_n(&tracer->recorder->recording, true, __ATOMIC_SEQ_CST);
+    if (is_service(recorder))
+        choose_period(recorder);
     return 0;
 }
 
@@ -355,11 +380,16 @@ static void slice_closes(struct recorder *recorder, bool whole, bool follows)
     else
         unhook(recorder);
     whole = collect(recorder) && whole;
+    struct samples *samples = recorder->locations->samples;
+    samples->former_period_ns = samples_period_ns(samples);
+    if (is_service(recorder))
+        choose_period(recorder);
     write_until(recorder, !whole ? SLICE_SAMPLED : hot ? SLICE_COUNTED : SLICE_REPLAYED, end_ns);
+    samples->former_period_ns = 0;
     recorder->open = false;
     double stretch = demand_slice_closes(&recorder->tape.demand, end_ns);
-    if (recorder->tape.demand.serves && !recorder->progress->count)
-        allowance_stretch(&recorder->allowance, stretch);
+    if (is_service(recorder))
+        allowance_stretch(&recorder->allowance, stretch, recorder->session->job->options.duration_ns);
     int64_t wall_ns = g_get_real_time() * NS_PER_US - (now_ns() - end_ns);
     double chance = g_random_double();
     recorder->rest_until_ns = end_ns + MAX(allowance_rest_ns(&recorder->allowance, wall_ns, chance),
@@ -417,7 +447,7 @@ static void slice_goes_on(struct recorder *recorder, int64_t until_ns)
             MIN(recorder->step_ns,
                 recorder->probed ? WINDOW_MOST_NS / 2 : MAX(recorder->count_again_ns - now, FIRST_STEP_NS));
     /* Writing in a short slice would disturb it. */
-    if (write_is_due(recorder) && lasts_ns > WRITE_NS)
+    if (write_is_due(recorder) && lasts_ns > MAX(WRITE_NS, recorder->allowance.cycle_ns))
         write_until(recorder, SLICE_REPLAYED, now - IN_FLIGHT_NS);
 }
 
@@ -456,7 +486,7 @@ void recorder_rest(struct recorder *recorder, int64_t until_ns)
            session_wait(session, unhook(recorder) ? until_ns : MIN(now_ns() + REMOVAL_STEP_NS, until_ns)))
         continue;
     session->tracer->control->resting = false;
-    choose_period(session);
+    choose_period(recorder);
     session_wait(session, 0);
     recorder->tape.written_ns = now_ns();
 }

@@ -63,6 +63,11 @@ void recorder_release(struct recorder *recorder);
 /* Records for a moment, and no later than `until_ns`. */
 int recorder_step(struct recorder *recorder, int64_t until_ns, struct error *error);
 
+/* Whether the target is a service of which too few requests have been seen whole. */
+bool recorder_lacks_requests(const struct recorder *recorder);
+
+/* False while that would cut a service's slice short. */
+bool recorder_may_rest(const struct recorder *recorder);
 /* Records nothing until then, not even samples. */
 void recorder_rest(struct recorder *recorder, int64_t until_ns);
 

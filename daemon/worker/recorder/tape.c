@@ -160,16 +160,26 @@ static const struct event *bytes_of(const struct event *events, size_t at)
     return NULL;
 }
 
-static void note_socket(struct tape *tape, const struct event *event, guint index, const struct event *bytes)
+static void note_transfer(struct tape *tape, const struct event *event, guint index,
+                          const struct event *bytes)
 {
-    enum socket_kind kind = sockets_kind(&tape->sockets, event->object);
-    bool transfers = event->type == EVENT_SENT || event->type == EVENT_RECEIVE;
-    if (transfers && !roster_is_member(&tape->roster, event->thread))
-        return;
-    if (transfers)
-        messages_add(&tape->messages, event, index, kind, bytes);
-    if (kind & SOCKET_IS_STREAM && kind & SOCKET_IS_ACCEPTED)
-        demand_note(&tape->demand, event);
+    if (roster_is_member(&tape->roster, event->thread))
+        messages_add(&tape->messages, event, index, sockets_kind(&tape->sockets, event->object), bytes);
+}
+
+static void note_requests(struct tape *tape, const struct event *events, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct event *event = &events[i];
+        if (!event_names_socket(event) ||
+            ~sockets_kind(&tape->sockets, event->object) & (SOCKET_IS_STREAM | SOCKET_IS_ACCEPTED))
+            continue;
+        bool member = roster_is_member(&tape->roster, event->thread), delivers = event->type == EVENT_DELIVER;
+        if (member || delivers)
+            demand_note(&tape->demand, event,
+                        i + 1 < count && event[1].type == EVENT_MESSAGE ? event[1].object : 0,
+                        member && delivers);
+    }
 }
 
 /* Takes the events before the cut's end off the tape, and returns those for the profile, with its numbers. */
@@ -188,8 +198,8 @@ static GArray *take_events(struct tape *tape, struct cut cut)
             (cut.use == SLICE_SAMPLED && (event.type != EVENT_SAMPLE || !event.object)))
             continue;
         renumber(tape, &event);
-        if (event_names_socket(&event))
-            note_socket(tape, &event, kept->len, bytes_of(events, taken));
+        if (event.type == EVENT_SENT || event.type == EVENT_RECEIVE)
+            note_transfer(tape, &event, kept->len, bytes_of(events, taken));
         if (event.type == EVENT_ARRIVAL && event.time_ns < tape->written_ns)
             event.length = (uint32_t)((tape->written_ns - event.time_ns) / NS_PER_US);
         event.time_ns = MAX(event.time_ns, tape->written_ns);
@@ -220,6 +230,7 @@ void tape_write(struct tape *tape, struct cut cut)
         tape_record(tape, record);
 
     const struct event *events = (struct event *)(void *)kept->data;
+    note_requests(tape, events, kept->len);
     struct throttling throttling = quota_take(&tape->quota, &tape->session->targets);
     size_t first = 0;
     do {

@@ -154,7 +154,7 @@ Test(reading, refusals_name_the_file_and_the_cause)
     expect_refusal("\n\n", "empty");
     expect_refusal("name,count\nf,1\n", "not a profile");
     expect_refusal("{\"version\": 1, \"results\": []}\n", "not a profile");
-    expect_refusal("{\"type\":\"header\",\"format\":\"causald-profile\",\"version\":3}\n", "version 3");
+    expect_refusal("{\"type\":\"header\",\"format\":\"causald-profile\",\"version\":4}\n", "version 4");
     expect_refusal("\xff\xfe{", "UTF-16");
     expect_refusal("\x1f\x8b\x09 not deflate at all", "damaged gzip");
     expect_refusal(long_line, "limit of 1 MiB");

@@ -46,6 +46,14 @@ static void serve(void)
 
 static struct profile *profile;
 
+static void free_profile(void)
+{
+    profile_free(profile);
+}
+
+TestSuite(requests, .fini = free_profile);
+TestSuite(slices, .fini = free_profile);
+
 static const struct profile_recording *record(const char *options)
 {
     fake.every_ms = fake.every_ms ?: serve;
@@ -134,10 +142,23 @@ Test(requests, are_recorded_for_ten_seconds_if_they_are_many)
     cr_expect_eq(fake.brakes_started, 0);
 }
 
+static void serve_a_tier(void)
+{
+    note(EVENT_DELIVER, fake.ms, 0, 0);
+    serve();
+}
+
+Test(requests, are_not_what_the_target_asks_of_itself)
+{
+    load.every_ms = 5;
+    fake.every_ms = serve_a_tier;
+    cr_expect_float_eq(length_ms(slice_at(record(USUAL), 0)), 10000, 100);
+}
+
 Test(requests, are_recorded_for_longer_if_they_are_few)
 {
     load.every_ms = 5;
-    cr_expect_float_eq(length_ms(slice_at(record(USUAL), 0)), 21000, 1000);
+    cr_expect_float_eq(length_ms(slice_at(record(USUAL), 0)), 16000, 1000);
 }
 
 static double longest_slice_ms(void)
@@ -168,8 +189,8 @@ Test(slices, of_two_hosts_open_together_also_where_one_has_fewer)
     struct allowance fine, coarse;
     allowance_init(&fine, 0.01, 0);
     allowance_init(&coarse, 0.002, 0);
-    allowance_stretch(&fine, 1);
-    allowance_stretch(&coarse, 4);
+    allowance_stretch(&fine, 1, INT64_MAX);
+    allowance_stretch(&coarse, 4, INT64_MAX);
     fine.cost_ns = coarse.cost_ns = 0;
     int64_t fine_ns = 1700000000 * NS_PER_S, coarse_ns = fine_ns + 123456789, least_ns = INT64_MAX,
             most_ns = 0;
