@@ -26,7 +26,7 @@ static const char *next_function(struct sighting *sighting)
 {
     for (; sighting->left; sighting->left--) {
         const struct profile_frame *frame = sighting->frames->pdata[sighting->left - 1];
-        if (frame->in_scope)
+        if (frame->in_scope && !frame->library)
             return frame->function;
     }
     return NULL;
@@ -88,8 +88,9 @@ static void descend(GArray *sightings, unsigned depth, const char **handlers)
 static void add_sighting(GArray *sightings, const struct replayable *run, uint32_t request, uint32_t stack)
 {
     const struct profile_path *path = stack ? run->run->recording->paths->pdata[stack - 1] : NULL;
-    if (path)
-        g_array_append_val(sightings, ((struct sighting){request, path->frames, path->frames->len}));
+    struct sighting sighting = {request, path ? path->frames : NULL, path ? path->frames->len : 0};
+    if (next_function(&sighting))
+        g_array_append_val(sightings, sighting);
 }
 
 const char **handlers_find(const struct replayable *run, const GArray *visits)
@@ -100,6 +101,8 @@ const char **handlers_find(const struct replayable *run, const GArray *visits)
         const struct visit *visit = &all->visits.rows[g_array_index(visits, uint32_t, i)];
         for (uint32_t j = 0; j < visit->leg_count && j <= visit->reply_legs[REPLY_LAST]; j++) {
             const struct visit_leg *leg = &all->legs.rows[visit->first_leg + j];
+            add_sighting(sightings, run, i,
+                         leg->call == NONE ? leg->stack : all->calls.rows[leg->call].stack);
             for (uint32_t k = leg->first_sample; k < leg->first_sample + leg->sample_count; k++)
                 add_sighting(sightings, run, i, run->graph->samples.rows[all->samples.rows[k]].stack);
         }

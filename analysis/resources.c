@@ -136,7 +136,7 @@ static char *limit_in_words(const struct forecaster *forecaster, const struct gr
 struct headroom resources_headroom(const struct forecaster *forecaster, const struct runs_headroom *found,
                                    const struct inquiry *inquiry)
 {
-    double rate = forecaster->service->per_second;
+    double rate = service_parts(forecaster)->replayed_per_second;
     struct headroom headroom = {rate * found->facts.load, rate * found->facts.low, rate * found->facts.high,
                                 NULL};
     ptr_array_foreach(const struct group, group, service_parts(forecaster)->groups)

@@ -18,6 +18,7 @@ struct service_parts {
     struct site *sites;   /* by the forecaster's run */
     uint32_t **endpoints; /* likewise, and then by ask */
     guint count;
+    double replayed_per_second; /* the rate of requests within the slices, of which a load is a multiple */
     GPtrArray *groups;
     GStringChunk *strings;
 };

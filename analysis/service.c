@@ -106,7 +106,7 @@ static double share_of(const struct service_parts *parts, guint site)
 static double stands_for(const struct graph *graph, const struct visit *visit)
 {
     double slice_ns = graph->script.facts.replayed_ns / graph->slices.count;
-    return slice_ns / fmax(slice_ns - visit->took_ns, slice_ns / 2);
+    return visit->stands_for * slice_ns / fmax(slice_ns - visit->took_ns, slice_ns / 2);
 }
 
 static void count_requests(const struct forecaster *forecaster, struct service_parts *parts, guint index,
@@ -114,13 +114,17 @@ static void count_requests(const struct forecaster *forecaster, struct service_p
 {
     const struct site *site = &parts->sites[index];
     const struct visits *visits = &site->graph->visits;
+    const GArray *slices = site->graph->recording->slices;
+    double length_ns = (double)(g_array_index(slices, struct slice, slices->len - 1).end_ns -
+                                g_array_index(slices, struct slice, 0).start_ns + 1);
     guint run;
     g_ptr_array_find(forecaster->profile->runs, forecaster_run(forecaster, index)->run, &run);
     for (uint32_t i = 0; i < visits->visits.count; i++) {
         const struct visit *visit = &visits->visits.rows[i];
         for (uint32_t j = visit->first_ask; site->enters[i] && j < visit->first_ask + visit->ask_count; j++) {
-            double rate =
-                share * visits->asks.rows[j].count * NS_PER_S / site->graph->script.facts.replayed_ns;
+            double count = share * visits->asks.rows[j].count * NS_PER_S,
+                   rate = count * visit->stands_for / length_ns;
+            parts->replayed_per_second += count / site->graph->script.facts.replayed_ns;
             parts->service.per_second += rate;
             if (parts->endpoints[index][j] == NONE)
                 continue;
@@ -190,7 +194,8 @@ static double add_group(const struct forecaster *forecaster, struct service_part
     double cpu_ns = 0;
     for (guint i = 0; i < parts->service.endpoints->len; i++) {
         struct endpoint *endpoint = &g_array_index(parts->service.endpoints, struct endpoint, i);
-        endpoint->cpu_ns += share * written->cpu_ns.rows[i] / endpoint->per_second;
+        endpoint->cpu_ns += share * written->cpu_ns.rows[i] / endpoint->per_second *
+                            parts->service.per_second / parts->replayed_per_second;
         cpu_ns += written->cpu_ns.rows[i];
     }
     return cpu_ns;

@@ -17,6 +17,7 @@ struct writer {
     struct served_slice *served;
     struct visits *visits;
     struct visit *visit;
+    float stands_for;
     const struct exchange *exchange;
     const struct awaited *first, *next, *end; /* the visit's, in their order; no leg waits for the next yet */
     indexes wakers; /* by leg of the visit: the step that it waits for, or NO_STEP */
@@ -39,6 +40,7 @@ static struct visit_leg *leg_begins(struct writer *writer, const struct turn *tu
               .end_ns = since_arrival(writer, at_ns), .after = NONE, .call = NONE,
               .lock = holds ? turn->lock : NONE,
               .pool = writer->serving->pool_of[lane_of(writer->served->slice, turn->first)->thread],
+              .seat = writer->serving->seat_of[lane_of(writer->served->slice, turn->first)->thread],
               .first_sample = writer->visits->samples.count);
     table_add(&writer->wakers, NO_STEP);
     writer->visit->leg_count++;
@@ -234,9 +236,9 @@ static void add_visit(struct writer *writer, struct exchange *exchange, double h
         .heard_ns = heard_ns + (double)exchange->start_ns,
         .took_ns = exchange->whole ? (float)(exchange->end_ns - exchange->start_ns) : NAN,
         .first_ns = (float)(exchange->replied_ns[REPLY_FIRST] - exchange->start_ns),
-        .pause_ns = exchange->pause_ns, .socket = exchange->socket, .bytes = exchange->bytes,
-        .first_ask = first_ask, .ask_count = visits->asks.count - first_ask, .first_leg = visits->legs.count,
-        .first_call = visits->calls.count, .whole = exchange->whole,
+        .stands_for = writer->stands_for, .pause_ns = exchange->pause_ns, .socket = exchange->socket,
+        .bytes = exchange->bytes, .first_ask = first_ask, .ask_count = visits->asks.count - first_ask,
+        .first_leg = visits->legs.count, .first_call = visits->calls.count, .whole = exchange->whole,
         .candidate = lane_of(served->slice, transfer_at(served, exchange->first)->step)->candidate);
     writer->visit = &visits->visits.rows[exchange->number];
     writer->exchange = exchange;
@@ -337,12 +339,28 @@ static void write_slice(struct writer *writer, double heard_ns)
     link_unix_calls(served, writer->visits);
 }
 
+/* Slices are shorter where the load is higher. So each stands for the time that is nearer to it than to any
+ * other. */
+static double middle_ns(const struct graph *graph, uint32_t after)
+{
+    const GArray *all = graph->recording->slices;
+    if (after == 0 || after == graph->slices.count)
+        return (double)(after ? g_array_index(all, struct slice, all->len - 1).end_ns
+                              : g_array_index(all, struct slice, 0).start_ns);
+    const struct graph_slice *next = &graph->slices.rows[after];
+    return ((double)next[-1].start_ns + (double)next[-1].length_ns + (double)next->start_ns) / 2;
+}
+
 void legs_write(struct serving *serving)
 {
     struct writer writer = {.serving = serving, .visits = &serving->graph->visits};
     double heard_ns = 0;
     table_foreach(served, &serving->slices) {
         writer.served = served;
+        uint32_t index = served - serving->slices.rows;
+        writer.stands_for =
+            (float)((middle_ns(serving->graph, index + 1) - middle_ns(serving->graph, index) + 1) /
+                    (double)(served->slice->length_ns + 1));
         write_slice(&writer, heard_ns);
         heard_ns += (double)served->slice->length_ns;
     }

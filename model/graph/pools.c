@@ -64,10 +64,34 @@ static void group_threads(struct serving *serving)
                                            members[i].home ?: kind_homes[graph->threads.rows[i].kind])
                                 : pair_row(&graph->visits.pools, numbers, NONE, addresses[i]);
         pool->per_connection = members[i].socket != NONE && (pool->per_connection || !pool->threads);
+        serving->seat_of[i] = pool->threads;
         pool->thread = pool->threads++ ? pool->thread : i;
         pool->stack = pool->stack ?: members[i].stack;
         serving->pool_of[i] = pool - graph->visits.pools.rows;
     }
+}
+
+/* As the workers of nginx and memcached are: a request waits for its own, though another is free. */
+static void find_bound(const struct serving *serving)
+{
+    struct visits *visits = &serving->graph->visits;
+    auto_free uint32_t *last_sockets = zeroed(uint32_t, serving->graph->threads.count);
+    auto_free bool *shares = zeroed(bool, visits->pools.count);
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    auto_free TABLE(uint32_t) servers = {0}; /* by pool and socket */
+    table_foreach(served, &serving->slices) {
+        table_foreach(turn, &served->turns) {
+            uint32_t thread = lane_of(served->slice, turn->first)->thread, pool = serving->pool_of[thread];
+            uint32_t socket = served->exchanges.rows[turn->owner].socket;
+            uint32_t *server = pair_row(&servers, numbers, pool, socket);
+            shares[pool] |= *server && *server != thread;
+            visits->pools.rows[pool].bound |= *server == thread && last_sockets[thread] != socket;
+            *server = thread;
+            last_sockets[thread] = socket;
+        }
+    }
+    for (uint32_t i = 0; i < visits->pools.count; i++)
+        visits->pools.rows[i].bound &= !shares[i] && visits->pools.rows[i].threads > 1;
 }
 
 /* The visits with one label in one pool: their CPU times without and with idling. */
@@ -147,7 +171,9 @@ static void measure_wakes(const struct serving *serving)
 void pools_find(struct serving *serving)
 {
     serving->pool_of = zeroed(uint32_t, serving->graph->threads.count);
+    serving->seat_of = zeroed(uint32_t, serving->graph->threads.count);
     group_threads(serving);
+    find_bound(serving);
     measure_sleeps(serving);
     measure_wakes(serving);
 }

@@ -59,7 +59,7 @@ struct served_slice {
 struct serving {
     struct graph *graph;
     TABLE(struct served_slice) slices;
-    uint32_t *pool_of; /* by thread */
+    uint32_t *pool_of, *seat_of; /* by thread */
 };
 
 void exchanges_find(const struct graph *graph, struct served_slice *served);

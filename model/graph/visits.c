@@ -42,6 +42,7 @@ void visits_find(struct graph *graph)
     }
     free(serving.slices.rows);
     free(serving.pool_of);
+    free(serving.seat_of);
 }
 
 void visits_clear(struct visits *visits)

@@ -33,6 +33,7 @@ struct visit {
     int64_t at_ns;           /* when it arrived */
     double heard_ns;         /* the same, counting only the time in replayed slices */
     float took_ns, first_ns; /* until its reply had ended, and begun */
+    float stands_for;        /* so many visits, since only slices of the time were recorded */
     float pause_ns;          /* since the last reply on its connection, or NAN */
     uint32_t socket;
     struct exchange_bytes bytes;
@@ -58,13 +59,13 @@ struct call {
 struct visit_leg {
     float start_ns, end_ns; /* from the visit's arrival, when it was ready to run and when it was done */
     float run_ns, recorder_ns;
-    float delay_ns;  /* it is ready so long after the leg in `after`; or else after its turn's last leg */
-    float locked_ns; /* how long it waited for its lock, just before its start */
-    uint32_t after;  /* or NONE */
-    uint32_t call;   /* whose reply it waits for instead, or NONE */
-    uint32_t stack;  /* where its thread slept for the delay, or 0 */
-    uint32_t pool;
-    uint32_t lock; /* that it holds, or NONE */
+    float delay_ns;      /* it is ready so long after the leg in `after`; or else after its turn's last leg */
+    float locked_ns;     /* how long it waited for its lock, just before its start */
+    uint32_t after;      /* or NONE */
+    uint32_t call;       /* whose reply it waits for instead, or NONE */
+    uint32_t stack;      /* where its thread slept for the delay, or 0 */
+    uint32_t pool, seat; /* the second is its thread's number in that */
+    uint32_t lock;       /* that it holds, or NONE */
     uint32_t first_sample, sample_count;
     uint8_t end;       /* of that reply: enum reply_end */
     bool begins;       /* a turn */
@@ -78,6 +79,7 @@ struct pool {
     uint32_t thread;     /* one of them */
     uint32_t stack;      /* where they idle, or 0 */
     bool per_connection; /* none of them served two connections, so more connections may bring more threads */
+    bool bound;          /* each thread has connections of its own, and goes back and forth between them */
     float wake_ns;       /* how long one takes to wake up */
     float sleep_ns;      /* the CPU time that a turn needs more if its thread has to idle for it */
 };

@@ -15,15 +15,16 @@ enum stage {
 
 struct leg_state {
     double done_ns;
-    uint32_t arrival;
-    uint32_t waiter, next; /* the first that waits for it, and the next in its own line; each plus 1 */
+    uint32_t arrival, line; /* the second is that of its turn's thread */
+    uint32_t waiter, next;  /* the first that waits for it, and the next in its own line; each plus 1 */
     bool done, bypasses;
 };
 
 struct line {
     uint32_t first, last; /* legs plus 1 */
-    uint32_t taken;
-    float owed_ns; /* CPU time for its next leg */
+    uint32_t resource, free;
+    uint32_t first_seat; /* the line of the first thread of a pool that is bound, or 0 */
+    float owed_ns;       /* CPU time for its next leg */
 };
 
 struct cpus {
@@ -40,9 +41,15 @@ struct player {
     struct line *lines;
     struct cpus *hosts;
     struct heap timers;
-    uint32_t arrived, open_legs;
+    uint32_t line_count, arrived, open_legs;
     double now_ns;
 };
+
+/* From 0 to 1, by the golden ratio. */
+static double evenly_spread(uint32_t number)
+{
+    return (double)(number * 2654435769U) / 0x1p32;
+}
 
 static void set_rate(struct player *player, uint32_t index)
 {
@@ -71,12 +78,12 @@ static void leg_runs(struct player *player, uint32_t index)
 }
 
 /* Returns whether it was free. Otherwise the leg is in its line. */
-static bool take(struct player *player, uint32_t resource, uint32_t leg)
+static bool take(struct player *player, uint32_t index, uint32_t leg)
 {
-    struct line *line = &player->lines[resource];
-    if (line->taken < player->setup->holders[resource]) {
-        line->taken++;
-        player->result.held_ns[resource] -= player->now_ns;
+    struct line *line = &player->lines[index];
+    if (line->free) {
+        line->free--;
+        player->result.held_ns[line->resource] -= player->now_ns;
         return true;
     }
     player->legs[leg].next = 0;
@@ -86,13 +93,13 @@ static bool take(struct player *player, uint32_t resource, uint32_t leg)
 }
 
 /* Returns the leg that gets it next, or NO_LEG. */
-static uint32_t give(struct player *player, uint32_t resource)
+static uint32_t give(struct player *player, uint32_t index)
 {
-    struct line *line = &player->lines[resource];
+    struct line *line = &player->lines[index];
     uint32_t next = line->first - 1;
     if (next == NO_LEG) {
-        line->taken--;
-        player->result.held_ns[resource] += player->now_ns;
+        line->free++;
+        player->result.held_ns[line->resource] += player->now_ns;
     } else {
         line->first = player->legs[next].next;
     }
@@ -105,8 +112,8 @@ static void leg_locks(struct player *player, uint32_t index)
     const struct leg *leg = &player->traffic->legs.rows[index];
     struct leg_state *state = &player->legs[index];
     if (leg->locking & LEG_TAKES)
-        state->bypasses = (double)(index * 2654435769U) / 0x1p32 >=
-                          player->setup->waits[player->traffic->resources.rows[leg->lock].within];
+        state->bypasses =
+            evenly_spread(index) >= player->setup->waits[player->traffic->resources.rows[leg->lock].within];
     else if (leg->lock != NO_LOCK)
         state->bypasses = state[-1].bypasses;
     if (!(leg->locking & LEG_TAKES) || state->bypasses || take(player, leg->lock, index))
@@ -139,12 +146,25 @@ static void turn_begins(struct player *player, uint32_t index, bool woken)
     (woken ? thread_wakes : leg_locks)(player, index);
 }
 
+/* More load comes on more connections, and those spread over all threads. */
+static uint32_t line_for(const struct player *player, uint32_t index)
+{
+    const struct leg *leg = &player->traffic->legs.rows[index];
+    uint32_t first = player->lines[leg->pool].first_seat;
+    if (!first)
+        return leg->pool;
+    double kept = player->setup->unevenness, beyond = evenly_spread(index) - kept;
+    return first +
+           (beyond < 0 ? leg->seat : (uint32_t)(beyond / (1 - kept) * player->setup->holders[leg->pool]));
+}
+
 static void leg_is_ready(struct player *player, uint32_t index)
 {
     const struct leg *leg = &player->traffic->legs.rows[index];
+    player->legs[index].line = leg->begins ? line_for(player, index) : player->legs[index - 1].line;
     if (!leg->begins)
-        (leg->after != NO_LEG || leg->delay_ns > 0 ? thread_wakes : leg_locks)(player, index);
-    else if (take(player, leg->pool, index))
+        (leg_waits(leg) ? thread_wakes : leg_locks)(player, index);
+    else if (take(player, player->legs[index].line, index))
         heap_push(&player->timers, player->now_ns + player->traffic->resources.rows[leg->pool].wake_ns,
                   index * STAGES + STAGE_WAKING);
 }
@@ -209,7 +229,7 @@ static void leg_is_done(struct player *player, uint32_t index)
         leg_runs(player, next);
     if (!leg->ends)
         leg_is_due(player, index + 1);
-    else if ((next = give(player, leg->pool)) != NO_LEG)
+    else if ((next = give(player, state->line)) != NO_LEG)
         turn_begins(player, next, false);
 }
 
@@ -217,13 +237,12 @@ static void leg_is_done(struct player *player, uint32_t index)
  * would not have served what was recorded. Returns whether anyone was waiting. */
 static bool break_deadlock(struct player *player)
 {
-    for (uint32_t i = 0; player->open_legs && i < player->traffic->resources.count; i++) {
+    for (uint32_t i = 0; player->open_legs && i < player->line_count; i++) {
         if (!player->lines[i].first)
             continue;
         uint32_t leg = give(player, i);
-        player->lines[i].taken++;
-        player->result.held_ns[i] -= player->now_ns;
-        if (player->traffic->legs.rows[leg].pool == i)
+        player->result.held_ns[player->lines[i].resource] -= player->now_ns;
+        if (player->legs[leg].line == i)
             turn_begins(player, leg, false);
         else
             leg_runs(player, leg);
@@ -280,6 +299,25 @@ static bool play_next(struct player *player)
     return true;
 }
 
+typedef TABLE(struct line) all_lines;
+
+/* One for each resource, and then one for each thread of the pools that are bound and keep their size. */
+static all_lines lines_new(const struct traffic *traffic, const struct queueing_setup *setup)
+{
+    all_lines lines = {0};
+    for (uint32_t i = 0; i < traffic->resources.count; i++)
+        table_add(&lines, .resource = i, .free = setup->holders[i]);
+    for (uint32_t i = 0; i < lines.count && i < traffic->resources.count; i++) {
+        const struct resource *pool = &traffic->resources.rows[i];
+        if (!pool->bound || pool->holders != setup->holders[i] || setup->unevenness == 0)
+            continue;
+        lines.rows[i].first_seat = lines.count;
+        for (uint32_t seat = 0; seat < pool->holders; seat++)
+            table_add(&lines, .resource = i, .free = 1);
+    }
+    return lines;
+}
+
 struct queueing_result queueing_play(const struct traffic *traffic, const struct queueing_setup *setup)
 {
     const struct arrival *last = &traffic->arrivals.rows[setup->count - 1];
@@ -287,7 +325,7 @@ struct queueing_result queueing_play(const struct traffic *traffic, const struct
     size_t resources = traffic->resources.count;
     double *figures = zeroed(double, setup->count + 3 * resources + hosts), *sums = figures + setup->count;
     auto_free struct leg_state *states = zeroed(struct leg_state, legs);
-    auto_free struct line *lines = zeroed(struct line, traffic->resources.count);
+    auto_free all_lines lines = lines_new(traffic, setup);
     auto_free struct cpus *cpus = zeroed(struct cpus, hosts);
     /* Only the top of each heap is ever touched. */
     auto_free struct entry *entries =
@@ -297,7 +335,8 @@ struct queueing_result queueing_play(const struct traffic *traffic, const struct
         .setup = setup,
         .result = {figures, sums, sums + resources, sums + 2 * resources, sums + 3 * resources},
         .legs = states,
-        .lines = lines,
+        .lines = lines.rows,
+        .line_count = lines.count,
         .hosts = cpus,
         .timers.entries = entries + hosts * legs};
     for (size_t i = 0; i < hosts; i++)

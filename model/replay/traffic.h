@@ -22,11 +22,17 @@ struct leg {
     uint32_t after; /* the delay counts from when this leg is done; or with NO_LEG from the turn's last */
     uint32_t bin;
     uint32_t run_within, delay_within; /* the waits that each is part of */
+    uint32_t seat;                     /* its thread's number in its pool */
     uint32_t pool, lock;               /* resources */
     bool begins, ends;                 /* its turn */
     bool woken;                        /* its CPU time includes that of idling */
     uint8_t locking;
 };
+
+static inline bool leg_waits(const struct leg *leg)
+{
+    return leg->after != NO_LEG || leg->delay_ns > 0;
+}
 
 enum {
     LEG_TAKES = 1,
@@ -52,6 +58,7 @@ struct resource {
     uint32_t holders;
     uint32_t host;
     uint32_t grows;  /* more connections would bring more threads */
+    uint32_t bound;  /* a turn waits for the thread that has its connection */
     uint32_t within; /* of a lock: the wait for it */
     float wake_ns, sleep_ns;
     float crowding_ns; /* how long one of its threads waits for a CPU when it wakes, for each that runs

@@ -45,8 +45,8 @@ void hosts_describe(struct traffic_writer *writer)
         }
         state->first_pool = traffic->resources.count;
         table_foreach(pool, &visits->pools) {
-            table_add(&traffic->resources, pool->threads, state->host, pool->per_connection, 0, pool->wake_ns,
-                      pool->sleep_ns, 0);
+            table_add(&traffic->resources, pool->threads, state->host, pool->per_connection, pool->bound, 0,
+                      pool->wake_ns, pool->sleep_ns, 0);
             table_add(&written->origins, i, pool - visits->pools.rows, NONE);
         }
         state->first_lock = traffic->resources.count;
@@ -103,19 +103,23 @@ void hosts_measure_rest(struct traffic_writer *writer)
 void hosts_measure_crowding(struct traffic *traffic)
 {
     auto_free double *recorded_ns = zeroed(double, traffic->resources.count);
+    auto_free double *waking_ns = zeroed(double, traffic->resources.count); /* of that, after a sleep */
     auto_free float *runs = traffic_ones(traffic->bins.count), *waits = traffic_ones(traffic->waits.count);
     auto_setup setup =
         headroom_setup(traffic, &(struct traffic_change){.runs = runs, .waits = waits}, OUTLOOK_LIKELY, 1);
     setup.clients = traffic->clients;
     setup.pauses = true;
-    table_foreach(leg, &traffic->legs)
+    table_foreach(leg, &traffic->legs) {
         recorded_ns[leg->pool] += leg->ready_ns;
+        waking_ns[leg->pool] += (leg->begins ? leg->woken : leg_waits(leg)) ? leg->ready_ns : 0;
+    }
     for (int round = 0; traffic->arrivals.count && round < CROWDING_ROUNDS; round++) {
         struct queueing_result result = queueing_play(traffic, &setup);
         for (uint32_t i = 0; i < traffic->resources.count; i++) {
             float *crowding_ns = &traffic->resources.rows[i].crowding_ns;
-            *crowding_ns = (float)fmax(
-                *crowding_ns + (recorded_ns[i] - result.ready_ns[i]) / (result.crowds[i] + MIN_CASES), 0);
+            double crowds = result.crowds[i] + MIN_CASES,
+                   more_ns = (recorded_ns[i] - result.ready_ns[i]) / crowds;
+            *crowding_ns = (float)CLAMP(*crowding_ns + more_ns, 0, waking_ns[i] / crowds);
         }
         free(result.took_ns);
     }

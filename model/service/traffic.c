@@ -67,6 +67,7 @@ static void add_leg(struct traffic_writer *writer, struct visit_at at, uint32_t 
                       .bin = bins_sort_leg(writer, at.site, visit, own, context.endpoint),
                       .run_within = context.within,
                       .delay_within = wait_within(writer, context.within, at.site, naps ? own->stack : 0),
+                      .seat = own->seat,
                       .pool = state->first_pool + own->pool,
                       .lock = own->lock == NONE ? NO_LOCK : state->first_lock + own->lock,
                       .begins = own->begins,
@@ -207,6 +208,19 @@ static void add_request(struct traffic_writer *writer, const struct entry *entry
     written->pausing += entry->weight * pause_ns / 1e9;
 }
 
+/* The part of the time in which there were clients, since a benchmark may end while it is recorded. */
+static double active_part(const struct traffic_writer *writer, const entries *all)
+{
+    double active_ns = 1, from_ns = INFINITY;
+    for (uint32_t i = all->count; i-- > 0;) {
+        const struct visit *visit = site_visit(writer->sites, all->rows[i].visit);
+        double start_ns = all->rows[i].at_ns - (isnan(visit->pause_ns) ? 0 : visit->pause_ns);
+        active_ns += fmax(fmin(all->rows[i].at_ns + visit->took_ns, from_ns) - start_ns, 0);
+        from_ns = fmin(from_ns, start_ns);
+    }
+    return fmin(active_ns / (writer->written->traffic.span_ns + 1), 1);
+}
+
 static void keep_request(struct traffic *traffic, struct arrival arrival, uint32_t *legs, uint32_t *count)
 {
     uint32_t shift = arrival.first_leg - *legs;
@@ -266,6 +280,7 @@ void traffic_write(const struct site *sites, uint32_t count, uint32_t group, uin
     auto_free entries all = list_entries(&writer);
     table_foreach(entry, &all)
         add_request(&writer, entry, endpoints[entry->visit.site]);
+    double active = active_part(&writer, &all);
     hosts_measure_rest(&writer);
     bins_fill(&writer);
     if (traffic->legs.count > MOST_LEGS)
@@ -274,7 +289,8 @@ void traffic_write(const struct site *sites, uint32_t count, uint32_t group, uin
     table_foreach(arrival, &traffic->arrivals)
         arrival->at_ns *= span_ns / (traffic->arrivals.rows[traffic->arrivals.count - 1].at_ns + 1);
     traffic->span_ns = span_ns;
-    traffic->clients = closed ? (uint32_t)fmax(round(written->in_flight + written->pausing), 1) : 0;
+    traffic->clients =
+        closed ? (uint32_t)fmax(round((written->in_flight + written->pausing) / active), 1) : 0;
     hosts_measure_crowding(traffic);
     group_foreach(i, &writer)
     {

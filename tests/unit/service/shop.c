@@ -21,6 +21,7 @@ struct job {
 struct thread {
     uint32_t id;
     struct job *job;
+    GQueue inbox;
     bool awake, running;
     int64_t left_ns, until_ns; /* of its work, and of its nap */
     unsigned quantum;
@@ -107,13 +108,14 @@ static void deliver(struct world *world, struct host *host, struct job *job, uin
     enum style style = host->tier->style;
     struct thread *thread = job->blocked                 ? job->blocked
                             : style == STYLE_CONNECTIONS ? &host->threads[job->connection]
-                            : style == STYLE_WORKERS     ? idle_thread(host, 0)
-                                                         : host->threads;
+                            : style == STYLE_BOUND   ? &host->threads[job->connection % host->thread_count]
+                            : style == STYLE_WORKERS ? idle_thread(host, 0)
+                                                     : host->threads;
     note(world, host, (struct event){0, 1, socket, .type = EVENT_ARRIVAL});
     if (job->blocked || style == STYLE_CONNECTIONS)
         thread->job = job;
     else
-        g_queue_push_tail(&host->inbox, job);
+        g_queue_push_tail(style == STYLE_BOUND ? &thread->inbox : &host->inbox, job);
     if (thread)
         wake(world, host, thread,
              (struct event){0, thread->id, socket, 0, EVENT_ALARM, .detail = ALARM_MESSAGE});
@@ -193,7 +195,10 @@ static void do_op(struct world *world, struct host *host, struct thread *thread)
 static void go_on(struct world *world, struct host *host, struct thread *thread)
 {
     bool dispatches = host->tier->style == STYLE_DISPATCHER, works = dispatches && thread > host->threads;
-    struct job *job = thread->job = thread->job ?: g_queue_pop_head(works ? &host->jobs : &host->inbox);
+    struct job *job = thread->job = thread->job
+                                        ?: g_queue_pop_head(works                  ? &host->jobs
+                                                            : thread->inbox.length ? &thread->inbox
+                                                                                   : &host->inbox);
     if (!job)
         return fall_asleep(world, host, thread, works ? TAKING_JOBS : POLLING);
     if (!job->read)

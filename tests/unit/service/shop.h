@@ -38,6 +38,7 @@ enum style {
     STYLE_WORKERS,     /* each takes the next request, and blocks in its calls */
     STYLE_CONNECTIONS, /* the same with a thread for each connection */
     STYLE_LOOP,        /* one thread, which goes on while it awaits a reply */
+    STYLE_BOUND,       /* workers, each with every so manyth connection */
     STYLE_DISPATCHER,  /* one more thread reads the requests, and wakes the workers */
 };
 

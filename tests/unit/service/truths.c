@@ -157,6 +157,13 @@ Test(service, a_request_is_followed_into_a_pool_that_can_be_resized)
     expect_latencies(&study, &changed, answers);
 }
 
+Test(service, a_request_waits_for_the_thread_that_has_its_connection)
+{
+    STUDY(study, 1, {{STYLE_BOUND, 2, 4, PLAIN}}, .per_second = 1200);
+    expect_gains(&study, CANDIDATE, CANDIDATE);
+    cr_expect_eq(expect_capacity(&study, 200, 1000).pool, 0);
+}
+
 #define LOCKED                                                                                               \
     {                                                                                                        \
         {WORK(OTHER, 400)},                                                                                  \
