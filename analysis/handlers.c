@@ -89,7 +89,7 @@ static void add_sighting(GArray *sightings, const struct replayable *run, uint32
 {
     const struct profile_path *path = stack ? run->run->recording->paths->pdata[stack - 1] : NULL;
     struct sighting sighting = {request, path ? path->frames : NULL, path ? path->frames->len : 0};
-    if (next_function(&sighting))
+    if (next_function(&sighting) && path->sleep.call != WAIT_LOCK)
         g_array_append_val(sightings, sighting);
 }
 
