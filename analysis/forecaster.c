@@ -328,9 +328,12 @@ bool forecaster_is_poor(const struct forecaster *forecaster)
 
 double forecaster_fidelity(const struct forecaster *forecaster, const struct profile_run *run)
 {
-    for (guint i = 0; forecaster && i < forecaster->runs->len; i++)
-        if (g_array_index(forecaster->runs, struct replayable, i).run == run)
-            return forecast_facts(g_array_index(forecaster->runs, struct replayable, i).forecast)->fidelity;
+    for (guint i = 0; forecaster && i < forecaster->runs->len; i++) {
+        const struct runs_member *member = &forecaster->pooled.members[i];
+        if (forecaster_run(forecaster, i)->run == run && (!member->silent || member->answering))
+            return member->silent ? answering_fidelity(member->answering)
+                                  : forecast_facts(member->forecast)->fidelity;
+    }
     return NAN;
 }
 
