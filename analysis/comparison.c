@@ -9,6 +9,7 @@
 
 #define LEAST_SHARE 1.0    /* below it, a change in the samples is mostly chance */
 #define LEAST_SPEEDUP 10.0 /* two runs of one build may differ by this much */
+#define LEAST_OUTLAY 30.0  /* the same for the few requests of one endpoint, whose waits include queueing */
 #define LEAST_ALONG 50.0   /* a smaller speedup of code may only come from warmer caches */
 #define TOLERANCE 2.0      /* in points of gain: the error of a prediction beyond its interval */
 
@@ -164,7 +165,9 @@ static void time_outlays(GArray *changes, const struct side *before, const struc
         g_autofree char *key = key_of(change->before ? before : after, change->location);
         const struct outlay *old = g_hash_table_lookup(before->outlays, key),
                             *new = g_hash_table_lookup(after->outlays, key);
-        change->speedup = old && old->measurable ? 100 * (1 - (new ? new->ns : 0) / old->ns) : NAN;
+        change->speedup = old && old->ns > 0 && (old->measurable || (new &&new->measurable))
+                              ? 100 * (1 - (new ? new->ns : 0) / old->ns)
+                              : NAN;
     }
 }
 
@@ -205,10 +208,9 @@ static bool remains(const struct change *change)
 }
 
 /* Of the locations that sped up most, the one that promised most. */
-static const struct change *guess_changed(const GArray *changes, bool allow_vanished)
+static const struct change *guess_changed(const GArray *changes, double least, bool allow_vanished)
 {
     const struct change *all = (const struct change *)changes->data, *best = NULL;
-    double least = LEAST_SPEEDUP;
     for (size_t i = 0; i < changes->len; i++)
         if (all[i].before && (allow_vanished || remains(&all[i])))
             least = fmax(least, all[i].speedup / 2);
@@ -220,12 +222,12 @@ static const struct change *guess_changed(const GArray *changes, bool allow_vani
     return best;
 }
 
-static const struct change *find_changed(const GArray *changes, const char *name)
+static const struct change *find_changed(const GArray *changes, double least, const char *name)
 {
     if (!name) {
         /* Code that has vanished may only have been renamed, moved or inlined. */
-        const struct change *remaining = guess_changed(changes, false);
-        return remaining ? remaining : guess_changed(changes, true);
+        const struct change *remaining = guess_changed(changes, least, false);
+        return remaining ? remaining : guess_changed(changes, least, true);
     }
     for (size_t i = 0; i < changes->len; i++) {
         const struct change *change = &g_array_index(changes, struct change, i);
@@ -297,8 +299,9 @@ static struct percentile at_capacity(const struct side *side)
 /* An error in a probe's cost moves both sides the same way, so only the larger doubt counts. */
 static struct estimate measure(const struct side *before, const struct side *after)
 {
-    if (before->outlays && after->outlays && !before->endpoint)
-        return latencies_gain(at_capacity(before), at_capacity(after));
+    if (before->outlays && after->outlays)
+        return before->endpoint ? latencies_mean_gain(&before->latencies, &after->latencies)
+                                : latencies_gain(at_capacity(before), at_capacity(after));
     struct estimate gain =
         estimate_gain_unpaired((struct estimate_trial *)after->baselines->data, after->baselines->len,
                                (struct estimate_trial *)before->baselines->data, before->baselines->len);
@@ -337,7 +340,8 @@ static struct comparison *compare(const struct side *before, const struct side *
                                ? demand_discount(demand, before->point, after->point, figure, shift->measured)
                                : shift->measured;
     }
-    comparison->changed = find_changed(comparison->changes, changed);
+    comparison->changed =
+        find_changed(comparison->changes, of_service ? LEAST_OUTLAY : LEAST_SPEEDUP, changed);
     judge_prediction(comparison, before->analysis->forecaster);
     if (comparison->bottleneck_before && comparison->bottleneck_after)
         comparison->bottleneck_moved =

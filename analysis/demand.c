@@ -110,7 +110,7 @@ static struct percentile slowing(const struct demand *demand, const struct profi
         return (struct percentile){factor, factor, factor};
     const struct answer *answer = &demand->answers[end][(factor < 1 ? before : after)->index];
     struct percentile lighter =
-        as_factor((struct estimate[FIGURES]){answer->gain, answer->gain, answer->p99}[figure]);
+        as_factor((struct estimate[FIGURES]){answer->gain, answer->p50, answer->p99}[figure]);
     return factor < 1 ? lighter
                       : (struct percentile){1 / lighter.ns, 1 / lighter.high_ns, 1 / lighter.low_ns};
 }

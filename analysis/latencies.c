@@ -7,7 +7,7 @@
 #define PIECES 16 /* of one recording */
 
 struct timed {
-    double at_ns, took_ns, count;
+    double at_ns, took_ns, weight;
     guint run, piece;
 };
 
@@ -46,8 +46,8 @@ static void cut_run(struct timed *requests, size_t count, guint spans, GArray *p
         *end = *end ?: g_array_set_size(pieces, pieces->len + 1)->len;
         request->piece = *end - 1;
         struct estimate_trial *piece = &g_array_index(pieces, struct estimate_trial, request->piece);
-        piece->time += request->count * request->took_ns;
-        piece->count += request->count;
+        piece->time += request->weight * request->took_ns;
+        piece->count += request->weight;
     }
 }
 
@@ -75,7 +75,7 @@ static int fastest_first(const void *left, const void *right)
 static const struct timed *ranked(const GArray *sorted, double before)
 {
     const struct timed *request = (const void *)sorted->data, *last = request + sorted->len - 1;
-    while (request < last && (before -= request->count) >= 0)
+    while (request < last && (before -= request->weight) >= 0)
         request++;
     return request;
 }
@@ -92,8 +92,8 @@ static struct percentile find_percentile(const GArray *sorted, const struct late
     g_autofree double *beyond = g_new0(double, all->pieces->len);
     for (const struct timed *slow = found; slow < (const struct timed *)(void *)sorted->data + sorted->len;
          slow++) {
-        beyond[slow->piece] += slow->count;
-        beyond_all += slow->count;
+        beyond[slow->piece] += slow->weight;
+        beyond_all += slow->weight;
     }
     for (guint i = 0; i < all->pieces->len; i++) {
         double share = g_array_index(all->pieces, struct estimate_trial, i).count / all->count;
@@ -108,7 +108,7 @@ static struct latencies summarise(GArray *all)
 {
     struct latencies latencies = {.pieces = cut((struct timed *)(void *)all->data, all->len)};
     array_foreach(const struct timed, request, all)
-        latencies.count += request->count;
+        latencies.count += request->weight;
     g_array_sort(all, fastest_first);
     latencies.p50 = find_percentile(all, &latencies, 0.5);
     latencies.p99 = find_percentile(all, &latencies, 0.99);
@@ -137,14 +137,27 @@ struct latencies latencies_find(const struct forecaster *forecaster, const struc
 
 struct latencies latencies_of_endpoint(const struct endpoint *endpoint)
 {
+    double count = 0, weight = 0;
+    array_foreach(const struct served, served, endpoint->requests) {
+        count += served->count;
+        weight += served->weight;
+    }
     g_autoptr(GArray) all = g_array_sized_new(false, false, sizeof(struct timed), endpoint->requests->len);
     array_foreach(const struct served, served, endpoint->requests)
-        g_array_append_val(all,
-                           ((struct timed){served->at_ns, served->took_ns, served->count, served->run, 0}));
+        g_array_append_val(all, ((struct timed){served->at_ns, served->took_ns,
+                                                served->weight * count / weight, served->run, 0}));
     struct latencies latencies = summarise(all);
     latencies.per_second = endpoint->per_second;
     latencies.cpu_ns = endpoint->cpu_ns;
     return latencies;
+}
+
+struct estimate latencies_mean_gain(const struct latencies *before, const struct latencies *after)
+{
+    struct estimate gain = estimate_gain_unpaired((void *)after->pieces->data, after->pieces->len,
+                                                  (void *)before->pieces->data, before->pieces->len);
+    double left = 100 - gain.gain, factor = exp((gain.gain - gain.low) / left);
+    return (struct estimate){gain.gain, 100 - left * factor, 100 - left / factor, gain.trials};
 }
 
 /* The two errors are independent, and add in quadrature as factors. */

@@ -27,5 +27,8 @@ struct latencies {
 struct latencies latencies_find(const struct forecaster *forecaster, const struct profile_point *point);
 struct latencies latencies_of_endpoint(const struct endpoint *endpoint);
 
+/* A few slow stretches make most of a mean's error, so its interval reaches by a factor to each side. */
+struct estimate latencies_mean_gain(const struct latencies *before, const struct latencies *after);
+
 /* From one time to another, each with an error of its own. */
 struct estimate latencies_gain(struct percentile before, struct percentile after);

@@ -14,22 +14,25 @@ double outlays_sum(const double *by_path, const struct subject *subject)
     return sum;
 }
 
-/* By path, for one request. `places` has each path's index, plus one. */
-static double *time_waits(const struct forecaster *forecaster, const struct endpoint *endpoint,
+/* By path, for one request. `places` has each path's index, plus one. The last is the time that it ran. */
+static double *time_spans(const struct forecaster *forecaster, const struct endpoint *endpoint,
                           GHashTable *places)
 {
-    double *ns = g_new0(double, forecaster->paths->len), count = 0;
+    guint ran = forecaster->paths->len;
+    double *ns = g_new0(double, ran + 1), count = 0;
     for (guint i = 0; i < endpoint->requests->len; i += 1 + endpoint->requests->len / MOST_REQUESTS) {
         const struct served *request = &g_array_index(endpoint->requests, struct served, i);
         g_autoptr(GArray) spans = service_spans(forecaster, request);
         count += request->count;
         array_foreach(const struct service_span, span, spans) {
             gsize place = GPOINTER_TO_SIZE(g_hash_table_lookup(places, span->path));
-            if (place && span->spending >= SPENT_LOCKED)
+            if (span->spending == SPENT_RUNNING)
+                ns[ran] += span->end_ns - span->start_ns;
+            else if (place && span->spending >= SPENT_LOCKED)
                 ns[place - 1] += span->end_ns - span->start_ns;
         }
     }
-    for (guint i = 0; count > 0 && i < forecaster->paths->len; i++)
+    for (guint i = 0; count > 0 && i <= ran; i++)
         ns[i] /= count;
     return ns;
 }
@@ -38,14 +41,14 @@ static void add_endpoint(GArray *outlays, const struct forecaster *forecaster,
                          const struct endpoint *endpoint, double per_second, GHashTable *places)
 {
     g_autofree double *samples = service_samples(forecaster, endpoint, NULL);
-    g_autofree double *waits = time_waits(forecaster, endpoint, places);
+    g_autofree double *times = time_spans(forecaster, endpoint, places);
     double all = 0;
     for (guint i = 0; i < forecaster->paths->len; i++)
         all += samples[i];
     array_foreach(struct outlay, outlay, outlays) {
         bool wait = subject_is_wait(outlay->subject);
-        double own = outlays_sum(wait ? waits : samples, outlay->subject);
-        double ns = wait || own == 0 ? own : endpoint->cpu_ns * own / all;
+        double own = outlays_sum(wait ? times : samples, outlay->subject);
+        double ns = wait || own == 0 ? own : times[forecaster->paths->len] * own / all;
         outlay->ns += per_second * ns;
         outlay->measurable |= ns >= LEAST_PART * endpoint->mean_ns && (wait || own >= LEAST_SAMPLES);
     }

@@ -132,9 +132,10 @@ static void count_requests(const struct forecaster *forecaster, struct service_p
                 &g_array_index(parts->service.endpoints, struct endpoint, parts->endpoints[index][j]);
             endpoint->per_second += rate;
             if (visit->whole)
-                g_array_append_val(endpoint->requests,
-                                   ((struct served){(double)visit->at_ns, visit->took_ns, run,
-                                                    visits->asks.rows[j].count, index, i}));
+                g_array_append_val(
+                    endpoint->requests,
+                    ((struct served){(double)visit->at_ns, visit->took_ns, run, visits->asks.rows[j].count,
+                                     index, i, visits->asks.rows[j].count * stands_for(site->graph, visit)}));
         }
     }
 }
@@ -143,15 +144,13 @@ struct weighed {
     double took_ns, weight;
 };
 
-static void sum_up(const struct service_parts *parts, struct endpoint *endpoint)
+static void sum_up(struct endpoint *endpoint)
 {
     auto_free TABLE(struct weighed) all = {0};
     double total = 0, so_far = 0;
     array_foreach(const struct served, request, endpoint->requests) {
-        const struct graph *graph = parts->sites[request->site].graph;
-        double weight = request->count * stands_for(graph, &graph->visits.visits.rows[request->visit]);
-        table_add(&all, request->took_ns, weight);
-        total += weight;
+        table_add(&all, request->took_ns, request->weight);
+        total += request->weight;
     }
     table_sort(&all, doubles_ascending);
     table_foreach(request, &all) {
@@ -305,7 +304,7 @@ struct service *service_new(struct forecaster *forecaster)
     for (guint i = 0; i < parts->count; i++)
         count_requests(forecaster, parts, i, share_of(parts, i));
     array_foreach(struct endpoint, endpoint, service->endpoints) {
-        sum_up(parts, endpoint);
+        sum_up(endpoint);
         whole += endpoint->requests->len;
     }
     for (guint i = 0; whole >= MIN_CASES && i < parts->count; i++) {

@@ -38,6 +38,7 @@ struct served {
     unsigned run;          /* in the profile */
     unsigned count;        /* more than 1 for requests that were read and answered together */
     uint32_t site, visit;  /* for service_spans() */
+    double weight;         /* `count`, and more if it is so long that slices cut many like it short */
 };
 
 struct endpoint {

@@ -5,7 +5,9 @@
 #include <math.h>
 
 #define LEADING_CHANGES 12
-#define LEAST_MEASURABLE 1.0 /* in points of gain; two runs of one build differ by more */
+#define LEADING_OF_ENDPOINT 5
+#define NOTABLE_OF_ENDPOINT 5.0 /* a gain; a service has many small ones that are sure */
+#define LEAST_MEASURABLE 1.0    /* in points of gain; two runs of one build differ by more */
 
 static void write_measured(struct page *page, const struct comparison *comparison)
 {
@@ -61,9 +63,8 @@ static void write_prediction(struct page *page, const struct comparison *compari
                        changed->location->label);
     } else {
         g_autofree char *along = comparison->along
-                                     ? g_strdup_printf(", along with %zu %s%s", comparison->along,
-                                                       comparison->along > 1 ? "pieces" : "piece",
-                                                       comparison->of_service ? "" : " of code")
+                                     ? g_strdup_printf(", along with %zu more location%s", comparison->along,
+                                                       comparison->along > 1 ? "s" : "")
                                      : NULL;
         page_paragraph(page, outcomes[comparison->outcome].style, "",
                        "%s %s became %.0f%% faster%s, for which a gain of %s (%s) was predicted%s.",
@@ -111,9 +112,10 @@ static void write_changes(struct page *page, const struct comparison *comparison
     page_titles(page, columns);
     for (size_t i = 0; i < changes->len; i++) {
         const struct change *change = &g_array_index(changes, struct change, i);
-        bool notable =
-            (change->after && change->after->verdict == VERDICT_GAIN) || change == comparison->changed;
-        if (!all && !notable && i >= LEADING_CHANGES) {
+        bool notable = change == comparison->changed ||
+                       (change->after && change->after->verdict == VERDICT_GAIN &&
+                        (!comparison->of_service || change->after->common.gain >= NOTABLE_OF_ENDPOINT));
+        if (!all && !notable && i >= (comparison->of_service ? LEADING_OF_ENDPOINT : LEADING_CHANGES)) {
             hidden++;
             continue;
         }
@@ -138,8 +140,10 @@ static void write_changes(struct page *page, const struct comparison *comparison
 
 static void write_causes(struct page *page, const struct comparison *comparison, bool all)
 {
-    write_prediction(page, comparison);
-    page_end_line(page);
+    if (!comparison->of_service || comparison->changed) {
+        write_prediction(page, comparison);
+        page_end_line(page);
+    }
     write_bottleneck(page, comparison);
     page_end_line(page);
     write_changes(page, comparison, all);

@@ -50,7 +50,8 @@ class Site(contextlib.ExitStack):
     def start_nginx(self, serving: str, workers: int = 1) -> int:
         temporary = " ".join(f"{kind}_temp_path temporary;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
         Path("nginx.conf").write_text(f"""daemon off; pid nginx.pid; worker_processes {workers}; events {{ worker_connections 16000; }}
-            http {{ {temporary} access_log access.log; keepalive_requests 100000000; keepalive_timeout 300; gzip on;
+            http {{ {temporary} access_log access.log; keepalive_requests 100000000; keepalive_timeout 300; client_header_timeout 300;
+                    gzip on;
                     server {{ listen 80 backlog=4096; {serving} }} }}""")
         return self.start(self.on[1], 80, "/usr/sbin/nginx", "-p", Path.cwd(), "-c", "nginx.conf", "-e", "nginx.log")
 

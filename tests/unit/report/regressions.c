@@ -24,7 +24,8 @@ static void serve(GRand *random, double slower, struct latencies *found)
         int which = (int)(ENDPOINTS * pow(g_rand_double(random), 2));
         at += 2 * exponential(random);
         free_at = fmax(at, free_at) + exponential(random);
-        struct served served = {1e6 * at, 1e6 * (free_at - at) * (which ? 1 : slower), .count = 1};
+        struct served served = {1e6 * at, 1e6 * (free_at - at) * (which ? 1 : slower), .count = 1,
+                                .weight = 1};
         g_array_append_val(endpoints[which].requests, served);
     }
     for (int i = 0; i < ENDPOINTS; i++) {
@@ -49,12 +50,10 @@ static void compare_pair(GRand *random, double slower, double percent, struct al
     bool plain = false;
     for (int i = 0; i < ENDPOINTS; i++) {
         GArray *before = old[i].pieces, *after = new[i].pieces;
-        all[i] = (struct comparison){
-            .pieces = MIN(before->len, after->len),
-            .figures = {{.same_load = estimate_gain_unpaired((void *)after->data, after->len,
-                                                             (void *)before->data, before->len)},
-                        {.same_load = latencies_gain(old[i].p50, new[i].p50)},
-                        {.same_load = latencies_gain(old[i].p99, new[i].p99)}}};
+        all[i] = (struct comparison){.pieces = MIN(before->len, after->len),
+                                     .figures = {{.same_load = latencies_mean_gain(&old[i], &new[i])},
+                                                 {.same_load = latencies_gain(old[i].p50, new[i].p50)},
+                                                 {.same_load = latencies_gain(old[i].p99, new[i].p99)}}};
         for (enum figure figure = 0; figure < FIGURES; figure++)
             plain |= all[i].figures[figure].same_load.high < -percent;
         g_ptr_array_add(points, &all[i]);
@@ -113,7 +112,8 @@ Test(regressions, requests_answered_together_count_each)
 {
     g_autoptr(GArray) requests = g_array_new(false, false, sizeof(struct served));
     for (int i = 0; i < 400; i++)
-        g_array_append_val(requests, ((struct served){i, i % 4 ? 100 : 300, .count = i % 4 ? 1 : 9}));
+        g_array_append_val(requests, ((struct served){i, i % 4 ? 100 : 300, .count = i % 4 ? 1 : 9,
+                                                      .weight = i % 4 ? 1 : 9}));
     struct latencies latencies = latencies_of_endpoint(&(struct endpoint){.requests = requests});
     cr_expect_eq(latencies.count, 1200);
     cr_expect_eq(latencies.p50.ns, 300);
