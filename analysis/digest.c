@@ -1,5 +1,6 @@
 #include "analysis/digest.h"
 
+#include "analysis/breakdown.h"
 #include "analysis/demand.h"
 #include "analysis/judge.h"
 #include "analysis/limits.h"
@@ -44,7 +45,7 @@ static json_t *rows_json(const struct forecaster *forecaster, const struct inqui
         struct estimate gain = at->answers[point->index].gain;
         struct standing standing = {.worth = open_load ? at->cpu_saved : gain,
                                     .samples = at->changes->subject->location->samples};
-        if (isfinite(gain.gain))
+        if (isfinite(gain.gain) && !at->changes->subject->overlaps)
             g_array_append_val(rows, ((struct row){at, gain, standing}));
     }
     g_array_sort(rows, best_first);
@@ -177,6 +178,7 @@ int digest_make(struct profile *profile, json_t **digest, struct error *error)
                         "slowdown", share(json_member_number(run->run->cost, "slowdown_pct")), "own",
                         share(json_member_number(run->run->cost, "own_pct")), "elapsed_ns",
                         (json_int_t)json_member_integer(run->run->cost, "elapsed_ns"));
+    breakdowns_free(breakdowns_new(forecaster)); /* which marks the calls that only pass requests on */
     add_gains(*digest, forecaster);
     json_object_set_new(*digest, "parts", parts_json(run->run));
     json_object_set_new(*digest, "warnings", warnings_json(forecaster));

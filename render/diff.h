@@ -10,6 +10,7 @@ struct diff {
     const struct comparisons *comparisons;
     const GArray *worse; /* struct regression */
     bool all;
+    bool named; /* the user has said what was changed */
 };
 
 /* Sentences for every format. Free them. The first is NULL unless the load of that point may differ. */

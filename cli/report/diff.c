@@ -92,7 +92,7 @@ int diff_verb(int argc, char **argv)
     if (check_comparable(files.inputs[0], later[0], changed, comparisons->points, &error) < 0)
         return fail(&error);
     g_autoptr(GArray) worse = regressions_find(comparisons, worse_pct);
-    struct diff diff = {before.analysis, after.analysis, comparisons, worse, all};
+    struct diff diff = {before.analysis, after.analysis, comparisons, worse, all, changed != NULL};
     (g_str_equal(files.format, "json") ? diff_json : diff_text)(&diff, files.out);
     return files_finish(&files) ?: check_not_worse(&diff);
 }

@@ -138,9 +138,9 @@ static void write_changes(struct page *page, const struct comparison *comparison
                    "were 50%% faster.");
 }
 
-static void write_causes(struct page *page, const struct comparison *comparison, bool all)
+static void write_causes(struct page *page, const struct comparison *comparison, bool predicts, bool all)
 {
-    if (!comparison->of_service || comparison->changed) {
+    if (predicts) {
         write_prediction(page, comparison);
         page_end_line(page);
     }
@@ -150,15 +150,15 @@ static void write_causes(struct page *page, const struct comparison *comparison,
 }
 
 /* For each change that was made, the endpoint that it promised most. */
-static bool shows_change(const GPtrArray *comparisons, const struct comparison *comparison)
+static bool shows_change(const struct diff *diff, const struct comparison *comparison)
 {
     bool best = comparison->changed && comparison->point->latency;
-    ptr_array_foreach(const struct comparison, other, comparisons)
+    ptr_array_foreach(const struct comparison, other, diff->comparisons->points)
         best =
             best &&
             !(other->changed && other->point->latency && other->predicted.gain > comparison->predicted.gain &&
               !g_strcmp0(other->changed->location->function, comparison->changed->location->function));
-    return best && comparison->outcome > OUTCOME_INCONCLUSIVE;
+    return best && (diff->named || comparison->outcome > OUTCOME_INCONCLUSIVE);
 }
 
 /* An endpoint that has become slower gets its locations too, and --all gives every one's. */
@@ -166,13 +166,13 @@ static void write_endpoint_causes(struct page *page, const struct diff *diff)
 {
     g_autoptr(GArray) worse = regressions_find(diff->comparisons, 0);
     ptr_array_foreach(const struct comparison, comparison, diff->comparisons->points) {
-        bool shown = diff->all || shows_change(diff->comparisons->points, comparison);
+        bool predicts = diff->all || shows_change(diff, comparison), shown = predicts;
         array_foreach(const struct regression, regression, worse)
             shown |= regression->comparison == comparison && comparison->point->latency;
         if (!shown || !comparison->of_service)
             continue;
         page_heading(page, comparison->point->latency ? comparison->point->label : "Capacity");
-        write_causes(page, comparison, diff->all);
+        write_causes(page, comparison, predicts, diff->all);
     }
 }
 
@@ -196,7 +196,7 @@ void diff_text(const struct diff *diff, FILE *out)
         if (load)
             page_paragraph(&page, STYLE_NOTICE, "", "%s", load);
         page_end_line(&page);
-        write_causes(&page, comparison, diff->all);
+        write_causes(&page, comparison, true, diff->all);
     }
     page_warnings(&page, "Warnings before", diff->before->profile);
     page_warnings(&page, "Warnings after", diff->after->profile);

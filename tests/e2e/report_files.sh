@@ -110,6 +110,10 @@ coz 500 >fast.coz
 coz 600 >slow.coz
 expect_error 3 'worse by at least (19|20)' causalctl diff fast.coz slow.coz --fail-if-worse 15
 expect_match 'went from' out
+coz 600 >slow2.coz
+expect_status 3 causalctl diff fast.coz vs slow.coz slow2.coz --fail-if-worse 15
+expect_error 2 "'vs' between the sides" causalctl diff fast.coz slow.coz slow2.coz
+expect_error 2 "'vs' between the sides" causalctl diff fast.coz vs
 expect_status 0 causalctl diff fast.coz slow.coz --fail-if-worse 25%
 expect_status 0 causalctl diff slow.coz fast.coz --fail-if-worse 0
 expect_status 0 causalctl diff fast.coz slow.coz

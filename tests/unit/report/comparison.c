@@ -42,7 +42,7 @@ static char *diff_between(const char *text, const char *after, const char *chang
     char *output;
     size_t size;
     FILE *out = open_memstream(&output, &size);
-    write(&(struct diff){old_analysis, new_analysis, comparisons, worse, false}, out);
+    write(&(struct diff){old_analysis, new_analysis, comparisons, worse, false, false}, out);
     fclose(out);
     return output;
 }
