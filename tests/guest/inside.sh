@@ -3,7 +3,7 @@
 # this checks behaviour only.
 source "$(dirname "$0")/../e2e/harness.bash"
 unset CAUSAL_SOCKET
-PATIENCE=90 POLL_S=0.5
+PATIENCE=180 POLL_S=0.5
 trap 'status=$?; ((status == 0)) || { cat out err || true; journalctl --no-pager -n 30 -u causald; }' EXIT
 property() { systemctl show --value --property "$1" causald; }
 daemon_is() { [[ $(property ActiveState) == "$1" && $(property MainPID) != "${2:-}" ]]; }
@@ -24,7 +24,10 @@ step "a colleague profiles a service by its unit"
 systemd-run --quiet --unit shop --uid alice --nice 19 --property PrivateTmp=yes "$WORKLOADS/restless" steady 900
 shop=$(systemctl show --value --property MainPID shop)
 start=("${alice[@]}" causalctl experiment start "${QUICK[@]}" --duration 10m)
+# One thread emulates both CPUs, so a busy service would take most of its time from loading BPF.
+kill -STOP "$shop"
 id=$("${start[@]}" --unit shop)
+kill -CONT "$shop"
 # Emulation makes most trials void, so this waits only for one that has added delay and counted progress.
 wait_until grep -q '"speedup":50,.*"delay_ns":[1-9].*"count":[1-9]' "/var/lib/causald/$id.jsonl"
 
@@ -40,11 +43,16 @@ jq -s . "/var/lib/causald/$id.jsonl" |
 
 step "a watch file starts the daemon, a reload takes in another, and a report follows"
 systemctl stop causald 2>err
+kill -STOP "$shop"
 systemd-sysusers --inline 'g prometheus -' 2>err
 echo Unit=shop >/etc/causald/watch.d/bad.conf
 wait_until daemon_is active
 printf '[Watch]\nUnit=shop\nDuration=10s\n' >/etc/causald/watch.d/shop.conf
 systemctl reload causald
+main=$(property MainPID)
+has_loaded() { grep -qs tp_name "/proc/$(tr -d ' ' <"/proc/$main/task/$main/children")"/fdinfo/*; }
+wait_until has_loaded
+kill -CONT "$shop"
 wait_until grep -E '^causald_rounds_(finished|failed)_total.watch="shop". 1' /run/causald/causald.prom
 setpriv --reuid bob --regid prometheus --clear-groups grep -q '^causald_rounds_finished_total.* 1$' /run/causald/causald.prom
 expect_status 1 setpriv --reuid bob --regid bob --clear-groups cat /run/causald/causald.prom
