@@ -44,6 +44,10 @@ struct walk {
     __u32 padding; /* aligns walk_rule() */
     struct unwind_row row;
 
+    /* Of a language whose calls are added after the native frames: */
+    __u64 next_call, calls_end;
+    __u64 loop_sp; /* where those end */
+
     /* Of a deep stack: */
     __s64 deep_ns; /* when the walk found it to be, or 0 */
     __s64 paid_ns; /* the CPU's earlier ones have used up their share until then */

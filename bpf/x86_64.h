@@ -9,7 +9,7 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pt_regs {
-    unsigned long bp, ax, bx, cx, dx, si, di, r8, r9, r13, r14, orig_ax, ip, cs, sp;
+    unsigned long bp, ax, bx, cx, dx, si, di, r8, r9, r13, r14, r15, orig_ax, ip, cs, sp;
 };
 
 struct thread_info {

@@ -1,7 +1,9 @@
 #include "daemon/languages/hotspot/hotspot.h"
 #include "daemon/languages/jit/runtimes.h"
 #include "daemon/languages/node/node.h"
+#include "daemon/languages/php/php.h"
 #include "daemon/languages/python/python.h"
+#include "daemon/languages/ruby/ruby.h"
 #include "daemon/languages/unsupported.h"
 
 /* clang-format off */
@@ -9,7 +11,9 @@ const struct language *const languages[] = {
     &language_hotspot,
     &language_node,
     &language_python,
-    &language_pypy, &language_ruby, &language_perl, &language_php, &language_lua,
+    &language_php,
+    &language_ruby,
+    &language_pypy, &language_perl, &language_lua,
     &language_dotnet, &language_erlang, &language_julia, &language_luajit,
     &language_generated, /* last: it fits any process with code in no binary */
     NULL,

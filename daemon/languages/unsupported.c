@@ -8,7 +8,5 @@
     }
 
 const struct language language_pypy = UNSUPPORTED("PyPy", "pypy", "pypy3*", "libpypy*");
-const struct language language_ruby = UNSUPPORTED("Ruby", "ruby", "ruby[0-9]*");
 const struct language language_perl = UNSUPPORTED("Perl", "perl", "perl5*");
-const struct language language_php = UNSUPPORTED("PHP", "php", "php[0-9]*", "php-fpm*", "php-cgi*");
 const struct language language_lua = UNSUPPORTED("Lua", "lua", "lua5.[0-9]");

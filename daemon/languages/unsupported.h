@@ -3,4 +3,4 @@
 
 #include "daemon/languages/language.h"
 
-extern const struct language language_pypy, language_ruby, language_perl, language_php, language_lua;
+extern const struct language language_pypy, language_perl, language_lua;

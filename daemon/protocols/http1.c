@@ -3,6 +3,8 @@
 #include "daemon/protocols/route.h"
 
 #define METHOD_MOST_BYTES 10
+#define EXPECTATION "100-continue"
+#define CONTINUE "HTTP/1.1 100 Continue\r\n\r\n"
 
 static bool names_version(struct view line)
 {
@@ -54,14 +56,18 @@ static struct unit read_request(struct talk *talk, struct view request)
 {
     if (blank_bytes(request))
         return UNIT_OF(MESSAGE_MORE);
+    talk->http1.expects = memmem(request.bytes, request.size, EXPECTATION, strlen(EXPECTATION));
     struct view method = view_take(&request, ' ');
     return UNIT_REQUEST(route_label(talk, "HTTP", method, view_take(&request, ' ')));
 }
 
+/* The reply's bytes may be unknown, so it is told by its length. */
 static bool hears(struct talk *talk, struct view chunk)
 {
-    return talk->awaited && view_starts(chunk, "HTTP/1.1 100 ") &&
-           chunk.length <= strlen("HTTP/1.1 100 Continue\r\n\r\n");
+    bool expected = talk->http1.expects;
+    talk->http1.expects = false;
+    return expected && chunk.length == strlen(CONTINUE) &&
+           (!chunk.size || view_starts(chunk, "HTTP/1.1 100"));
 }
 
 const struct protocol protocol_http1 = {measure, begins, read_request, .hears = hears};

@@ -38,6 +38,9 @@ struct talk {
     bool replying;   /* the bytes are the server's */
     union {          /* zeros at first */
         struct {
+            bool expects; /* leave to send its body */
+        } http1;
+        struct {
             uint32_t breaks, epoch, added, last_stream;
             bool grpc;
         } http2;

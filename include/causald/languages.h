@@ -9,6 +9,8 @@ enum walker {
     WALKER_PYTHON,
     WALKER_HOTSPOT,
     WALKER_V8,
+    WALKER_PHP,
+    WALKER_RUBY,
 };
 
 #define RUNTIME_FACT_WORDS 64

@@ -36,6 +36,7 @@ causald_fuzzer(gpu_bundle SOURCES daemon/gpu/decoder/bundle.c daemon/gpu/decoder
 causald_fuzzer(unwind SOURCES daemon/symbols/reader/cfi.c daemon/symbols/reader/golang.c daemon/symbols/reader/ranges.c)
 causald_fuzzer(python MODULES languages
     SOURCES daemon/languages/python/code.c daemon/languages/python/lines.c daemon/languages/python/python.c)
+causald_fuzzer(scripts MODULES languages SOURCES daemon/languages/php/php.c daemon/languages/ruby/code.c)
 
 file(GLOB hotspot_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/daemon/languages/hotspot/*.c)
 causald_fuzzer(hotspot SOURCES ${hotspot_sources} tests/unit/hotspot/model_jvm.c MODULES languages)

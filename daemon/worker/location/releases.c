@@ -67,8 +67,8 @@ static struct program read_file(const struct process *process, const char *folde
 /* Only the first argument that is no option, since later ones may be the program's input. */
 char *releases_script(const struct process *process)
 {
-    static const char *const endings[] = {".py",  ".pyc", ".pyz", ".js",  ".mjs",
-                                          ".cjs", ".ts",  ".jar", ".war", ".java"};
+    static const char *const endings[] = {".py", ".pyc", ".pyz", ".js",   ".mjs", ".cjs",
+                                          ".ts", ".jar", ".war", ".java", ".php", ".rb"};
     g_autofree char *path = proc_path(process->pid, "cmdline"), *text = NULL, *folder = folder_of(process);
     gsize size;
     if (!process->runtime || !process->runtime->language->marks || !folder ||

@@ -24,7 +24,7 @@ Test(footing, a_body_is_no_request)
     ASK("POST /upload HTTP/1.1\r\ncontent-LENGTH: 48\r\n\r\n"), ASK(GET), REPLY(OK), ASK(GET), ASK(GET),
         REPLY(OK);
     EXPECT(meanings, "RmmmRm");
-    ASK("POST /upload HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"),
+    ASK("POST /upload HTTP/1.1\r\nExpect: 100-continue\r\nTransfer-Encoding: chunked\r\n\r\n"),
         REPLY("HTTP/1.1 100 Continue\r\n\r\n");
     ASK("18\r\n"), ASK(GET), ASK("\r\n0\r\n\r\n"), REPLY(OK), ASK(GET);
     EXPECT(meanings, "RcmmmmR");

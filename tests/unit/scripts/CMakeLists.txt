@@ -1,0 +1,1 @@
+causald_unit_test(scripts languages)
