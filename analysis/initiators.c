@@ -1,6 +1,6 @@
 #include "analysis/initiators.h"
 
-#include "model/graph/evidence.h"
+#include "model/graph/stages.h"
 #include "profile/sleeps.h"
 
 #define LEAST_SAMPLES 3 /* for a median */

@@ -73,3 +73,10 @@ static inline int doubles_ascending(const void *left, const void *right)
 }
 
 typedef TABLE(double) doubles;
+
+/* It sorts them. */
+static inline double median_of(doubles *values)
+{
+    table_sort(values, doubles_ascending);
+    return values->count ? values->rows[values->count / 2] : 0;
+}

@@ -10,12 +10,6 @@ double evidence_belief(struct evidence evidence)
     return 1 / (1 + exp((0.5 - evidence.figure) / fmax(evidence.error * evidence.error, 1e-9)));
 }
 
-double median_of(doubles *values)
-{
-    table_sort(values, doubles_ascending);
-    return values->count ? values->rows[values->count / 2] : 0;
-}
-
 double spread_of(doubles *values)
 {
     double median = median_of(values);

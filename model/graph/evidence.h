@@ -39,8 +39,7 @@ double evidence_belief(struct evidence evidence);
 /* Whether a cycle in which the program took longer is longer. On a schedule it is not. */
 struct evidence evidence_of_lengths(const cycles *all);
 
-/* Of the values, which it sorts. The second is their median distance from the median. */
-double median_of(doubles *values);
+/* Their median distance from the median. It replaces them. */
 double spread_of(doubles *values);
 
 /* Adds a source that takes either timing, and lets a question believe in the fast one so far. `weight` is the

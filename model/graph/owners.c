@@ -1,7 +1,6 @@
 /* Decides which visit each step worked for. A thread's sends and receipts say so for some moments, and the
  * steps in the *gap* between two of those belong to one or the other. Where a thread idles, its work for the
  * first has ended. A thread that uses no socket works for whomever it wakes. */
-#include "model/graph/evidence.h"
 #include "model/graph/serving.h"
 
 /* The steps of one lane after one transfer, up to and with the next. Either transfer may be NONE. */

@@ -4,7 +4,6 @@
  *
  * Either reading is then tested on the recording: someone must be inside while others wait, and no two at
  * once. If both fail, the waits stay as long as they were. */
-#include "model/graph/evidence.h"
 #include "model/graph/serving.h"
 
 /* What the turns of one pool and label did at one lock. */

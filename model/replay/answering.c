@@ -1,5 +1,6 @@
 #include "model/replay/answering.h"
 
+#include "model/replay/demands.h"
 #include "model/replay/latency.h"
 #include "model/replay/outcome.h"
 #include "model/replay/tunables.h"
@@ -35,36 +36,23 @@ static double *outcome_of(const struct answering *answering, const struct traffi
     return outcome;
 }
 
-/* How far another recording's CPU time for a request could lie, as a part of it. A few slow requests more or
- * less decide that. */
-static double chance_of_mix(const struct traffic *traffic)
-{
-    double sum_ns = 0, squares = 0;
-    table_foreach(arrival, &traffic->arrivals) {
-        double own_ns = 0;
-        for (uint32_t i = arrival->first_leg; i < arrival->first_leg + arrival->leg_count; i++)
-            own_ns += traffic->legs.rows[i].run_ns;
-        sum_ns += own_ns;
-        squares += own_ns * own_ns;
-    }
-    return 2 * sqrt(fmax(squares / (sum_ns * sum_ns + 1) - 1.0 / traffic->arrivals.count, 0));
-}
-
 /* The further the load lies from the recorded one, the less a replay knows of it. */
 static void find_headroom(struct answering *answering, const struct traffic_change *unchanged)
 {
     const struct traffic *traffic = answering->traffic;
     struct headroom_facts *headroom = &answering->headroom;
     double load = 1 / answering->baseline[answering->size - 1];
-    double chance = hypot(FORECAST_REACH, chance_of_mix(traffic));
+    double chance = hypot(FORECAST_REACH, demands_chance(traffic));
     double reach = hypot(chance, CPUS_REACH * fmax(1 - 1 / load, 0));
     double low =
         fmin(headroom_find(traffic, unchanged, OUTLOOK_WORST).load, 1 / (answering->lock_busy + 1e-9));
     double high = headroom_find(traffic, unchanged, OUTLOOK_BEST).load;
+    struct drift drift = demands_drift(traffic);
     /* It did serve the recorded load. */
     headroom->load = fmax(load, 1);
-    headroom->low = fmax(fmin(low, load) * (1 - reach), 1);
-    headroom->high = fmax(fmax(high, load), 1) * (1 + chance) / (1 - WARMER_REACH * fmax(1 - 1 / load, 0));
+    headroom->low = fmax(fmin(low, load) * fmin(1 - reach, 1 / drift.most), 1);
+    headroom->high = fmax(fmax(high, load), 1) * (1 + chance) /
+                     fmin(1 - WARMER_REACH * fmax(1 - 1 / load, 0), drift.least);
 }
 
 struct answering *answering_new(const struct traffic *traffic)

@@ -3,7 +3,7 @@
  * and a call without a match *borrows* a visit of that listener with the same label and about its length. */
 #include "model/service/sites.h"
 
-#include "model/graph/evidence.h"
+#include "model/graph/stages.h"
 
 #define CLOCKS_APART_S 60   /* at most, for recordings that have no exchange in common */
 #define CONNECTIONS_TRIED 8 /* of each address that is still unknown then */
