@@ -166,13 +166,12 @@ static void emit(struct reading *reading, struct unit unit, uint32_t count)
                       *last = parts->len > reading->first_part
                                   ? &g_array_index(parts, struct chunk_part, parts->len - 1)
                                   : NULL;
-    if (!last || last->stream != part.stream)
-        g_array_append_val(parts, part);
-    else if (last->meaning == MESSAGE_MORE)
+    bool same_stream = last && last->stream == part.stream;
+    if (same_stream && last->meaning == MESSAGE_MORE)
         *last = part;
-    else if (last->meaning == part.meaning && last->label == part.label)
+    else if (same_stream && last->meaning == part.meaning && last->label == part.label)
         last->count += count;
-    else if (part.meaning != MESSAGE_MORE)
+    else if (!same_stream || part.meaning != MESSAGE_MORE)
         g_array_append_val(parts, part);
 }
 

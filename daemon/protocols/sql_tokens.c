@@ -96,7 +96,7 @@ static size_t sign_end(struct view text)
     static const char *const longer[] = {
         "->>", "<=>", "->", "<=", ">=", "<>", "!=", "::", "||", "&&", "@>", "<@", ":="};
     for (size_t i = 0; i < G_N_ELEMENTS(longer); i++)
-        if (text.bytes[0] == longer[i][0] && view_starts(text, longer[i]))
+        if (view_starts(text, longer[i]))
             return strlen(longer[i]);
     return 1;
 }

@@ -65,7 +65,7 @@ Test(stock, the_size_of_reads_does_not_matter)
         tear_down();
         set_up();
         int most = g_rand_int_range(random, 8, 100);
-        TRAFFIC_FOR_EACH(whole, chunk, view) {
+        TRAFFIC_FOR_EACH(whole) {
             for (struct view rest = view; rest.length;) {
                 size_t length =
                     chunk->sent || view_cut(rest) ? rest.length : (size_t)g_rand_int_range(random, 1, most);
@@ -84,7 +84,7 @@ Test(stock, damage_shows_no_secret)
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
     for (size_t round = 0; round < 200 * G_N_ELEMENTS(clients); round++) {
         g_autoptr(traffic_t) whole = stock(clients[round % G_N_ELEMENTS(clients)].name);
-        TRAFFIC_FOR_EACH(whole, chunk, view) {
+        TRAFFIC_FOR_EACH(whole) {
             for (struct view rest = view; rest.length;) {
                 size_t length = g_rand_boolean(random) ? rest.length
                                                        : (size_t)g_rand_int_range(random, 0, rest.length) + 1;
@@ -113,7 +113,7 @@ Test(stock, the_child_gives_the_same_for_a_batch_of_any_size)
     g_autoptr(traffic_t) curl = stock("curl");
     const uint32_t connections = 10000;
     for (uint32_t socket = 1; socket <= connections; socket++) {
-        TRAFFIC_FOR_EACH(curl, chunk, view) {
+        TRAFFIC_FOR_EACH(curl) {
             struct chunk own = *chunk;
             own.socket = socket * TRAFFIC_SOCKETS + chunk->socket;
             labeller_add(labeller, own, view.bytes);

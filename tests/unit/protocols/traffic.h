@@ -23,9 +23,8 @@ void traffic_add(struct traffic *traffic, uint32_t socket, bool reply, struct vi
 struct traffic *traffic_parse(struct view file);
 
 /* Declares `chunk`, and `view` for its bytes. */
-#define TRAFFIC_FOR_EACH(traffic, chunk, view)                                                               \
-    for (struct view view = {(const uint8_t *)(traffic)->bytes->data, 0, 0}; view.bytes;                     \
-         view.bytes = NULL) /* NOLINT: a declarator */                                                       \
+#define TRAFFIC_FOR_EACH(traffic)                                                                            \
+    for (struct view view = {(const uint8_t *)(traffic)->bytes->data, 0, 0}; view.bytes; view.bytes = NULL)  \
         array_foreach(const struct chunk, chunk, (traffic)->chunks)                                          \
             if ((view = (struct view){view.bytes + view.size, chunk->size, chunk->length}), true)
 
