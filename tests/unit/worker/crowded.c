@@ -83,3 +83,26 @@ ParameterizedTest(const int *each, crowded, only_a_launched_command_without_a_bo
     fake_run(bounded ? "{'method': 'forecast', 'max_slowdown_pct': 10, " SECOND "}" : "{" TRY_HOT "}");
     cr_expect_eq(fake.hurries, fake.launched && !bounded);
 }
+
+#define GONE_PID (1 << 22) /* beyond the kernel's limit */
+
+static void start_a_program_that_is_gone_unread(void)
+{
+    fake_kernel_event(RECORD_FORK, GONE_PID, fake_actor.pid);
+    fake_kernel_event(RECORD_EXEC, GONE_PID, 0);
+}
+
+static void leave_its_child(void)
+{
+    fake_actor.pid = GONE_PID;
+    fake_command(ACTOR_FORK);
+    fake_kernel_event(RECORD_EXIT, GONE_PID, 0);
+}
+
+Test(crowded, a_child_is_read_if_its_parent_was_gone_too_soon)
+{
+    fake_at(1000, start_a_program_that_is_gone_unread);
+    fake_at(1005, leave_its_child);
+    fake_run("{" TRY_HOT "}");
+    cr_expect_float_eq(fake_gain("hot", 1500), 30, 0.5);
+}
