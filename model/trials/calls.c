@@ -10,7 +10,7 @@
 #define SIGNAL(test) .rule = {.credit = CREDIT_ON_SIGNAL, .success = (test)}
 
 /* A thread's exit releases its joiner, and the kernel's signal_generate a signal's waiter. */
-const struct call calls[] = {
+const struct thread_call calls[] = {
     {"pthread_join", FAMILY_JOIN, JOIN(CREDIT_ALWAYS)},
     {"pthread_tryjoin_np", FAMILY_JOIN, JOIN(CREDIT_ON_SUCCESS)},
     {"pthread_timedjoin_np", FAMILY_JOIN, JOIN(CREDIT_ON_SUCCESS)},

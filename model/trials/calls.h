@@ -18,12 +18,12 @@ enum call_family {
     FAMILY_COUNT,
 };
 
-struct call {
+struct thread_call {
     const char *name;
     enum call_family family;
     struct call_rule rule;
 };
 
-extern const struct call calls[];
+extern const struct thread_call calls[];
 extern const size_t call_count;
 extern const char *const call_family_names[FAMILY_COUNT];
