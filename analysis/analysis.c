@@ -87,6 +87,7 @@ static struct analysis *analyse(struct profile *profile, bool wants_results)
         forecasts_add(analysis);
         analysis->waiting = waiting_new(analysis->forecaster);
         analysis->limits = limits_find(analysis->forecaster);
+        analysis->route = route_find(analysis->forecaster);
     }
     analysis_warn(analysis);
     return analysis;
@@ -111,6 +112,7 @@ void analysis_free(struct analysis *analysis)
     g_clear_pointer(&analysis->tree_subjects, g_ptr_array_unref);
     breakdowns_free(analysis->breakdowns);
     waiting_free(analysis->waiting);
+    g_clear_pointer(&analysis->route, g_array_unref);
     limits_clear(&analysis->limits);
     forecaster_free(analysis->forecaster);
     baselines_free(analysis->baselines);

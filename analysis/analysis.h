@@ -4,6 +4,7 @@
 
 #include "analysis/breakdown.h"
 #include "analysis/limits.h"
+#include "analysis/route.h"
 #include "analysis/waiting.h"
 #include "model/trials/ranking.h"
 
@@ -62,6 +63,7 @@ struct analysis {
     GPtrArray *tree_subjects;
     struct waiting *waiting; /* NULL without a recording */
     struct limits limits;
+    GArray *route;                 /* of a job: struct stretch; else NULL */
     struct breakdowns *breakdowns; /* NULL unless the target answers requests */
     bool unranked;                 /* it has only the forecaster, and the warnings */
 };

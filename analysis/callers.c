@@ -93,7 +93,7 @@ static bool has_callees(const struct profile *profile, const struct profile_loca
     const struct profile_run *run = profile->runs->pdata[0];
     if (location->index == G_MAXUINT)
         return is_kind(location, "tree") || is_kind(location, "wait") || is_kind(location, "call");
-    return !is_kind(location, "line") &&
+    return !is_kind(location, "line") && !is_kind(location, "process") &&
            (is_kind(location, "tree") ||
             json_array_size(json_object_get(json_object_get(run->header, "options"), "only")) > 0);
 }

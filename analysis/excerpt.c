@@ -4,6 +4,7 @@
 
 #define MOST_SPANS 240
 #define MOST_SLEEPS 8 /* of the location's thread, and of an average one: a few rounds show the pattern */
+#define MOST_JOB_SPANS 2400 /* a job has no rounds, so all of it is worth showing */
 #define FIRST_REACH_NS 1000
 #define GROWTH 1.2
 #define MUCH_OF_PATH 0.1
@@ -85,7 +86,7 @@ static int rising(const void *left, const void *right)
 }
 
 /* Returns whether it is still short enough. */
-static bool choose_lanes(struct excerpt *excerpt, uint32_t own_lane)
+static bool choose_lanes(struct excerpt *excerpt, uint32_t own_lane, bool job)
 {
     g_autoptr(GArray) claims = g_array_new(false, false, sizeof(struct claim));
     for (uint32_t lane = 0; lane < excerpt->timeline->lanes->len; lane++) {
@@ -104,6 +105,8 @@ static bool choose_lanes(struct excerpt *excerpt, uint32_t own_lane)
         sleeps += g_array_index(claims, struct claim, i).sleeps;
     }
     qsort(excerpt->lanes, excerpt->lane_count, sizeof(uint32_t), rising);
+    if (job)
+        return spans <= MOST_JOB_SPANS;
     return spans <= MOST_SPANS && sleeps <= MOST_SLEEPS * excerpt->lane_count &&
            claim_of(excerpt, own_lane).sleeps <= MOST_SLEEPS;
 }
@@ -118,7 +121,7 @@ struct excerpt excerpt_choose(const struct limiting *limiting, const struct pres
         struct excerpt wider = {.timeline = anchor.timeline,
                                 .start_ns = MAX(anchor.at_ns - reach_ns, 0),
                                 .end_ns = MIN(anchor.at_ns + reach_ns, anchor.timeline->length_ns)};
-        if (!choose_lanes(&wider, anchor.lane) && chosen.timeline)
+        if (!choose_lanes(&wider, anchor.lane, limiting->forecaster->job) && chosen.timeline)
             return chosen;
         chosen = wider;
         if (reach_ns >= anchor.timeline->length_ns)

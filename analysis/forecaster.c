@@ -2,6 +2,7 @@
 
 #include "analysis/callers.h"
 #include "analysis/initiators.h"
+#include "analysis/processes.h"
 #include "analysis/served.h"
 #include "base/json.h"
 #include "model/replay/tunables.h"
@@ -14,6 +15,7 @@
 #define MOST_SUBJECTS 1000  /* the others have under 0.1% of the samples each */
 #define MOST_WAITS 30       /* each takes whole replays */
 #define LEAST_WAITED_NS 1e5 /* of each second */
+#define LEAST_STEP_NS 2e6   /* of each second */
 #define MOST_THREADS 8      /* each holds a replay's memory */
 
 struct subject *subject_new(const struct profile_location *location)
@@ -39,7 +41,8 @@ void subject_add_path(struct subject *subject, const struct forecaster *forecast
     if (paths->len && g_array_index(paths, uint32_t, paths->len - 1) == path)
         return;
     g_array_append_val(paths, path);
-    subject->samples += ((const struct profile_path *)forecaster->paths->pdata[path])->samples;
+    const struct profile_path *added = forecaster->paths->pdata[path];
+    subject->samples += added->command ? added->command->samples : added->samples;
     subject->waited_ns += forecaster->waited[path].ns;
 }
 
@@ -55,6 +58,11 @@ void subject_free(void *subject)
 bool subject_is_wait(const struct subject *subject)
 {
     return g_str_equal(subject->location->kind, "wait");
+}
+
+bool subject_is_process(const struct subject *subject)
+{
+    return g_str_equal(subject->location->kind, "process");
 }
 
 bool subject_is_quota(const struct subject *subject)
@@ -102,7 +110,7 @@ static void find_waited(struct forecaster *forecaster)
         for (guint j = 0; j < paths->len; j++) {
             const struct profile_path *path = paths->pdata[j];
             const struct stack_facts *facts = &run->graph->script.stacks.rows[path->id];
-            if (path->sleep.location)
+            if (path->sleep.location || path->command)
                 forecaster->waited[run->first_path + j] =
                     (struct waited){facts->waits / seconds, facts->waited_ns / seconds,
                                     2 * facts->for_peers_ns > facts->waited_ns};
@@ -174,6 +182,8 @@ static void find_subjects(struct forecaster *forecaster)
         bool found = subject_is_wait(subject) ? subject->waited_ns >= LEAST_WAITED_NS && waits++ < MOST_WAITS
                                               : i < MOST_SUBJECTS && subject->samples > 0;
         found |= subject->paths->len && g_str_equal(subject->location->kind, "gpu");
+        if (subject_is_process(subject))
+            found = subject->waited_ns >= LEAST_STEP_NS;
         if (found || (subject_is_quota(subject) && is_search(forecaster)) ||
             (forecaster->paths->len && was_named(forecaster, subject->location)))
             g_ptr_array_add(forecaster->subjects, subject);
@@ -196,6 +206,7 @@ struct forecaster *forecaster_new(struct profile *profile)
     find_waited(forecaster);
     forecaster->cut = callers_find_cut(forecaster);
     pool_runs(forecaster);
+    forecaster->job = processes_declare(forecaster);
     find_subjects(forecaster);
     if (!forecaster->runs->len)
         g_clear_pointer(&forecaster, forecaster_free);
@@ -230,7 +241,7 @@ static bool fidelity_is_poor(const struct forecast_facts *facts)
 bool subject_is_known(const struct subject *subject, const struct profile_run *run)
 {
     const json_t *options = json_object_get(run->header, "options");
-    return !subject->declared || subject_is_wait(subject) ||
+    return !subject->declared || subject_is_wait(subject) || subject_is_process(subject) ||
            g_hash_table_contains(run->location_ids, subject->location) ||
            (!names_locations(run) && g_str_equal(json_member_text(options, "mode"), subject->location->kind));
 }

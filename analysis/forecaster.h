@@ -55,6 +55,7 @@ struct forecaster {
     struct runs pooled;      /* the same runs, as the model asks them */
     struct service *service; /* NULL unless the target answers requests */
     double samples, replayed_ns;
+    bool job;     /* its locations include steps: see processes.h */
     size_t steps; /* of one replay of everything */
 };
 
@@ -68,6 +69,7 @@ struct subject *subject_new(const struct profile_location *location);
 struct subject *subject_new_picked(const char *kind, const char *name); /* which is not declared */
 void subject_add_path(struct subject *subject, const struct forecaster *forecaster, uint32_t path);
 bool subject_is_wait(const struct subject *subject);
+bool subject_is_process(const struct subject *subject);
 bool subject_is_quota(const struct subject *subject); /* which is a wait too */
 enum runs_effect subject_effect(const struct subject *subject);
 bool subject_is_known(const struct subject *subject, const struct profile_run *run);

@@ -2,6 +2,7 @@
 
 #include "analysis/confirm.h"
 #include "analysis/judge.h"
+#include "analysis/processes.h"
 #include "analysis/subjects.h"
 #include "analysis/wrappers.h"
 
@@ -159,12 +160,20 @@ static struct standing standing_of(const struct result *result)
                              result_rests_on_trials(result)};
 }
 
-/* Under an open load there is no gain to go by, so those come after the others. */
+static bool is_step(const struct result *result)
+{
+    return result->subject && subject_is_process(result->subject);
+}
+
+/* Under an open load there is no gain to go by, so those come after the others. The steps of a job come
+ * first. No luck of the samples is in their gains, so they go by those alone. */
 static int best_first(const void *left, const void *right)
 {
     const struct result *one = *(struct result *const *)left, *other = *(struct result *const *)right;
     struct standing a = standing_of(one), b = standing_of(other);
-    return one->open_load - other->open_load ?: judge_order(&a, &b);
+    if (is_step(one) && is_step(other) && a.worth.gain != b.worth.gain)
+        return ORDER(b.worth.gain, a.worth.gain);
+    return one->open_load - other->open_load ?: is_step(other) - is_step(one) ?: judge_order(&a, &b);
 }
 
 static void settle(const struct analysis *analysis, GPtrArray *results, unsigned speedup)
@@ -225,7 +234,8 @@ static void add_locations(struct analysis *analysis, const bool *wanted, bool wh
 
 static GPtrArray *trees_to_ask(const struct analysis *analysis)
 {
-    wrappers_mark(analysis->forecaster, analysis->tree_subjects);
+    if (!analysis->forecaster->job)
+        wrappers_mark(analysis->forecaster, analysis->tree_subjects);
     GPtrArray *asked = g_ptr_array_new();
     guint wrappers = 0;
     ptr_array_foreach(struct subject, tree, analysis->tree_subjects)
@@ -253,7 +263,8 @@ static void add_trees(struct analysis *analysis, const bool *wanted)
 {
     bool at_first[101] = {0};
     at_first[common_speedup(wanted)] = true;
-    analysis->tree_subjects = subjects_trees(analysis->forecaster);
+    analysis->tree_subjects =
+        (analysis->forecaster->job ? processes_programs : subjects_trees)(analysis->forecaster);
     g_autoptr(GPtrArray) asked = trees_to_ask(analysis);
     g_autoptr(GPtrArray) rows = rows_new(analysis, asked, TREES_ASKED, at_first);
     ask_rows(analysis, rows, analysis->trees);

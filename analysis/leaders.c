@@ -38,7 +38,7 @@ int leaders_make(struct profile *profile, json_t **leaders, struct error *error)
     g_autoptr(GArray) sure = g_array_new(false, false, sizeof(struct candidate));
     for (guint i = 0; i < forecaster->subjects->len && !forecaster_is_poor(forecaster); i++) {
         struct subject *subject = forecaster->subjects->pdata[i];
-        if (subject_is_wait(subject)) /* no trial can shorten a wait */
+        if (subject_is_wait(subject) || subject_is_process(subject)) /* no trial can test these */
             continue;
         struct candidate candidate = {GPOINTER_TO_UINT(g_hash_table_lookup(ids, subject->location)),
                                       surest_gain(forecaster, subject)};

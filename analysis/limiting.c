@@ -44,7 +44,9 @@ static void walk_back(struct walker *walker, uint32_t lane, int64_t at_ns, int64
     /* Never two hops in a row, so that it gets on even if events are missing. */
     for (bool hopped = true; at_ns > until_ns; walker->visits++) {
         struct span *span = timeline_before(walker->timeline, lane, at_ns);
-        hopped = !hopped && span->cause != NO_LANE;
+        /* In a job, whoever took a step's CPU for a moment is not what the step came from. */
+        hopped = !hopped && span->cause != NO_LANE &&
+                 (span->state != SPAN_READY || !walker->limiting->forecaster->job);
         if (hopped) {
             span->followed = true;
             if (span->state == SPAN_ASLEEP)
@@ -58,6 +60,8 @@ static void walk_back(struct walker *walker, uint32_t lane, int64_t at_ns, int64
         struct usage *usage = usage_of(walker->limiting, span);
         if (usage)
             usage->path_share += weight * length_ns;
+        if (span->process)
+            walker->limiting->sleeps[span->process].path_share += weight * length_ns;
         walker->length_ns += weight * length_ns;
         span->limiting_ns = fmaxf(span->limiting_ns, (float)(at_ns - span->start_ns));
         at_ns = span->start_ns;
@@ -170,6 +174,10 @@ static void add_up(struct walker *walker)
             if (span->state != SPAN_ABSENT)
                 tally_span(walker, lane, span);
             struct usage *usage = usage_of(limiting, span);
+            if (span->process) {
+                limiting->sleeps[span->process].all_ns += span_length_ns(span);
+                limiting->sleeps[span->process].limiting_ns += span->limiting_ns;
+            }
             if (usage) {
                 usage->all_ns += span_length_ns(span);
                 usage->limiting_ns += span->followed ? span_length_ns(span) : span->limiting_ns;
@@ -213,7 +221,8 @@ static void find_owners(struct limiting *limiting)
     double most = 0;
     for (guint i = 0; i < subjects->len; i++) {
         const struct subject *subject = subjects->pdata[i];
-        if (g_str_equal(subject->location->kind, "tree"))
+        if (g_str_equal(subject->location->kind, "tree") ||
+            (limiting->forecaster->job && !subject_is_process(subject)))
             continue;
         auto_presence presence = limiting_presence(limiting, subject);
         for (guint j = 0; j < limiting->graph->script.sorts.count; j++)
@@ -292,11 +301,12 @@ struct presence limiting_presence(const struct limiting *limiting, const struct 
                  stack = path - limiting->run->first_path + 1;
         if (path < limiting->run->first_path || stack >= stacks)
             continue;
-        bool kernel = wait_call_at(limiting->graph->recording, stack) == WAIT_KERNEL;
-        if (!subject_is_wait(subject) && !kernel)
+        bool whole =
+            wait_call_at(limiting->graph->recording, stack) == WAIT_KERNEL || subject_is_process(subject);
+        if (!subject_is_wait(subject) && !whole)
             code[count++] = (struct faster_stack){stack, 1};
-        if (kernel ? !subject_is_wait(subject)
-                   : subject_effect(subject) != RUNS_CODE && limiting->forecaster->waited[path].ns > 0) {
+        if (whole ? !subject_is_wait(subject)
+                  : subject_effect(subject) != RUNS_CODE && limiting->forecaster->waited[path].ns > 0) {
             presence.sleeps[stack] = 1;
             usage_add(&presence.usage, &limiting->sleeps[stack], 1);
         }

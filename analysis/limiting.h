@@ -24,7 +24,7 @@ struct limiting {
     const struct replayable *run; /* the longest that has the point */
     const struct graph *graph;
     GArray *timelines;               /* by slice */
-    struct usage *sorts, *sleeps;    /* the second by stack */
+    struct usage *sorts, *sleeps;    /* the second by stack, so also those of processes */
     const struct subject **owners;   /* by sort: the location that has most of its time, or NULL */
     const struct subject *leader;    /* the location with most of the path, or NULL */
     double queued;                   /* threads that waited for another's CPU, on average */
@@ -50,6 +50,8 @@ void presence_clear(struct presence *presence);
 
 static inline float presence_in(const struct presence *presence, const struct span *span)
 {
+    if (span->process && presence->sleeps[span->process] > 0)
+        return 1;
     return span->state == SPAN_RUNS     ? presence->sorts[span->what]
            : span->state == SPAN_ASLEEP ? presence->sleeps[span->what]
                                         : 0;

@@ -252,7 +252,8 @@ static GPtrArray *locations_on_offer(const struct forecaster *forecaster, const 
         }
         /* Rounded, so that gains which are as good as equal keep the order of their samples. */
         if (isfinite(gain.gain) && !(gain.high < 0 && merit <= 0) && !subject->overlaps &&
-            !g_str_equal(subject->location->kind, "tree"))
+            !g_str_equal(subject->location->kind, "tree") &&
+            (!forecaster->job || subject_is_process(subject)))
             add_option(options,
                        (struct option){subject, .merits = {round(merit * 100) / 100, subject->samples}});
         g_free(alone[i]);

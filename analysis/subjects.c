@@ -1,6 +1,7 @@
 #include "analysis/subjects.h"
 
 #include "analysis/calltree.h"
+#include "analysis/processes.h"
 #include "base/naming.h"
 #include "base/spec.h"
 #include "base/spelling.h"
@@ -240,6 +241,8 @@ int subjects_find(const struct forecaster *forecaster, const char *text, struct 
 
     GPtrArray *locations = forecaster->profile->locations.rows;
     guint first;
+    if (spec.kind == SPEC_PROCESS && !g_ptr_array_find_with_equal_func(locations, text, is_named, NULL))
+        return processes_find(forecaster, spec.name, subject, error);
     if (spec.kind != SPEC_GPU && !g_ptr_array_find_with_equal_func(locations, text, is_named, NULL))
         text = named_by_only(forecaster->profile, &spec, kinds[spec.kind]) ?: text;
     bool declared = g_ptr_array_find_with_equal_func(locations, text, is_named, &first);

@@ -6,6 +6,7 @@ struct layout {
     GArray *spans;
     GQueue queueings; /* that are still to come */
     int64_t at_ns;
+    uint32_t process;
 };
 
 static void extend(struct layout *layout, int64_t until_ns, enum span_state state, uint32_t what,
@@ -15,7 +16,12 @@ static void extend(struct layout *layout, int64_t until_ns, enum span_state stat
         return;
     g_array_append_val(
         layout->spans,
-        ((struct span){.start_ns = layout->at_ns, .what = what, .cause = cause, .state = state}));
+        ((struct span){
+            .start_ns = layout->at_ns,
+            .what = what,
+            .cause = cause,
+            .process = state == SPAN_RUNS || (state == SPAN_ASLEEP && cause == NO_LANE) ? layout->process : 0,
+            .state = state}));
     layout->at_ns = until_ns;
 }
 
@@ -45,8 +51,10 @@ struct timeline timeline_new(const struct graph *graph, const struct graph_slice
     struct timeline timeline = {slice, g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
                                 slice->length_ns};
     auto_free struct layout *layouts = zeroed(struct layout, slice->lanes.count);
-    for (uint32_t i = 0; i < slice->lanes.count; i++)
+    for (uint32_t i = 0; i < slice->lanes.count; i++) {
         g_ptr_array_add(timeline.lanes, layouts[i].spans = g_array_new(false, false, sizeof(struct span)));
+        layouts[i].process = slice->script.lanes.rows[i].process;
+    }
     table_foreach(queueing, &slice->queueings)
         g_queue_push_tail(&layouts[queueing->lane].queueings, queueing);
     table_foreach(facts, &slice->facts) {

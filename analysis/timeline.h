@@ -15,6 +15,7 @@ struct span {
     int64_t start_ns;
     uint32_t what;     /* while it runs, the sort of its step; while asleep, its stack or 0 */
     uint32_t cause;    /* the lane that ended it, by waking it or by leaving a CPU to it; or NO_LANE */
+    uint32_t process;  /* the stack that stands for the process whose own time it is, or 0 */
     float limiting_ns; /* so much of it, from its start, is on a limiting path */
     uint8_t state;     /* enum span_state */
     bool followed;     /* such a path comes from its cause */

@@ -7,7 +7,7 @@
 /* Among many tried locations, noise would look like gain. A forecast has no such noise. */
 static double gain_of(const struct result *result)
 {
-    if (g_str_equal(result->location->kind, "tree") ||
+    if (g_str_equal(result->location->kind, "tree") || g_str_equal(result->location->kind, "process") ||
         (result_rests_on_trials(result) && result->verdict != VERDICT_GAIN))
         return 0;
     return fmax(result->open_load ? result->cpu_saved.gain : result->common.gain, 0) / 100;

@@ -129,7 +129,7 @@ static int check_method(const struct options *options, struct error *error)
         auto_spec spec = {0};
         if (spec_parse_location(*only, &spec, error) < 0)
             return -EINVAL;
-        if (spec.kind == SPEC_WAIT && options->method == METHOD_TRIALS)
+        if ((spec.kind == SPEC_WAIT || spec.kind == SPEC_PROCESS) && options->method == METHOD_TRIALS)
             return error_set(error, -EINVAL, "trials cannot shorten '%s'; use --method forecast", *only);
     }
     return 0;

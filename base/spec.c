@@ -5,7 +5,8 @@
 static const struct {
     const char *prefix;
     enum spec_kind kind;
-} location_prefixes[] = {{"gpu:", SPEC_GPU}, {"tree:", SPEC_TREE}, {"wait:", SPEC_WAIT}};
+} location_prefixes[] = {
+    {"gpu:", SPEC_GPU}, {"tree:", SPEC_TREE}, {"wait:", SPEC_WAIT}, {"process:", SPEC_PROCESS}};
 
 static const char *after_prefix(const char *text, const char *prefix)
 {

@@ -10,6 +10,7 @@ enum spec_kind {
     SPEC_SYSCALL,  /* name; points only */
     SPEC_TREE,     /* name is a function, with all that it calls; locations only */
     SPEC_WAIT,     /* name is a function, for the waits entered from within it; locations only */
+    SPEC_PROCESS,  /* name is a program, perhaps with a file; locations only */
     SPEC_GPU,      /* name; locations only */
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/calls.h"
+#include "bpf/commands.h"
 #include "bpf/sched.h"
 #include "bpf/track.h"
 
@@ -101,6 +102,8 @@ int on_exec(const __u64 *arguments)
     if (!process)
         return 0;
     process->space = 0;
+    if (process->role != ROLE_WITH)
+        command_report(task, (const struct linux_binprm *)arguments[2]);
     struct thread *thread = bpf_map_lookup_elem(&threads, &pid);
     if (thread)
         thread->call.sp = thread->sync.sp = 0;

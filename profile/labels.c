@@ -60,7 +60,8 @@ const char *labels_plain(const char *name)
 
 bool labels_is_nameless(const char *function)
 {
-    return !function || g_str_equal(function, "[unknown]") || strstr(function, "+0x");
+    return !function || g_str_equal(function, "[unknown]") || g_str_equal(function, PROFILE_CUT) ||
+           strstr(function, "+0x");
 }
 
 /* Each level shows one more folder. The last adds the binary, for a line that two were built from. */

@@ -1,5 +1,6 @@
 /* The records of causald's own format. */
 #include "base/json.h"
+#include "profile/commands.h"
 #include "profile/fields.h"
 #include "profile/labels.h"
 #include "profile/messages.h"
@@ -359,6 +360,12 @@ static void read_threads(struct native *native, struct fields *fields)
         sleeps_read_threads(native->profile, native->run, fields->record);
 }
 
+static void read_command(struct native *native, struct fields *fields)
+{
+    if (has_recording(native, fields))
+        commands_read(native->profile, native->run->recording, fields);
+}
+
 static void read_path(struct native *native, struct fields *fields)
 {
     g_autoptr(GPtrArray) frames = look_up_all(native, FRAMES, fields, "frames", NULL);
@@ -414,8 +421,8 @@ static const struct {
     {"warning", read_warning}, {"location", read_location},   {"end", read_end},
     {"cost", read_cost},       {"recording", read_recording}, {"threads", read_threads},
     {"path", read_path},       {"slice", read_slice},         {"recorded", read_recorded},
-    {"round", read_round},     {"part", read_part},           {"address", read_address},
-    {"sockets", read_sockets}, {"label", read_label},
+    {"round", read_round},     {"part", read_part},           {"command", read_command},
+    {"address", read_address}, {"sockets", read_sockets},     {"label", read_label},
 };
 
 static enum record_fate native_record(void *state, json_t *record)

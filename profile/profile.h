@@ -13,6 +13,7 @@
 #define PROFILE_MAX_EVENTS 20000000 /* of all recordings */
 #define PROFILE_MAX_SLICES 200000
 
+#define PROFILE_PROCESS "process:"
 #define PROFILE_QUOTA "wait:cpu-quota" /* the location of the time lost to a cgroup's quota */
 #define PROFILE_CUT                                                                                          \
     "[unknown callers]" /* the last frame of a stack that could not be followed to its end                   \
@@ -27,6 +28,12 @@ struct profile_sleep {
     int64_t line;
 };
 
+struct profile_command {
+    const char *program;
+    GPtrArray *files; /* that its arguments name, the most telling first */
+    double samples;   /* if a path has it: of all commands like it */
+};
+
 /* A stack of a recording. */
 struct profile_path {
     uint32_t id;
@@ -34,6 +41,7 @@ struct profile_path {
     GPtrArray *locations; /* struct profile_location: those whose time it is */
     double samples, sleeps;
     struct profile_sleep sleep;
+    struct profile_command *command; /* unless NULL, the path has no frames, and stands for such commands */
 };
 
 /* What a request asks for, without anything that could be a user's data. */
@@ -48,6 +56,7 @@ struct profile_recording {
     GPtrArray *points;       /* struct profile_point, in the model's order */
     GPtrArray *paths;        /* from id 1 on */
     GPtrArray *thread_names; /* from id 1 on; each may be NULL */
+    GPtrArray *commands;     /* struct profile_command, from id 1 on */
     GPtrArray *labels;       /* struct profile_label, from id 1 on */
     GPtrArray *addresses;    /* from id 1 on: as "port 80", "/run/app.sock" or "10.0.0.2:5432" */
     const char *cgroup;      /* whose quota last throttled it, or NULL */

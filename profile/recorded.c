@@ -1,6 +1,7 @@
 #include "profile/recorded.h"
 
 #include "base/json.h"
+#include "profile/commands.h"
 #include "profile/events.h"
 
 #define MOST_TIME_NS 0x1p53 /* a double holds it exactly */
@@ -15,6 +16,12 @@ static void path_free(void *data)
     g_free(path);
 }
 
+static void command_free(void *command)
+{
+    g_ptr_array_unref(((struct profile_command *)command)->files);
+    g_free(command);
+}
+
 void recorded_free(struct profile_recording *recording)
 {
     if (!recording)
@@ -23,6 +30,7 @@ void recorded_free(struct profile_recording *recording)
     g_ptr_array_unref(recording->points);
     g_ptr_array_unref(recording->paths);
     g_ptr_array_unref(recording->thread_names);
+    g_ptr_array_unref(recording->commands);
     g_ptr_array_unref(recording->labels);
     g_ptr_array_unref(recording->addresses);
     g_hash_table_unref(recording->functions);
@@ -47,6 +55,7 @@ struct profile_recording *recorded_new(struct fields *fields, GPtrArray *points)
                                             .points = g_ptr_array_ref(points),
                                             .paths = g_ptr_array_new_with_free_func(path_free),
                                             .thread_names = g_ptr_array_new(),
+                                            .commands = g_ptr_array_new_with_free_func(command_free),
                                             .labels = g_ptr_array_new_with_free_func(g_free),
                                             .addresses = g_ptr_array_new(),
                                             .functions = g_hash_table_new(NULL, NULL)};
@@ -79,7 +88,7 @@ void recorded_add_threads(struct profile_recording *recording, struct fields *fi
         if (fields->damaged)
             break;
         struct recorded_thread thread = {(uint32_t)group, candidate ? THREAD_CANDIDATE : THREAD_PEER,
-                                         (uint32_t)process};
+                                         (uint32_t)process, 0};
         g_array_append_val(threads, thread);
     }
     if (fields->damaged)
@@ -284,6 +293,7 @@ void recorded_judge(struct profile *profile, struct profile_run *run)
     struct profile_recording *recording = run->recording;
     if (!recording)
         return;
+    commands_settle(recording);
     size_t lost =
         MAX(recording->damaged + (recording->complete ? recording->unreadable : 0), recording->gaps);
     if (lost && (recording->model->whole || (double)lost > MOST_LOST * (double)recording->records)) {

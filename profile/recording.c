@@ -5,6 +5,11 @@ static void slice_clear(void *slice)
     g_array_unref(((struct slice *)slice)->events);
 }
 
+static void command_clear(void *command)
+{
+    g_clear_pointer(&((struct recorded_command *)command)->written_ns, g_array_unref);
+}
+
 static GArray *table_new(size_t row_size, unsigned rows)
 {
     return g_array_set_size(g_array_new(false, true, row_size), rows);
@@ -19,9 +24,11 @@ struct recording *recording_new(void)
                                     .calls = table_new(sizeof(uint8_t), 1),
                                     .spins = table_new(sizeof(bool), 0),
                                     .sockets = table_new(sizeof(struct recorded_socket), 1),
+                                    .commands = table_new(sizeof(struct recorded_command), 1),
                                     .points = table_new(sizeof(struct recorded_point), 0),
                                     .slices = table_new(sizeof(struct slice), 0)};
     g_array_set_clear_func(recording->slices, slice_clear);
+    g_array_set_clear_func(recording->commands, command_clear);
     return recording;
 }
 
@@ -34,6 +41,7 @@ void recording_free(struct recording *recording)
     g_array_unref(recording->calls);
     g_array_unref(recording->spins);
     g_array_unref(recording->sockets);
+    g_array_unref(recording->commands);
     g_array_unref(recording->points);
     g_array_unref(recording->slices);
     g_free(recording);

@@ -16,6 +16,17 @@ struct recorded_thread {
     uint32_t group; /* threads of one program and name share it */
     enum thread_role role;
     uint32_t process; /* a number that its threads share, or 0 if that is not known */
+    uint32_t command; /* that it runs, or 0 */
+};
+
+/* One run of a program, with the threads and the processes that it forks. */
+struct recorded_command {
+    uint32_t thread; /* the first */
+    uint32_t stack;  /* stands for all that commands like it do */
+    bool executed;   /* while it was recorded */
+    bool dispatches; /* it keeps so many jobs running, as make does */
+    bool names_files;
+    GArray *written_ns; /* double: when those were last written, if that was while it was recorded */
 };
 
 struct recorded_socket {
@@ -73,15 +84,16 @@ struct recorded_point {
 
 /* Ids count from 1, so each table's first row is unused. */
 struct recording {
-    unsigned cpus;   /* that the target may use */
-    bool whole;      /* it holds the target's life from start to end */
-    GArray *threads; /* struct recorded_thread */
-    GArray *stacks;  /* uint32_t: a number that stacks share if they are in the same function */
-    GArray *calls;   /* uint8_t by stack: enum wait_call. Stacks beyond its end have WAIT_UNKNOWN. */
-    GArray *spins;   /* bool by stack: it waits by spinning. Those beyond its end do not. */
-    GArray *sockets; /* struct recorded_socket. A recording of format 1 or 2 has none. */
-    GArray *points;  /* struct recorded_point, from 0 */
-    GArray *slices;  /* struct slice */
+    unsigned cpus;    /* that the target may use */
+    bool whole;       /* it holds the target's life from start to end */
+    GArray *threads;  /* struct recorded_thread */
+    GArray *stacks;   /* uint32_t: a number that stacks share if they are in the same function */
+    GArray *calls;    /* uint8_t by stack: enum wait_call. Stacks beyond its end have WAIT_UNKNOWN. */
+    GArray *spins;    /* bool by stack: it waits by spinning. Those beyond its end do not. */
+    GArray *sockets;  /* struct recorded_socket. A recording of format 1 or 2 has none. */
+    GArray *commands; /* struct recorded_command */
+    GArray *points;   /* struct recorded_point, from 0 */
+    GArray *slices;   /* struct slice */
 };
 
 struct recording *recording_new(void);

@@ -212,6 +212,19 @@ static json_t *limits_json(const struct analysis *analysis, const struct profile
                      cpus, "quota", quota);
 }
 
+static json_t *route_json(const GArray *route)
+{
+    json_t *array = json_array();
+    for (guint i = 0; route && i < route->len; i++) {
+        const struct stretch *stretch = &g_array_index(route, struct stretch, i);
+        json_array_append_new(array,
+                              json_pack("{ss si so so so}", "location", stretch->longest->name, "steps",
+                                        stretch->steps, "start_ns", whole_number(stretch->start_ns), "ns",
+                                        whole_number(stretch->ns), "share", render_number(stretch->share)));
+    }
+    return array;
+}
+
 static json_t *waits_json(const struct analysis *analysis)
 {
     json_t *array = json_array();
@@ -379,6 +392,7 @@ json_t *render_document(const struct analysis *analysis)
                   render_warnings_json(profile), "progress", progress_json(analysis), "runs",
                   runs_json(analysis), "void_trials", list(profile->voids.rows, void_json), "gpu_samples",
                   gpu_tables_json(profile), "hosts", hosts_json(analysis));
+    json_object_set_new(document, "limiting_path", route_json(analysis->route));
     service_json_add(document, analysis);
     return document;
 }

@@ -235,6 +235,24 @@ char *remarks_about(const struct analysis *analysis, const struct result *result
     return awaited ? g_strdup_printf("It waits for %s.", awaited) : NULL;
 }
 
+char *remarks_stretch(const struct stretch *stretch)
+{
+    return stretch->steps == 1 ? g_strdup(stretch->longest->label)
+                               : g_strdup_printf("%u short steps, such as %s", stretch->steps,
+                                                 stretch->longest->label + strlen(PROFILE_PROCESS));
+}
+
+/* Many short steps may matter more than the longest. */
+static char *with_program(const struct analysis *analysis, const struct result *leader, char *answer)
+{
+    const struct result *program = analysis->route && analysis->trees->len ? analysis->trees->pdata[0] : NULL;
+    if (!program || program->verdict != VERDICT_GAIN || program->common.low <= leader->common.high)
+        return answer;
+    g_autofree char *first = answer, *effect = words_effect(program->point, program->common);
+    return g_strdup_printf("%s Making all of %s %u%% faster would %s.", first, program->location->label,
+                           program->common_speedup, effect);
+}
+
 char *remarks_answer(const struct analysis *analysis, const struct profile_point *point)
 {
     const struct result *leader = analysis_leader(analysis, point), *hopeful = NULL;
@@ -245,7 +263,7 @@ char *remarks_answer(const struct analysis *analysis, const struct profile_point
         return g_strdup_printf("There is no result for %s.", point->label);
     if (leader->verdict == VERDICT_GAIN) {
         g_autofree char *promise = words_promise(leader), *about = remarks_about(analysis, leader);
-        return g_strjoin(" ", promise, about, NULL);
+        return with_program(analysis, leader, g_strjoin(" ", promise, about, NULL));
     }
 
     for (size_t i = 0; i < analysis->results->len && !hopeful; i++) {
@@ -259,8 +277,9 @@ char *remarks_answer(const struct analysis *analysis, const struct profile_point
                                    ? g_strdup_printf("the %s of %s", words_kind(point), point->label)
                                    : g_strdup(words_kind(point));
     if (hopeful)
-        return g_strdup_printf("No gain in %s is certain yet. The likeliest is in %s.", measure,
-                               hopeful->location->label);
+        return with_program(analysis, hopeful,
+                            g_strdup_printf("No gain in %s is certain yet. The likeliest is in %s.", measure,
+                                            hopeful->location->label));
     if (leader->forecast->len)
         return g_strdup_printf("No location alone shows a gain in %s when made %u%% faster. `causalctl plan` "
                                "looks for several that do together.",

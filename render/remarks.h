@@ -36,3 +36,6 @@ char *remarks_cpus(const struct analysis *analysis, const struct profile_point *
     "This assumes the same threads at the same speed: it cannot see memory bandwidth, shared caches, or "    \
     "pools "                                                                                                 \
     "that are sized at start-up."
+
+/* Its step, or how many short ones it has. */
+char *remarks_stretch(const struct stretch *stretch);

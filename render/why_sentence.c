@@ -62,6 +62,14 @@ static const char *own_name(const struct limiting *limiting, uint32_t thread)
 
 char *why_thread_name(const struct limiting *limiting, uint32_t thread)
 {
+    const struct profile_recording *recording = limiting->run->run->recording;
+    uint32_t command = g_array_index(recording->model->threads, struct recorded_thread, thread).command;
+    if (command && limiting->forecaster->job) {
+        uint32_t stack = g_array_index(recording->model->commands, struct recorded_command, command).stack;
+        const struct profile_location *step =
+            ((struct profile_path *)recording->paths->pdata[stack - 1])->locations->pdata[0];
+        return g_strdup(step->label + strlen(PROFILE_PROCESS));
+    }
     return g_strdup_printf("%s %u", own_name(limiting, thread), thread);
 }
 
@@ -113,7 +121,8 @@ char *why_sentence(const struct limiting *limiting, const struct why *why)
         append_gain(text, why, "");
     } else {
         append_reason(text, limiting, why, presence.usage);
-        append_parties(text, limiting, &presence, subject_is_wait(why->subject));
+        if (!subject_is_process(why->subject))
+            append_parties(text, limiting, &presence, subject_is_wait(why->subject));
     }
     return g_string_free(g_string_append_c(text, '.'), false);
 }

@@ -1,8 +1,8 @@
 #include "base/gpu/image.h"
 
 #include "base/files.h"
-#include "base/gpu/owner.h"
 #include "base/gpu/uri.h"
+#include "base/owner.h"
 #include "base/proc.h"
 
 #include <fcntl.h>
@@ -19,9 +19,9 @@ static int open_as_process(pid_t pid, const char *path)
     struct stat owner;
     if (root < 0 || fstat(process, &owner) < 0)
         return -ESRCH;
-    struct gpu_owner own = gpu_owner_become((struct gpu_owner){owner.st_uid, owner.st_gid});
+    struct file_owner own = file_owner_become((struct file_owner){owner.st_uid, owner.st_gid});
     int fd = open_regular_in_root(root, path);
-    gpu_owner_become(own);
+    file_owner_become(own);
     return fd;
 }
 

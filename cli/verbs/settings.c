@@ -55,7 +55,8 @@ void settings_add_options(GOptionContext *context, struct settings *settings)
     g_option_context_add_main_entries(context, entries, NULL);
     g_option_context_set_description(
         context, "POINT     FUNCTION | FILE:LINE | usdt:PROVIDER:NAME | syscall:NAME\n"
-                 "LOCATION  FUNCTION | FILE:LINE | tree:FUNCTION | wait:FUNCTION | gpu:KERNEL\n");
+                 "LOCATION  FUNCTION | FILE:LINE | tree:FUNCTION | wait:FUNCTION | gpu:KERNEL\n"
+                 "          | process:PROGRAM | 'process:PROGRAM FILE'\n");
 }
 
 static int add_speedups(const char *text, json_t *array, struct error *error)

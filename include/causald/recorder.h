@@ -27,6 +27,7 @@ enum {
     TRACK_BYTES =
         EVENT_TYPES, /* the thread's next send or receipt began with those in `offset` and `length` */
     TRACK_STACK,     /* `object` is the path of the sleep or call whose key is `place` */
+    TRACK_COMMAND,   /* the thread executed the command with the worker's number in `object` */
 };
 
 SHARED __u16 track_lap(__u64 position, __u32 track_bits)
@@ -42,6 +43,7 @@ struct recorder_control {
     __u32 timing_tid;      /* the worker's, while it times the hooks on itself */
     __u32 event_ns;        /* what it found */
     __s64 probed_since_ns; /* when the probes on GPU runtimes were last put back */
+    bool commands;         /* each exec is reported, also between slices */
     __s64 opened_ns;       /* the slice */
     bool reads_bytes;
     bool between;   /* no hook on the scheduler is attached */

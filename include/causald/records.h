@@ -11,6 +11,7 @@ enum record_type {
     RECORD_EXEC,
     RECORD_REMAP,
     RECORD_EXIT,
+    RECORD_COMMAND,
     RECORD_GPU_CALL, /* these two are in gpu.h */
     RECORD_GPU_NAME,
     RECORD_SOCKET,
@@ -47,6 +48,16 @@ struct socket_record {
     struct record head;
     bool stream, tcp;
     struct sleep_cause ends;
+};
+
+/* Cut off after its arguments. Each text ends in a zero. */
+struct command_record {
+    struct record head;
+    __s64 time_ns;
+    __u32 folder_size, arguments_size;
+    char program[512];
+    char folder[1024];     /* its name, and then those above it */
+    char arguments[16384]; /* of more, the first and the last */
 };
 
 struct call_record {

@@ -79,6 +79,8 @@ struct graph *graph_new(const struct recording *recording)
         wakes_measure(graph, slice);
         waits_find(graph, slice);
         teams_find(graph, slice);
+        commands_find(graph, slice);
+        slots_find(graph, slice);
         tasks_cut(slice);
         graph->script.slices.rows[i] = slice->script;
     }

@@ -154,6 +154,16 @@ static inline struct executor *graph_executor(const struct graph *graph, const s
     return &graph->executors.rows[graph->threads.rows[slice->lanes.rows[lane].thread].executor];
 }
 
+/* NULL if it is not known, or the lane is not the target's. */
+static inline const struct recorded_command *graph_command(const struct graph *graph,
+                                                           const struct graph_slice *slice, uint32_t lane)
+{
+    const struct recording *recording = graph->recording;
+    uint32_t id =
+        g_array_index(recording->threads, struct recorded_thread, slice->lanes.rows[lane].thread).command;
+    return id ? &g_array_index(recording->commands, struct recorded_command, id) : NULL;
+}
+
 /* How many units of a point's progress a lane made. Without events, its CPU time stands for them. */
 double graph_progress(const struct graph *graph, const struct graph_slice *slice, uint32_t lane, guint point);
 

@@ -29,6 +29,10 @@ void wakes_measure(struct graph *graph, struct graph_slice *slice);
 void waits_find(struct graph *graph, struct graph_slice *slice);
 /* Whose steps decide when the work is done. */
 void teams_find(const struct graph *graph, struct graph_slice *slice);
+/* What it means to make each process faster. */
+void commands_find(struct graph *graph, struct graph_slice *slice);
+/* What the jobs of make and its like need in order to start. */
+void slots_find(const struct graph *graph, struct graph_slice *slice);
 /* Which steps may change their order. After this, a step's `next` is within its task. */
 void tasks_cut(struct graph_slice *slice);
 void spinning_find(struct graph *graph);

@@ -17,7 +17,9 @@ static uint32_t last_needed(const struct graph *graph, const struct graph_slice 
     uint32_t step = facts->last_step;
     if (leads(graph, slice, lane))
         return step;
-    if (graph_executor(graph, slice, lane)->part == PART_BACKGROUND)
+    /* A job that has ended did not wait for a peer to catch up, such as the causalctl that launched it. */
+    if (graph_executor(graph, slice, lane)->part == PART_BACKGROUND ||
+        (graph->recording->whole && !facts->candidate))
         return NO_STEP;
     /* One that is asleep or gone at the end has caught up then. A job is not done before its threads are. */
     if (step != NO_STEP &&

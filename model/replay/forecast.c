@@ -182,7 +182,8 @@ static struct estimate between_readings(struct estimate slow, struct estimate fa
                              fmax(least.high, most.high), 0};
 }
 
-/* By stack, or NULL if the waits need no replay. A faster kernel is a shorter nap of its GPU. */
+/* By stack, or NULL if the waits need no replay. A faster kernel is a shorter nap of its GPU,
+ * and a process is changed along with its waits. */
 static float *waits_saved(const struct forecast *forecast, const struct question *question,
                           struct unknowns *unknowns)
 {
@@ -191,7 +192,8 @@ static float *waits_saved(const struct forecast *forecast, const struct question
     for (size_t i = 0; i < question->wait_count; i++)
         saved[question->waits[i].stack] = question->waits[i].saved;
     for (size_t i = 0; i < question->code_count; i++)
-        if (script->stacks.rows[question->code[i].stack].kernel)
+        if (script->stacks.rows[question->code[i].stack].kernel ||
+            script->stacks.rows[question->code[i].stack].process)
             saved[question->code[i].stack] = question->code[i].saved;
     double saved_ns = 0;
     for (uint32_t i = 0; i < script->stacks.count; i++) {
@@ -203,6 +205,25 @@ static float *waits_saved(const struct forecast *forecast, const struct question
     unknowns->unplayed_ns = saved_ns;
     free(saved);
     return NULL;
+}
+
+/* A job may have started when it did because it needed another, and not because a slot came free. */
+static void cover_hidden_needs(const struct forecast *forecast, struct change change, struct answer *answers)
+{
+    const struct script *script = forecast->script;
+    bool doubtful = false;
+    table_foreach(slice, &script->slices)
+        table_foreach(gate, &slice->gates)
+            doubtful |= gate->doubtful;
+    if (!doubtful)
+        return;
+    change.cautious = true;
+    const struct baseline *baseline = &forecast->baselines[READING_SLOW];
+    auto_free double *outcome = outcome_new(baseline, change);
+    for (uint32_t i = 0; i < script->points.count; i++) {
+        double gain = outcome_gain(baseline->outcome, outcome, i * outcome_width(script));
+        answers[i].gain.low = fmin(answers[i].gain.low, 100 * (gain - FORECAST_REACH * fabs(gain)));
+    }
 }
 
 struct estimate forecast_ask(const struct forecast *forecast, const struct question *question,
@@ -233,6 +254,10 @@ struct estimate forecast_ask(const struct forecast *forecast, const struct quest
                                                between_readings(answers[i].p99, own.p99, belief), own.p50};
         }
     }
+    if (waits || change.more_cpus)
+        cover_hidden_needs(forecast, change, answers);
+    for (size_t i = 0; i < question->code_count; i++)
+        unknowns.saving.ns += question->code[i].saved * script->stacks.rows[question->code[i].stack].run_ns;
     double cpu_ns = script->facts.busy_cpus * script->facts.replayed_ns + 1;
     double cpu = fmin(unknowns.saving.ns / cpu_ns, 1);
     return outcome_within(cpu, hypot(2 * unknowns.saving.error_ns / cpu_ns, FORECAST_REACH * cpu));

@@ -1,6 +1,7 @@
 /* Runnable threads share the CPUs equally. So one clock, `served_ns`, tells how much CPU time each of them
  * has had, and a heap tells whose step ends next. The time for a step grows with the logarithm of the
  * threads. */
+#include "model/replay/gates.h"
 #include "model/replay/heap.h"
 #include "model/replay/sleeps.h"
 
@@ -26,6 +27,8 @@ struct player {
     struct lane_state *lanes;
     uint32_t *lasting, *needs, *waiters; /* by team, by task and by step */
     double *cells;
+    struct job_state *jobs;
+    uint32_t at_gates; /* the first lane that waits at one */
     struct heap running, napping;
     double now_ns, served_ns;
     double absent; /* runnable threads of teams that have finished, which would in truth go on */
@@ -198,10 +201,26 @@ static void await_input(struct player *player, uint32_t lane, uint32_t index)
         wait_for(player, lane, input->after);
 }
 
+/* Whenever a job ends, all that wait at a gate try again. */
+static bool passes_gates(struct player *player, uint32_t lane)
+{
+    bool ends = false;
+    if (!gates_pass(player->slice, player->lanes[lane].step, player->change->cautious, player->jobs, &ends)) {
+        player->lanes[lane].next_waiter = player->at_gates;
+        player->at_gates = lane;
+        return false;
+    }
+    for (; ends && player->at_gates != NOBODY; player->at_gates = player->lanes[player->at_gates].next_waiter)
+        heap_push(&player->running, player->served_ns, player->at_gates);
+    return true;
+}
+
 static void run_ends(struct player *player, uint32_t lane)
 {
     uint32_t index = player->lanes[lane].step;
     const struct step *step = &player->slice->steps.rows[index];
+    if (step->gated && !passes_gates(player, lane))
+        return;
     player->lanes[lane].asleep_ns = player->now_ns;
     bool waits = step->action == STEP_WAIT && player->waiters[step->link] != DONE;
     if (step->action == STEP_INPUT)
@@ -266,12 +285,15 @@ double *replay(const struct script *script, const struct script_slice *slice, co
     auto_free struct lane_state *states = zeroed(struct lane_state, lanes);
     auto_free struct entry *entries = zeroed(struct entry, 2 * (size_t)lanes + tasks);
     auto_free uint32_t *numbers = zeroed(uint32_t, (size_t)teams + tasks + slice->steps.count);
+    auto_free struct job_state *jobs = zeroed(struct job_state, slice->job_count);
     struct player player = {.slice = slice,
                             .sources = script->sources.rows,
                             .change = change,
                             .changes = changes,
                             .capacity = slice->capacity,
                             .lanes = states,
+                            .jobs = jobs,
+                            .at_gates = NOBODY,
                             .lasting = numbers,
                             .needs = numbers + teams,
                             .waiters = numbers + teams + tasks,

@@ -9,6 +9,7 @@ struct change {
     int more_cpus;
     bool unthrottled;
     bool as_recorded; /* with the recorder's cost left in */
+    bool cautious;    /* jobs also wait for those that they only may need */
     enum reading reading;
 };
 

@@ -19,6 +19,7 @@ static void slice_visit(struct script_slice *slice, struct visitor *visitor)
     VISIT(slice->teams, false);
     VISIT(slice->inputs, false);
     VISIT(slice->holds, false);
+    VISIT(slice->gates, false);
     VISIT(slice->shortenings, false);
     VISIT(slice->milestones, false);
     VISIT(slice->requests, false);

@@ -52,11 +52,12 @@ struct step {
     uint32_t lane;
     uint32_t next; /* in its task */
     uint32_t link;
-    uint32_t sort;   /* steps of one sort run the same code */
-    uint32_t cell;   /* where to note when it was done, or NO_CELL */
-    uint16_t action; /* enum step_action */
-    uint8_t depth;   /* of the sleep that it ended */
-    bool message;    /* the hand-over went through a socket, and is known even if it woke nobody */
+    uint32_t sort;  /* steps of one sort run the same code */
+    uint32_t cell;  /* where to note when it was done, or NO_CELL */
+    uint8_t action; /* enum step_action */
+    bool gated;
+    uint8_t depth; /* of the sleep that it ended */
+    bool message;  /* the hand-over went through a socket, and is known even if it woke nobody */
 };
 
 struct task {
@@ -69,8 +70,9 @@ struct task {
 
 struct lane {
     uint32_t first_task, task_count;
-    uint32_t team;  /* lanes that depend on each other */
-    uint32_t lasts; /* it does the work, and outlives the slice */
+    uint32_t team;    /* lanes that depend on each other */
+    uint32_t lasts;   /* it does the work, and outlives the slice */
+    uint32_t process; /* the stack that stands for all that its process does, or 0 */
 };
 
 struct team {
@@ -129,6 +131,20 @@ struct hold {
     uint32_t before, last; /* of the other lane; the first may be NO_STEP */
 };
 
+/* A *job* is what make or its like starts in one of its slots. A *family* of jobs shares those. */
+enum gate_kind {
+    GATE_COUNT,  /* the step waits until so many of the family have freed their slots */
+    GATE_JOB,    /* it waits for the end of that job */
+    GATE_FREES,  /* that job ends with it */
+    GATE_CLOSES, /* the same, but the slot was that of the jobs within it */
+};
+
+struct gate {
+    uint32_t step, family, value;
+    uint16_t kind;
+    uint16_t doubtful; /* the recording cannot tell whether it is there */
+};
+
 /* What becomes shorter in a step when the waits at a stack do. */
 struct shortening {
     uint32_t step, stack;
@@ -170,6 +186,7 @@ struct script_slice {
     TABLE(struct team) teams;
     TABLE(struct input) inputs;
     TABLE(struct hold) holds; /* by step */
+    TABLE(struct gate) gates; /* likewise */
     TABLE(struct shortening) shortenings;
     TABLE(struct milestone) milestones; /* by team and piece */
     TABLE(struct request) requests;
@@ -178,6 +195,7 @@ struct script_slice {
     struct wake_costs wakes[DEPTHS];
     float sleep_ns; /* the CPU time of falling asleep for a message, and waking */
     uint32_t cell_count;
+    uint64_t job_count;
 };
 
 /* Most steps are far shorter than the sample period. So steps are of one *sort* if threads of one kind run
@@ -203,10 +221,12 @@ struct sharing {
 struct stack_facts {
     uint32_t first_sample; /* in the script's list, up to the next stack's */
     struct belief belief;  /* for a change to it */
-    uint32_t kernel;       /* it stands for the work of a GPU */
+    uint16_t process;      /* it stands for all that some processes do, and `waited_ns` is all their time */
+    uint16_t kernel;       /* it stands for the work of a GPU */
     uint32_t spins;
     /* The waits there that can be made shorter. Waiting for work is not among them. */
     double waits, waited_ns;
+    double run_ns;       /* of a process */
     double for_peers_ns; /* what a process outside the target ended */
     double for_disks_ns;
 };

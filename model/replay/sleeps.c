@@ -15,6 +15,9 @@ static void shorten(const struct script_slice *slice, const float *saved, struct
         if (part->sleep_ns > 0 && (!change->timed || sleep_ns < change->sleep_ns))
             *change = (struct step_change){change->run_saved, fmaxf(sleep_ns, 0), true};
     }
+    for (uint32_t i = 0; i < slice->steps.count; i++)
+        changes[i].run_saved +=
+            (1 - changes[i].run_saved) * saved[slice->lanes.rows[slice->steps.rows[i].lane].process];
 }
 
 /* How long a lane has taken so far. */

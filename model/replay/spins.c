@@ -111,7 +111,10 @@ struct estimate spins_ask(const struct forecast *forecast, const struct question
 {
     const struct script *script = forecast_script(forecast);
     const struct spinning *spinning = &script->spinning;
-    if (spinning->share <= 0)
+    bool whole_processes = question->code_count > 0; /* which spin for less time too */
+    for (size_t i = 0; i < question->code_count; i++)
+        whole_processes &= script->stacks.rows[question->code[i].stack].process;
+    if (spinning->share <= 0 || whole_processes)
         return forecast_ask(forecast, question, answers);
     /* A faster spin loop only goes round more often. */
     auto_free float *saved = zeroed(float, script->stacks.count);

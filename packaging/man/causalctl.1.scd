@@ -116,7 +116,8 @@ slower during them. Each verb takes *--help*, and each listing
 
 A _POINT_ is _FUNCTION_, _FILE_:_LINE_, *usdt:*_PROVIDER_:_NAME_ or
 *syscall:*_NAME_. A _LOCATION_ is _FUNCTION_, _FILE_:_LINE_, *tree:*_FUNCTION_
-(with all that it calls), *wait:*_FUNCTION_ (the waits entered from within it) or
+(with all that it calls), *wait:*_FUNCTION_ (the waits entered from within it),
+*process:*_PROGRAM_ (all that its processes do; a space and a _FILE_ may follow) or
 *gpu:*_KERNEL_.
 
 *--method* *auto*|*forecast*|*trials*

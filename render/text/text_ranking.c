@@ -394,6 +394,21 @@ static GPtrArray *results_for(const GPtrArray *all, const struct profile_point *
     return results;
 }
 
+static void write_route(struct page *page, const GArray *route)
+{
+    static const struct page_column columns[] = {{"From", 9}, {"For", 8}, {"Share", 6}, {"Step", -52}, {0}};
+    page_heading(page, "The path that limits the job");
+    page_titles(page, columns);
+    array_foreach(const struct stretch, stretch, route) {
+        g_autofree char *name = remarks_stretch(stretch);
+        page_cell(page, STYLE_DIM, columns[0].width, "%.2f s", stretch->start_ns / NS_PER_S);
+        page_cell(page, STYLE_PLAIN, columns[1].width, "%s", words_duration(stretch->ns).text);
+        page_cell(page, STYLE_PLAIN, columns[2].width, "%s", words_percent(stretch->share).text);
+        page_name_cell(page, -columns[3].width, name);
+        page_end_line(page);
+    }
+}
+
 void text_ranking_table(struct page *page, const struct analysis *analysis, const struct profile_point *point,
                         size_t max_rows)
 {
@@ -402,10 +417,9 @@ void text_ranking_table(struct page *page, const struct analysis *analysis, cons
         write_table(page, analysis, results, max_rows);
 }
 
-void text_ranking_rows(struct page *page, const struct analysis *analysis, const struct profile_point *point,
+static void write_rows(struct page *page, const struct analysis *analysis, const GPtrArray *results,
                        size_t max_rows)
 {
-    g_autoptr(GPtrArray) results = results_for(analysis->results, point);
     if (results->len == 0)
         return;
     write_pointer_to_warnings(page, analysis->profile);
@@ -417,6 +431,13 @@ void text_ranking_rows(struct page *page, const struct analysis *analysis, const
     write_legend(page, results, max_rows);
     write_waits(page, analysis, results, max_rows);
     write_findings(page, results);
+}
+
+void text_ranking_rows(struct page *page, const struct analysis *analysis, const struct profile_point *point,
+                       size_t max_rows)
+{
+    g_autoptr(GPtrArray) results = results_for(analysis->results, point);
+    write_rows(page, analysis, results, max_rows);
 }
 
 void text_ranking_rest(struct page *page, const struct analysis *analysis, const struct profile_point *point,
@@ -445,11 +466,39 @@ void text_ranking_rest(struct page *page, const struct analysis *analysis, const
     write_nameless(page, analysis, results);
 }
 
+static void write_job(struct page *page, const struct analysis *analysis, const struct profile_point *point,
+                      size_t max_rows)
+{
+    g_autoptr(GPtrArray) steps = results_for(analysis->results, point);
+    g_autoptr(GPtrArray) programs = results_for(analysis->trees, point);
+    g_autoptr(GPtrArray) code = g_ptr_array_new();
+    for (guint i = steps->len; i-- > 0;)
+        if (!g_str_equal(((const struct result *)steps->pdata[i])->location->kind, "process"))
+            g_ptr_array_insert(code, 0, g_ptr_array_remove_index(steps, i));
+    size_t few = max_rows == SIZE_MAX ? max_rows : LEADING_LOCKS;
+    write_rows(page, analysis, steps, max_rows);
+    if (analysis->route->len)
+        write_route(page, analysis->route);
+    if (programs->len) {
+        page_heading(page, "Programs, each with all of its steps");
+        write_table(page, analysis, programs, few);
+    }
+    if (code->len) {
+        page_heading(page, "Code and waits within the steps");
+        write_table(page, analysis, code, few);
+    }
+    write_limits(page, analysis, point, few);
+}
+
 void text_ranking(struct page *page, const struct analysis *analysis, const struct profile_point *point,
                   size_t max_rows)
 {
     g_autofree char *answer = remarks_answer(analysis, point);
     page_paragraph(page, STYLE_BOLD, "", "%s", answer);
+    if (analysis->route) {
+        write_job(page, analysis, point, max_rows);
+        return;
+    }
     text_ranking_rows(page, analysis, point, max_rows);
     text_ranking_rest(page, analysis, point, max_rows);
 }

@@ -1,7 +1,7 @@
 #include "daemon/gpu/debugger/session.h"
 
 #include "base/gpu/library.h"
-#include "base/gpu/owner.h"
+#include "base/owner.h"
 #include "base/proc.h"
 
 #include <dlfcn.h>
@@ -120,9 +120,9 @@ static int attach_as_owner(struct session *session, struct error *error)
     struct stat memory = {.st_uid = geteuid()}, driver = {.st_gid = getegid()};
     stat(path, &memory);
     stat("/dev/kfd", &driver);
-    struct gpu_owner own = gpu_owner_become((struct gpu_owner){memory.st_uid, driver.st_gid});
+    struct file_owner own = file_owner_become((struct file_owner){memory.st_uid, driver.st_gid});
     int result = open_and_attach(session, path, error);
-    gpu_owner_become(own);
+    file_owner_become(own);
     return result;
 }
 

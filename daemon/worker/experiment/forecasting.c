@@ -13,10 +13,10 @@
 #define PART_BEFORE_TRIALS (2.0 / 3) /* of a short experiment */
 #define ANALYST_STEP_MS 20
 
-static bool all_begin_with(char *const *names, const char *prefix)
+static bool none_can_be_tried(char *const *names)
 {
     for (char *const *name = names; *name; name++)
-        if (!g_str_has_prefix(*name, prefix))
+        if (!g_str_has_prefix(*name, "wait:") && !g_str_has_prefix(*name, "process:"))
             return false;
     return names[0] != NULL;
 }
@@ -30,7 +30,7 @@ static bool wants_trials(const struct forecasting *forecasting)
 {
     const struct progress *progress = forecasting->recorder.progress;
     const struct options *options = &progress->session->job->options;
-    return options->method == METHOD_AUTO && progress->count && !all_begin_with(options->only, "wait:") &&
+    return options->method == METHOD_AUTO && progress->count && !none_can_be_tried(options->only) &&
            runtimes_leave_trials(forecasting->recorder.locations);
 }
 

@@ -141,4 +141,5 @@ const struct location_kind location_kinds[] = {
     [LOCATION_NAMED_LINE] = {"line", MODE_LINE, .resolve = named_resolve, .holds = named_holds,
                              .busy = sampled_busy},
     [LOCATION_GPU] = {"gpu", MODE_LINE, .busy = gpu_busy},
+    [LOCATION_PROCESS] = {"process", MODE_FUNCTION, .busy = sampled_busy},
 };

@@ -12,7 +12,8 @@ enum location_kind_id {
     LOCATION_TREE,
     LOCATION_WAIT, /* the waits entered from within a named function */
     LOCATION_NAMED_LINE,
-    LOCATION_GPU, /* named or found */
+    LOCATION_GPU,     /* named or found */
+    LOCATION_PROCESS, /* named. Reports find its threads, by the recording's commands. */
 };
 
 struct location;

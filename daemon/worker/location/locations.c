@@ -6,11 +6,9 @@ struct place_key {
     uint64_t line;
 };
 
-static const enum location_kind_id named_kinds[] = {[SPEC_FUNCTION] = LOCATION_NAMED_FUNCTION,
-                                                    [SPEC_TREE] = LOCATION_TREE,
-                                                    [SPEC_WAIT] = LOCATION_WAIT,
-                                                    [SPEC_LINE] = LOCATION_NAMED_LINE,
-                                                    [SPEC_GPU] = LOCATION_GPU};
+static const enum location_kind_id named_kinds[] = {
+    [SPEC_FUNCTION] = LOCATION_NAMED_FUNCTION, [SPEC_TREE] = LOCATION_TREE,       [SPEC_WAIT] = LOCATION_WAIT,
+    [SPEC_LINE] = LOCATION_NAMED_LINE,         [SPEC_PROCESS] = LOCATION_PROCESS, [SPEC_GPU] = LOCATION_GPU};
 
 static void location_free(gpointer pointer)
 {
@@ -78,6 +76,8 @@ int locations_resolve(struct locations *locations, struct error *error)
 {
     int result = 0;
     ptr_array_foreach(struct location, location, locations->list) {
+        if (location->kind == &location_kinds[LOCATION_PROCESS] && !location->name)
+            location_declare(location, location->lookup.text, NULL, &(struct place){0});
         struct error later;
         int found =
             location->kind->resolve ? location->kind->resolve(location, result < 0 ? &later : error) : 0;
@@ -186,7 +186,8 @@ void locations_digest(struct locations *locations)
 union trial_word locations_prepare(struct locations *locations, uint32_t id, unsigned speedup_pct)
 {
     struct location *location = locations->list->pdata[id];
-    if (location->managed || (location->kind->load && !location->kind->load(location)))
+    if (location->managed || location->kind == &location_kinds[LOCATION_PROCESS] ||
+        (location->kind->load && !location->kind->load(location)))
         return (union trial_word){0};
     return (union trial_word){.table = TABLE_FIRST_LOCATION + id,
                               .speedup_pct = speedup_pct,

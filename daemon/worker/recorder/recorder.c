@@ -504,6 +504,7 @@ void recorder_stop(struct recorder *recorder, bool keep)
         return;
     tracer_drain(session->tracer);
     write_until(recorder, SLICE_SAMPLED, now_ns());
+    tape_write_commands(&recorder->tape, true);
     bool whole = session_launched(session) && session->ending == END_TARGET_GONE;
     tape_record(&recorder->tape, json_pack("{ss sb si}", "type", "recorded", "whole", whole, "cpus",
                                            CPU_COUNT(&recorder->cpus) ?: 1));

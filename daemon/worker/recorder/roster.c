@@ -126,6 +126,17 @@ bool roster_is_member(const struct roster *roster, uint32_t id)
     return !g_array_index(roster->threads, struct entry, id - 1).outside;
 }
 
+uint32_t roster_exec(struct roster *roster, uint32_t tid, const char *program)
+{
+    g_autofree char *name = g_strndup(program, COMM_SIZE - 1);
+    struct entry entry = named(roster, name, !threads_exclude(roster->targets, name));
+    entry.process = roster->threads->len + 1;
+    g_array_append_val(roster->threads, entry);
+    g_hash_table_insert(roster->processes, GUINT_TO_POINTER(tid), GUINT_TO_POINTER(entry.process));
+    g_hash_table_insert(roster->ids, GUINT_TO_POINTER(tid), GUINT_TO_POINTER(entry.process));
+    return entry.process;
+}
+
 json_t *roster_record(struct roster *roster)
 {
     guint first = roster->written;

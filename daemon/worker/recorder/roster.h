@@ -22,6 +22,9 @@ uint32_t roster_id(struct roster *roster, uint32_t tid);
 /* A new thread, whose number may have been another's. */
 uint32_t roster_birth(struct roster *roster, uint32_t tid, uint32_t pid, uint32_t creator_id);
 
+/* The same for one that has executed a program. */
+uint32_t roster_exec(struct roster *roster, uint32_t tid, const char *program);
+
 /* Whether the thread with this id is of the target, also if it is no candidate. */
 bool roster_is_member(const struct roster *roster, uint32_t id);
 

@@ -20,6 +20,8 @@ void tape_init(struct tape *tape, struct locations *locations, bool hold)
     messages_init(&tape->messages, !locations->session->job->options.plain_endpoints);
     demand_init(&tape->demand);
     paths_init(&tape->paths, locations);
+    commands_init(&tape->commands, tape->session);
+    tape->session->tracer->recorder->commands = true;
     quota_take(&tape->quota, &locations->session->targets);
 }
 
@@ -29,6 +31,8 @@ void tape_clear(struct tape *tape)
     paths_clear(&tape->paths);
     messages_clear(&tape->messages);
     demand_clear(&tape->demand);
+    tape->session->tracer->recorder->commands = false;
+    commands_clear(&tape->commands);
     quota_clear(&tape->quota);
     g_array_unref(tape->events);
     g_hash_table_unref(tape->places);
@@ -73,6 +77,32 @@ void tape_add_stack(struct tape *tape, const struct sample_record *record)
     struct event event = {record->time_ns - (record->place != 0),     record->head.tid, path, record->place,
                           record->place ? TRACK_STACK : EVENT_SAMPLE, .detail = 0};
     g_array_append_val(tape->events, event);
+}
+
+void tape_add_command(struct tape *tape, const struct command_record *record)
+{
+    struct event event = {record->time_ns, record->head.tid, commands_add(&tape->commands, record),
+                          .type = TRACK_COMMAND};
+    g_array_append_val(tape->events, event);
+}
+
+void tape_write_commands(struct tape *tape, bool last)
+{
+    for (json_t *record; (record = commands_record(&tape->commands, tape->written_ns, last));)
+        tape_record(tape, record);
+}
+
+static void execute(struct tape *tape, struct event command, enum slice_use use, GArray *kept)
+{
+    int64_t time_ns = MAX(command.time_ns, tape->written_ns);
+    uint32_t former = roster_id(&tape->roster, command.thread);
+    uint32_t id =
+        roster_exec(&tape->roster, command.thread, commands_program(&tape->commands, command.object));
+    commands_start(&tape->commands, command.object, id);
+    struct event events[] = {{time_ns, former, id, .type = EVENT_WAKE, .detail = true},
+                             {time_ns, former, .type = EVENT_STOP, .detail = STOP_DEAD},
+                             {time_ns, id, .type = EVENT_RUN}};
+    g_array_append_vals(kept, events, use == SLICE_SAMPLED ? 0 : G_N_ELEMENTS(events));
 }
 
 static size_t run_end(const struct event *events, size_t at, size_t count)
@@ -194,6 +224,8 @@ static GArray *take_events(struct tape *tape, struct cut cut)
         struct event event = events[taken];
         if (event.type == TRACK_STACK)
             g_hash_table_insert(tape->sleeps, GUINT_TO_POINTER(event.place), GUINT_TO_POINTER(event.object));
+        if (event.type == TRACK_COMMAND)
+            execute(tape, event, cut.use, kept);
         if (event.type >= EVENT_TYPES ||
             (cut.use == SLICE_SAMPLED && (event.type != EVENT_SAMPLE || !event.object)))
             continue;
@@ -251,4 +283,5 @@ void tape_write(struct tape *tape, struct cut cut)
         tape->written_ns = part.end_ns;
         first += count;
     } while (first < kept->len);
+    tape_write_commands(tape, false);
 }

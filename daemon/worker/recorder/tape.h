@@ -1,6 +1,7 @@
 /* Collects events as BPF numbers them, and writes them as the records of a recording. */
 #pragma once
 
+#include "daemon/worker/recorder/commands.h"
 #include "daemon/worker/recorder/demand.h"
 #include "daemon/worker/recorder/messages.h"
 #include "daemon/worker/recorder/paths.h"
@@ -14,6 +15,7 @@ struct tape {
     struct writer *writer;
     struct roster roster;
     struct paths paths;
+    struct commands commands;
     struct sockets sockets;
     struct messages messages;
     struct demand demand;
@@ -40,6 +42,11 @@ bool tape_collect(struct tape *tape);
 void tape_discard(struct tape *tape);
 
 void tape_add_stack(struct tape *tape, const struct sample_record *record);
+
+/* A thread that executes a program ends, and a new one begins. */
+void tape_add_command(struct tape *tape, const struct command_record *record);
+/* With `last`, also those that are kept back. */
+void tape_write_commands(struct tape *tape, bool last);
 
 struct cut {
     enum slice_use use;

@@ -3,11 +3,11 @@
 
 #include <sys/types.h>
 
-struct gpu_owner {
+struct file_owner {
     uid_t uid;
     gid_t gid;
 };
 
 /* Returns the ids so far, to pass to the next call. Keeps the signal at the parent's death, which the kernel
  * forgets at any change of ids. */
-struct gpu_owner gpu_owner_become(struct gpu_owner owner);
+struct file_owner file_owner_become(struct file_owner owner);
