@@ -26,4 +26,5 @@ enum language_question {
 enum language_want {
     WANT_BINARY = REPLY_ANSWER + 1, /* a module's id */
     WANT_OWN_FILE,                  /* a path */
+    WANT_READABLE_FILE,             /* likewise */
 };

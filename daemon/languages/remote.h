@@ -29,6 +29,8 @@ struct remote {
     /* A descriptor, or a negative errno. The path is the process's own, and the file must be regular, not
      * empty, and its user's. */
     int (*open_file)(const struct remote *remote, const char *path);
+    /* The same for a file of any owner that the process could read. */
+    int (*open_readable)(const struct remote *remote, const char *path);
 };
 
 /* All of it, or false. */

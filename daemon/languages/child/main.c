@@ -18,6 +18,11 @@ static int open_file(const struct remote *remote G_GNUC_UNUSED, const char *path
     return message_want(WANT_OWN_FILE, g_variant_new_bytestring(path));
 }
 
+static int open_readable(const struct remote *remote G_GNUC_UNUSED, const char *path)
+{
+    return message_want(WANT_READABLE_FILE, g_variant_new_bytestring(path));
+}
+
 static GHashTable *exports_of(const struct attached *attached, uint32_t module)
 {
     GHashTable *exports = g_hash_table_lookup(attached->exports, GUINT_TO_POINTER(module));
@@ -64,7 +69,8 @@ static struct attached *attached_new(GHashTable *exports, GHashTable *kept)
         (struct attached){.remote = {.memory_fd = -1,
                                      .mappings = g_array_new(false, false, sizeof(struct remote_mapping)),
                                      .find_symbol = find_symbol,
-                                     .open_file = open_file},
+                                     .open_file = open_file,
+                                     .open_readable = open_readable},
                           .exports = exports,
                           .kept = kept};
     g_array_set_clear_func(attached->remote.mappings, mapping_clear);

@@ -1,6 +1,7 @@
 #include "daemon/languages/node/functions.h"
 
 #include "daemon/languages/node/scripts.h"
+#include "daemon/languages/node/source_map.h"
 
 #define SCRIPT_SOURCE 8
 #define SCRIPT_NAME 16
@@ -13,19 +14,22 @@
 #define SCOPE_LISTED_LOCALS 75 /* with this many, their names are in a table of their own */
 
 #define MOST_KEPT_BYTES (64 << 20)
+#define MOST_MAP_BYTES (512 << 20) /* then no further source map is read */
 #define ENTRY_BYTES 128
 
 struct script {
     uint64_t number;
     char *file; /* NULL for the text of an eval() */
     enum place_role role;
-    int32_t first_line;  /* from 0 */
-    GArray *line_starts; /* uint32_t; empty if the source cannot be read */
+    int32_t first_line;     /* from 0 */
+    GArray *line_starts;    /* uint32_t; empty if the source cannot be read */
+    struct source_map *map; /* or NULL */
 };
 
 struct function {
     uint64_t script_number, number;
     char *name, *full_name;
+    char *source; /* the file that its script's map gives, or NULL */
     unsigned decl_line;
 };
 
@@ -33,6 +37,7 @@ static void script_free(void *pointer)
 {
     struct script *script = pointer;
     g_free(script->file);
+    source_map_free(script->map);
     g_array_unref(script->line_starts);
     g_free(script);
 }
@@ -41,6 +46,7 @@ static void function_free(void *pointer)
 {
     g_free(((struct function *)pointer)->name);
     g_free(((struct function *)pointer)->full_name);
+    g_free(((struct function *)pointer)->source);
     g_free(pointer);
 }
 
@@ -59,10 +65,9 @@ void functions_clear(struct functions *functions)
 }
 
 /* V8 lists the lines of a script only once it needs them for a stack trace, so they are counted here. */
-static GArray *find_line_starts(const struct remote *remote, uint64_t source)
+static GArray *find_line_starts(const GArray *units)
 {
     GArray *starts = g_array_new(false, false, sizeof(uint32_t));
-    g_autoptr(GArray) units = heap_units(remote, source, MOST_SOURCE_UNITS);
     if (!units || units->len == MOST_SOURCE_UNITS)
         return starts;
     const gunichar2 *text = (const gunichar2 *)(void *)units->data;
@@ -83,13 +88,18 @@ static const struct script *script_at(struct functions *functions, uint64_t obje
     if (script && script->number == number)
         return script;
     g_autofree char *name = heap_text(remote, heap_field(remote, object, SCRIPT_NAME), PLACE_MAX_TEXT);
+    g_autoptr(GArray) units =
+        heap_units(remote, heap_field(remote, object, SCRIPT_SOURCE), MOST_SOURCE_UNITS);
     script = g_new(struct script, 1);
-    *script =
-        (struct script){.number = number,
-                        .file = name ? scripts_file(name) : NULL,
-                        .first_line = heap_integer(heap_field(remote, object, SCRIPT_FIRST_LINE)),
-                        .line_starts = find_line_starts(remote, heap_field(remote, object, SCRIPT_SOURCE))};
+    *script = (struct script){.number = number,
+                              .file = name ? scripts_file(name) : NULL,
+                              .first_line = heap_integer(heap_field(remote, object, SCRIPT_FIRST_LINE)),
+                              .line_starts = find_line_starts(units)};
     script->role = scripts_role(script->file);
+    if (script->role == PLACE_OWN && script->line_starts->len && remote->open_readable &&
+        functions->map_bytes < MOST_MAP_BYTES)
+        script->map = source_map_of(remote, script->file, units);
+    functions->map_bytes += source_map_bytes(script->map);
     functions->bytes += ENTRY_BYTES + PLACE_MAX_TEXT + script->line_starts->len * sizeof(uint32_t);
     g_hash_table_insert(functions->scripts, GSIZE_TO_POINTER(object), script);
     return script;
@@ -119,6 +129,11 @@ static unsigned column_at(const struct script *script, int32_t position)
 {
     guint line = own_line_at(script, position);
     return (uint32_t)position + 1 - (line ? g_array_index(script->line_starts, uint32_t, line - 1) : 0);
+}
+
+static struct source_origin origin_at(const struct script *script, int32_t position)
+{
+    return source_map_find(script->map, own_line_at(script, position), column_at(script, position));
 }
 
 static uint64_t scope_slot(const struct remote *remote, uint64_t scope, uint64_t index)
@@ -158,10 +173,25 @@ static const struct function *function_at(struct functions *functions, uint64_t 
     /* The first function of a script is its top level. */
     char *name = number ? read_scope(functions, scope, &position) : NULL;
     unsigned line = line_at(script, position), column = column_at(script, position);
-    char *full_name = name && script->file ? places_full_name(name, script->file, line, column) : NULL;
+    struct source_origin origin = number ? origin_at(script, position) : (struct source_origin){0};
+    /* Its position is that of its parameters, and a name that was made short comes just before those. */
+    const char *written =
+        name && origin.file ? origin_at(script, position - (int32_t)g_utf8_strlen(name, -1)).name : NULL;
+    if (written) {
+        g_free(name);
+        name = g_strdup(written);
+    }
+    const char *file = origin.file ?: script->file;
+    line = origin.file ? origin.line : line;
+    column = origin.file ? origin.column : column;
+    char *full_name = name && file ? places_full_name(name, file, line, column) : NULL;
     function = g_new(struct function, 1);
-    *function = (struct function){script->number, number, name ?: scripts_anonymous(script->file, line, 0),
-                                  name ? full_name : scripts_anonymous(script->file, line, column), line};
+    *function = (struct function){script->number,
+                                  number,
+                                  name ?: scripts_anonymous(file, line, 0),
+                                  name ? full_name : scripts_anonymous(file, line, column),
+                                  g_strdup(origin.file),
+                                  line};
     functions->bytes += ENTRY_BYTES + 2 * strlen(function->name);
     g_hash_table_insert(functions->known, GSIZE_TO_POINTER(shared), function);
     return function;
@@ -190,13 +220,21 @@ bool functions_add_place(struct functions *functions, uint64_t shared, int32_t p
     if (functions->bytes > MOST_KEPT_BYTES) {
         g_hash_table_remove_all(functions->scripts);
         g_hash_table_remove_all(functions->known);
-        functions->bytes = 0;
+        functions->bytes = functions->map_bytes = 0;
     }
     const struct script *script = script_at(functions, object);
     const struct function *function = function_at(functions, shared, script);
-    if (function)
-        places_add(places, (struct managed_place){script->role, function->name, script->file,
-                                                  line_at(script, position), function->decl_line,
-                                                  .full_name = function->full_name});
-    return function != NULL;
+    if (!function)
+        return false;
+    struct managed_place place = {script->role,        function->name,
+                                  script->file,        line_at(script, position),
+                                  function->decl_line, .full_name = function->full_name};
+    if (function->source) {
+        struct source_origin origin = origin_at(script, position);
+        place.role = scripts_role(function->source);
+        place.file = function->source;
+        place.line = g_strcmp0(origin.file, function->source) == 0 ? origin.line : 0;
+    }
+    places_add(places, place);
+    return true;
 }

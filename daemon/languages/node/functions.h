@@ -12,6 +12,7 @@ struct functions {
     const struct layout *layout;
     GHashTable *scripts, *known; /* by address; each is checked before it is used again */
     uint64_t bytes;              /* roughly, of both */
+    uint64_t map_bytes;          /* and of their source maps */
 };
 
 void functions_init(struct functions *functions, const struct remote *remote, const struct layout *layout);

@@ -103,9 +103,11 @@ static int meet_want(struct conversation *conversation, const struct message *wa
             if (mapping->module->id == g_variant_get_uint32(want->value))
                 return fcntl(mapping->module->fd, F_DUPFD_CLOEXEC, 0);
     }
-    if (want->code != WANT_OWN_FILE || !g_variant_is_of_type(want->value, G_VARIANT_TYPE_BYTESTRING))
+    if ((want->code != WANT_OWN_FILE && want->code != WANT_READABLE_FILE) ||
+        !g_variant_is_of_type(want->value, G_VARIANT_TYPE_BYTESTRING))
         return -EPROTO;
-    return open_as_process(runtime, open_own_file, g_variant_get_bytestring(want->value));
+    return open_as_process(runtime, want->code == WANT_OWN_FILE ? open_own_file : open_regular_in_root,
+                           g_variant_get_bytestring(want->value));
 }
 
 static int ask(struct runtime *runtime, const struct space *space, struct message question, const char *type,
