@@ -4,6 +4,7 @@
 #include "analysis/initiators.h"
 #include "analysis/processes.h"
 #include "analysis/served.h"
+#include "analysis/tasks.h"
 #include "base/json.h"
 #include "model/replay/tunables.h"
 #include "model/spin.h"
@@ -204,6 +205,7 @@ struct forecaster *forecaster_new(struct profile *profile)
         if (((const struct profile_run *)profile->runs->pdata[i])->recording)
             add_run(forecaster, profile->runs->pdata[i]);
     find_waited(forecaster);
+    forecaster->tasks = tasks_new(forecaster);
     forecaster->cut = callers_find_cut(forecaster);
     pool_runs(forecaster);
     forecaster->job = processes_declare(forecaster);
@@ -222,6 +224,7 @@ void forecaster_free(struct forecaster *forecaster)
     g_ptr_array_unref(forecaster->paths);
     g_ptr_array_unref(forecaster->subjects);
     g_free(forecaster->waited);
+    tasks_free(forecaster->tasks);
     g_array_unref(forecaster->cut);
     g_free(forecaster->pooled.members);
     g_free(forecaster);
@@ -308,6 +311,8 @@ void forecaster_ask(const struct forecaster *forecaster, struct inquiry *inquiri
 {
     ask_all(forecaster, inquiries, count);
     callers_widen(forecaster, inquiries, count, ask_all);
+    for (size_t i = 0; i < count; i++)
+        tasks_answer(forecaster, &inquiries[i]);
 }
 
 struct answer **forecaster_ask_each(const struct forecaster *forecaster, const GPtrArray *subjects,

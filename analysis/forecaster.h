@@ -51,6 +51,7 @@ struct forecaster {
     GPtrArray *paths;        /* struct profile_path, of all those runs */
     GPtrArray *subjects;     /* one for each location that can be forecast, the most sampled first */
     struct waited *waited;   /* by path */
+    struct tasks *tasks;     /* NULL without goroutines */
     GArray *cut;             /* uint32_t: the paths whose outer callers are unknown */
     struct runs pooled;      /* the same runs, as the model asks them */
     struct service *service; /* NULL unless the target answers requests */

@@ -1,5 +1,7 @@
 #include "analysis/limits.h"
 
+#include "analysis/tasks.h"
+
 #include <math.h>
 
 #define THROTTLED_PERCENT 5 /* below it, the quota is a row of the ranking and no more */
@@ -68,7 +70,8 @@ static double p99_ns(const struct forecast_facts *facts, guint point)
 
 bool limits_load_is_open(const struct forecaster *forecaster, const struct profile_point *point)
 {
-    return !point->capacity && mean_of(forecaster, point, is_open) > 0.5;
+    return !point->capacity && mean_of(forecaster, point, is_open) > 0.5 &&
+           !(forecaster->tasks && forecaster->tasks->limiting);
 }
 
 double limits_p99_ns(const struct forecaster *forecaster, const struct profile_point *point)

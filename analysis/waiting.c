@@ -1,5 +1,7 @@
 #include "analysis/waiting.h"
 
+#include "analysis/tasks.h"
+
 #include <math.h>
 
 #define MOST_LOCKS 8
@@ -65,6 +67,10 @@ static void describe_lock(const struct waiting *waiting, struct lock *lock)
     for (guint i = 0; i < lock->subject->paths->len; i++) {
         uint32_t index = g_array_index(lock->subject->paths, uint32_t, i);
         sums_add(waiters, path_at(forecaster, index)->sleep.location->function, forecaster->waited[index].ns);
+        for (guint j = 0; path_at(forecaster, index)->parked > 0 && j < forecaster->paths->len; j++)
+            if (tasks_hold_for(forecaster, j, index))
+                sums_add(holders, label_of(path_at(forecaster, j)),
+                         forecaster->tasks->count[j] * forecaster->waited[index].ns);
         if (!waiting->handovers[index].holders)
             continue;
         GHashTableIter iterator;

@@ -33,6 +33,7 @@ static const struct concern concerns[] = {
     {"probe-refused", REACH_ALL},
     {"brief-processes", REACH_ALL},
     {"unclear-load", REACH_ALL},
+    {"unseen-tasks", REACH_ALL},
     {"busy-peer", REACH_ALL},
     {"hot-progress-point", REACH_TRIALS},
     {"outside-bottleneck", REACH_TRIALS},

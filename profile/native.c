@@ -4,6 +4,7 @@
 #include "profile/fields.h"
 #include "profile/labels.h"
 #include "profile/messages.h"
+#include "profile/parked.h"
 #include "profile/reader.h"
 #include "profile/recorded.h"
 #include "profile/sleeps.h"
@@ -366,6 +367,12 @@ static void read_command(struct native *native, struct fields *fields)
         commands_read(native->profile, native->run->recording, fields);
 }
 
+static void read_parked(struct native *native, struct fields *fields)
+{
+    if (has_recording(native, fields))
+        parked_read(native->run->recording, fields);
+}
+
 static void read_path(struct native *native, struct fields *fields)
 {
     g_autoptr(GPtrArray) frames = look_up_all(native, FRAMES, fields, "frames", NULL);
@@ -422,7 +429,8 @@ static const struct {
     {"cost", read_cost},       {"recording", read_recording}, {"threads", read_threads},
     {"path", read_path},       {"slice", read_slice},         {"recorded", read_recorded},
     {"round", read_round},     {"part", read_part},           {"command", read_command},
-    {"address", read_address}, {"sockets", read_sockets},     {"label", read_label},
+    {"parked", read_parked},   {"address", read_address},     {"sockets", read_sockets},
+    {"label", read_label},
 };
 
 static enum record_fate native_record(void *state, json_t *record)

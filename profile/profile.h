@@ -24,6 +24,7 @@ struct profile_sleep {
     enum wait_call call;
     const struct profile_location *location; /* after the function that waited */
     const char *syscall, *awaited, *variable;
+    bool named;       /* `awaited` comes from the stack, and so tells what sort of lock it is */
     const char *file; /* and the line where that function did */
     int64_t line;
 };
@@ -40,6 +41,7 @@ struct profile_path {
     GPtrArray *frames;    /* struct profile_frame, innermost first */
     GPtrArray *locations; /* struct profile_location: those whose time it is */
     double samples, sleeps;
+    double parked; /* goroutines that were seen there, in all looks together */
     struct profile_sleep sleep;
     struct profile_command *command; /* unless NULL, the path has no frames, and stands for such commands */
 };
@@ -51,17 +53,25 @@ struct profile_label {
     bool opaque;          /* it only tells requests apart, and their handler has to name them */
 };
 
+/* A goroutine that one look found at a path, and that stands for so many. */
+struct profile_parked {
+    uint32_t look, path;
+    float weight;
+};
+
 struct profile_recording {
     struct recording *model;
     GPtrArray *points;       /* struct profile_point, in the model's order */
     GPtrArray *paths;        /* from id 1 on */
     GPtrArray *thread_names; /* from id 1 on; each may be NULL */
-    GPtrArray *commands;     /* struct profile_command, from id 1 on */
-    GPtrArray *labels;       /* struct profile_label, from id 1 on */
-    GPtrArray *addresses;    /* from id 1 on: as "port 80", "/run/app.sock" or "10.0.0.2:5432" */
-    const char *cgroup;      /* whose quota last throttled it, or NULL */
-    double quota_cpus;       /* that one's; or else the tightest that holds all of the target; or 0 */
-    GHashTable *functions;   /* name -> its number among the model's stacks */
+    GArray *parked;          /* struct profile_parked, by look */
+    uint32_t looks;
+    GPtrArray *commands;   /* struct profile_command, from id 1 on */
+    GPtrArray *labels;     /* struct profile_label, from id 1 on */
+    GPtrArray *addresses;  /* from id 1 on: as "port 80", "/run/app.sock" or "10.0.0.2:5432" */
+    const char *cgroup;    /* whose quota last throttled it, or NULL */
+    double quota_cpus;     /* that one's; or else the tightest that holds all of the target; or 0 */
+    GHashTable *functions; /* name -> its number among the model's stacks */
     double samples;
     size_t records, damaged, gaps; /* of slices: read, left out, and missed before one that continues */
     size_t unreadable;             /* lines among its records, any of which may have been a slice */

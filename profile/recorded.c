@@ -30,6 +30,7 @@ void recorded_free(struct profile_recording *recording)
     g_ptr_array_unref(recording->points);
     g_ptr_array_unref(recording->paths);
     g_ptr_array_unref(recording->thread_names);
+    g_array_unref(recording->parked);
     g_ptr_array_unref(recording->commands);
     g_ptr_array_unref(recording->labels);
     g_ptr_array_unref(recording->addresses);
@@ -51,14 +52,16 @@ static struct recorded_point point_from(const json_t *entry, const struct profil
 struct profile_recording *recorded_new(struct fields *fields, GPtrArray *points)
 {
     struct profile_recording *recording = g_new(struct profile_recording, 1);
-    *recording = (struct profile_recording){.model = recording_new(),
-                                            .points = g_ptr_array_ref(points),
-                                            .paths = g_ptr_array_new_with_free_func(path_free),
-                                            .thread_names = g_ptr_array_new(),
-                                            .commands = g_ptr_array_new_with_free_func(command_free),
-                                            .labels = g_ptr_array_new_with_free_func(g_free),
-                                            .addresses = g_ptr_array_new(),
-                                            .functions = g_hash_table_new(NULL, NULL)};
+    *recording =
+        (struct profile_recording){.model = recording_new(),
+                                   .points = g_ptr_array_ref(points),
+                                   .paths = g_ptr_array_new_with_free_func(path_free),
+                                   .thread_names = g_ptr_array_new(),
+                                   .parked = g_array_new(false, false, sizeof(struct profile_parked)),
+                                   .commands = g_ptr_array_new_with_free_func(command_free),
+                                   .labels = g_ptr_array_new_with_free_func(g_free),
+                                   .addresses = g_ptr_array_new(),
+                                   .functions = g_hash_table_new(NULL, NULL)};
     recording->model->cpus = (unsigned)field_number(fields, "cpus", 1, RECORDING_MAX_CPUS);
     fields->damaged |= !points->len || points->len > RECORDING_MAX_COUNTERS;
     for (guint i = 0; i < points->len && !fields->damaged; i++) {

@@ -50,6 +50,9 @@ void sleeps_read_path(struct profile *profile, const struct profile_run *run, co
     json_int_t call = json_integer_value(stored);
     if (call < 0 || call >= WAIT_CALLS)
         call = WAIT_UNKNOWN;
+    const struct waiter_reason *reason = call == WAIT_THREAD ? waiter.reason : NULL;
+    if (reason)
+        call = reason->call;
     if (waiter.locks && (call == WAIT_THREAD || call == WAIT_POLL))
         call = WAIT_LOCK;
     if (waiter.meets && call == WAIT_THREAD)
@@ -59,7 +62,8 @@ void sleeps_read_path(struct profile *profile, const struct profile_run *run, co
         return;
     path->sleep = (struct profile_sleep){.call = (enum wait_call)call,
                                          .syscall = text_in(profile, record, "syscall"),
-                                         .awaited = text_in(profile, record, "awaited"),
+                                         .awaited = reason ? reason->awaited : text_in(profile, record, "awaited"),
+.named = reason != NULL,
                                          .variable = text_in(profile, record, "variable")};
     set_waiter(profile, run, path, waiter);
 }

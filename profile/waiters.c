@@ -2,6 +2,7 @@
 
 #include "profile/labels.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 /* clang-format off */
@@ -25,6 +26,30 @@ static const char *const starters[] = {
     "main",         "_start", "__libc_start_main", "__libc_start_call_main",
     "start_thread", "clone",  "__clone",           "clone3",
     "__clone3",     NULL};
+
+/* A runtime that parks threads on a futex for any reason tells that by the function that was called. */
+static const struct waiter_reason reasons[] = {
+    {"java.lang.Thread.sleep*", WAIT_SLEEP, "a timer"},
+    {"JVM_Sleep*", WAIT_SLEEP, "a timer"},
+    {"ObjectMonitor::[eE]nter*", WAIT_LOCK, "a monitor"},
+    {"ObjectSynchronizer::enter*", WAIT_LOCK, "a monitor"},
+    {"*Runtime*::*monitorenter*", WAIT_LOCK, "a monitor"},
+    {"SharedRuntime::*monitor_locking*", WAIT_LOCK, "a monitor"},
+    {"java.util.concurrent.locks.ReentrantLock.*[lL]ock*", WAIT_LOCK, "a ReentrantLock"},
+    {"java.util.concurrent.locks.ReentrantReadWriteLock$*Lock.*[lL]ock*", WAIT_LOCK,
+     "a ReentrantReadWriteLock"},
+    {"java.util.concurrent.locks.StampedLock.*Lock*", WAIT_LOCK, "a StampedLock"},
+    {"java.util.concurrent.Semaphore.*[aA]cquire*", WAIT_LOCK, "a Semaphore"},
+    {"java.util.concurrent.CyclicBarrier.await", WAIT_BARRIER, "the other threads"},
+};
+
+static const struct waiter_reason *reason_of(const char *function)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(reasons); i++)
+        if (fnmatch(reasons[i].function, function, 0) == 0)
+            return &reasons[i];
+    return NULL;
+}
 
 struct reading {
     bool wrapper, locks, meets, waits_otherwise;
@@ -87,6 +112,7 @@ struct waiter waiter_find(const GPtrArray *frames)
         left_libraries |= frame->in_scope;
         if (labels_is_nameless(name))
             continue;
+        waiter.reason = waiter.reason ?: reason_of(name);
         struct reading reading = read_name(name);
         enum fitness fitness = fitness_of(frame, name, reading);
         waiter.meets |= reading.wrapper && reading.meets;

@@ -3,8 +3,15 @@
 
 #include "profile/profile.h"
 
+struct waiter_reason {
+    const char *function; /* a glob */
+    enum wait_call call;
+    const char *awaited;
+};
+
 struct waiter {
-    const struct profile_frame *frame; /* NULL if no frame has a name */
+    const struct waiter_reason *reason; /* or NULL */
+    const struct profile_frame *frame;  /* NULL if no frame has a name */
     const char *function;
     bool meets; /* it is at a barrier */
     bool locks; /* it called something that takes a lock */

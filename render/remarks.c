@@ -44,7 +44,7 @@ char *remarks_awaited(const struct analysis *analysis, const struct result *resu
     GString *text = g_string_new(NULL);
     if (sleep->call == WAIT_LOCK && sleep->variable)
         g_string_printf(text, "the lock %s", sleep->variable);
-    else if (sleep->call == WAIT_LOCK && g_strcmp0(sleep->syscall, "flock") &&
+    else if (sleep->call == WAIT_LOCK && !sleep->named && g_strcmp0(sleep->syscall, "flock") &&
              g_strcmp0(sleep->syscall, "fcntl"))
         g_string_printf(text, "a lock");
     else
@@ -62,8 +62,11 @@ char *remarks_awaited(const struct analysis *analysis, const struct result *resu
 
 static void append_pace(GString *text, double waits, double waited_ns)
 {
-    g_string_append_printf(text, "%s times a second, for %s each", words_count(waits).text,
-                           words_duration(waited_ns / waits).text);
+    if (waits == 0)
+        g_string_append_printf(text, "by %s goroutines at a time", words_count(waited_ns / NS_PER_S).text);
+    else
+        g_string_append_printf(text, "%s times a second, for %s each", words_count(waits).text,
+                               words_duration(waited_ns / waits).text);
 }
 
 char *remarks_wait(const struct analysis *analysis, const struct result *result)
@@ -82,7 +85,9 @@ char *remarks_wait(const struct analysis *analysis, const struct result *result)
         return g_strdup("only waits for work, for the target's other threads, or not at all.");
     struct wait_summary summary = waiting_summary(analysis->waiting, result->subject);
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "waits for %s. Threads fall asleep there ", awaited);
+    g_string_printf(
+        text, summary.waits > 0 ? "waits for %s. Threads fall asleep there " : "waits for %s. That is done ",
+        awaited);
     append_pace(text, summary.waits, summary.waited_ns);
     g_autofree char *file = summary.sleep->file ? g_path_get_basename(summary.sleep->file) : NULL;
     if (file && summary.sleep->line)

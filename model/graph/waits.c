@@ -67,6 +67,9 @@ static bool is_idle(const struct graph *graph, const struct graph_slice *slice, 
         graph->script.sources.rows[slice->script.inputs.rows[step->link].source].timings[READING_FAST] !=
             TIMING_CLOSED)
         return true;
+    /* A wait for another thread that ran out, and was not begun again, is a sleep. */
+    if (call == WAIT_THREAD && facts->end == ENDED_BY_TIMER && step->action != STEP_PLAIN)
+        return false;
     return step->action == STEP_PLAIN || facts->end == ENDED_BY_THREAD || call_takes_work(call) ||
            (step->action == STEP_INPUT && call == WAIT_DEADLINE);
 }

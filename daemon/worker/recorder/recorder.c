@@ -403,12 +403,21 @@ static bool write_is_due(const struct recorder *recorder)
     return now_ns() - written_ns >= CLAMP(written_ns - recorder->start_ns, FIRST_WRITE_NS, WRITE_NS);
 }
 
+static void wait_until(struct recorder *recorder, int64_t until_ns)
+{
+    for (int64_t due_ns = 0; due_ns < until_ns;) {
+        due_ns = goroutines_look(&recorder->tape.goroutines);
+        if (!session_wait(recorder->session, MIN(due_ns, until_ns)))
+            return;
+    }
+}
+
 static void slice_goes_on(struct recorder *recorder, int64_t until_ns)
 {
     struct tracer *tracer = recorder->session->tracer;
     int64_t before_ns = now_ns();
     guint before = recorder->tape.events->len, bytes_before = recorder->tape.messages.bytes->len;
-    session_wait(recorder->session, MIN(before_ns + recorder->step_ns, until_ns));
+    wait_until(recorder, MIN(before_ns + recorder->step_ns, until_ns));
     int64_t now = now_ns();
     bool whole = collect(recorder);
     /* What ran since the exec made no progress, and would dilute every gain. */
@@ -467,8 +476,8 @@ int recorder_step(struct recorder *recorder, int64_t until_ns, struct error *err
     if (!wait_ns && prober_can_resume(recorder->session->prober))
         return slice_opens(recorder, error);
     wait_ns = wait_ns ?: FIRST_STEP_NS;
-    session_wait(recorder->session,
-                 MIN(now_ns() + MIN(wait_ns, unhook(recorder) ? WRITE_NS : REMOVAL_STEP_NS), until_ns));
+    wait_until(recorder,
+               MIN(now_ns() + MIN(wait_ns, unhook(recorder) ? WRITE_NS : REMOVAL_STEP_NS), until_ns));
     if (write_is_due(recorder))
         write_until(recorder, SLICE_SAMPLED, now_ns() - IN_FLIGHT_NS);
     return 0;

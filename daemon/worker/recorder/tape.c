@@ -20,6 +20,7 @@ void tape_init(struct tape *tape, struct locations *locations, bool hold)
     messages_init(&tape->messages, !locations->session->job->options.plain_endpoints);
     demand_init(&tape->demand);
     paths_init(&tape->paths, locations);
+    goroutines_init(&tape->goroutines, &tape->paths);
     commands_init(&tape->commands, tape->session);
     tape->session->tracer->recorder->commands = true;
     quota_take(&tape->quota, &locations->session->targets);
@@ -32,6 +33,7 @@ void tape_clear(struct tape *tape)
     messages_clear(&tape->messages);
     demand_clear(&tape->demand);
     tape->session->tracer->recorder->commands = false;
+    goroutines_clear(&tape->goroutines);
     commands_clear(&tape->commands);
     quota_clear(&tape->quota);
     g_array_unref(tape->events);
@@ -244,7 +246,7 @@ static GArray *take_events(struct tape *tape, struct cut cut)
 
 static json_t *next_table(struct tape *tape)
 {
-    return roster_record(&tape->roster) ?: sockets_record(&tape->sockets) ?: messages_record(&tape->messages) ?: paths_record(&tape->paths);
+    return roster_record(&tape->roster) ?: sockets_record(&tape->sockets) ?: messages_record(&tape->messages) ?: paths_record(&tape->paths) ?: goroutines_record(&tape->goroutines);
 }
 
 void tape_write(struct tape *tape, struct cut cut)

@@ -1,0 +1,8 @@
+/* Where goroutines were parked, at each of many looks. */
+#pragma once
+
+#include "profile/fields.h"
+#include "profile/profile.h"
+
+/* A `parked` record. The paths that it names learn what they wait for. */
+void parked_read(struct profile_recording *recording, struct fields *fields);
