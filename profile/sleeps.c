@@ -60,11 +60,12 @@ void sleeps_read_path(struct profile *profile, const struct profile_run *run, co
     g_array_index(g_array_set_size(recording->model->calls, path->id + 1), uint8_t, path->id) = (uint8_t)call;
     if (call == WAIT_KERNEL)
         return;
-    path->sleep = (struct profile_sleep){.call = (enum wait_call)call,
-                                         .syscall = text_in(profile, record, "syscall"),
-                                         .awaited = reason ? reason->awaited : text_in(profile, record, "awaited"),
-.named = reason != NULL,
-                                         .variable = text_in(profile, record, "variable")};
+    path->sleep =
+        (struct profile_sleep){.call = (enum wait_call)call,
+                               .syscall = text_in(profile, record, "syscall"),
+                               .awaited = reason ? reason->awaited : text_in(profile, record, "awaited"),
+                               .named = reason != NULL,
+                               .variable = text_in(profile, record, "variable")};
     set_waiter(profile, run, path, waiter);
 }
 

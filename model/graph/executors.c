@@ -63,15 +63,40 @@ static void add_progress(struct graph *graph, const graph_slices *slices, double
     }
 }
 
+/* By thread. One with too few samples to have a kind of its own goes with a namesake that sleeps at the same
+ * place, if chance can explain that this has more. Free it. */
+static uint32_t *find_kinds(const struct graph *graph, const uint32_t *homes)
+{
+    const struct recorded_thread *threads = (const void *)graph->recording->threads->data;
+    auto_free double *samples = zeroed(double, graph->threads.count);
+    table_foreach(sample, &graph->samples)
+        samples[sample->thread]++;
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    auto_free TABLE(uint32_t) least = {0}; /* of those that have enough */
+    for (uint32_t i = 1; i < graph->threads.count; i++) {
+        uint32_t *namesake = pair_row(&least, numbers, threads[i].group, homes[i]);
+        if (homes[i] && samples[i] >= KIND_MIN_SAMPLES && (!*namesake || samples[i] < samples[*namesake]))
+            *namesake = i;
+    }
+    uint32_t *kinds = zeroed(uint32_t, graph->threads.count);
+    for (uint32_t i = 1; i < graph->threads.count; i++) {
+        uint32_t other = *pair_row(&least, numbers, threads[i].group, homes[i]);
+        bool alike = other && samples[i] < KIND_MIN_SAMPLES && threads[i].role == threads[other].role &&
+                     samples[other] - samples[i] < 3 * sqrt(samples[other] + samples[i]);
+        kinds[i] = graph->threads.rows[alike ? other : i].kind;
+    }
+    return kinds;
+}
+
 void executors_find(struct graph *graph)
 {
     complete_stacks(graph);
     auto_free uint32_t *homes = find_homes(graph);
+    auto_free uint32_t *kinds = find_kinds(graph, homes);
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     /* Thread 0, which stands for all outside the recording, is alone in the first. */
     for (uint32_t i = 0; i < graph->threads.count; i++) {
-        struct executor *executor =
-            pair_row(&graph->executors, numbers, i ? graph->threads.rows[i].kind : UINT32_MAX, homes[i]);
+        struct executor *executor = pair_row(&graph->executors, numbers, i ? kinds[i] : UINT32_MAX, homes[i]);
         executor->candidate =
             i && g_array_index(graph->recording->threads, struct recorded_thread, i).role == THREAD_CANDIDATE;
         graph->threads.rows[i].executor = executor - graph->executors.rows;
