@@ -213,7 +213,8 @@ static void find_work(const struct forecaster *forecaster, struct tasks *tasks)
     tasks->limiting = tasks->contended > 0.5 || (tasks->delayed && !tasks->served);
 }
 
-/* Whether it has samples of tasks whose waits it does not know. */
+/* Whether it has samples of tasks whose waits it does not know. One that knows no commands is from before
+ * goroutines were looked at, and keeps the answers that it had. */
 static bool hides_tasks(const struct profile_recording *recording)
 {
     ptr_array_foreach(const struct profile_path, path, recording->paths)
@@ -221,7 +222,8 @@ static bool hides_tasks(const struct profile_recording *recording)
             const char *function = ((const struct profile_frame *)path->frames->pdata[i])->function;
             if (g_str_has_prefix(function, "jdk.internal.vm.Continuation.") ||
                 g_str_has_prefix(function, "java.lang.VirtualThread") ||
-                (!recording->looks && g_str_has_prefix(function, "runtime.goexit")))
+                (!recording->looks && recording->commands->len &&
+                 g_str_has_prefix(function, "runtime.goexit")))
                 return true;
         }
     return false;
@@ -238,7 +240,7 @@ static void allow_for_hidden(const struct forecaster *forecaster, struct tasks *
             forecaster->profile, "unseen-tasks",
             "The recording does not show what the target's virtual threads or goroutines wait for, so those "
             "waits have no rows, and may be what sets the pace. The intervals allow for that. To see them, "
-            "record Java on ordinary threads, or Go with this release.");
+            "record Java on ordinary threads.");
 }
 
 struct tasks *tasks_new(struct forecaster *forecaster)

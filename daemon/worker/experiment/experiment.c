@@ -60,8 +60,8 @@ static void on_record(void *owner, const struct record *record)
         recorder_on_sample(&experiment->forecasting.recorder, (const struct sample_record *)record);
     else if (record->type == RECORD_SOCKET)
         recorder_on_socket(&experiment->forecasting.recorder, (const struct socket_record *)record);
-    else if (record->type == RECORD_COMMAND && experiment->forecasting.recorder.started)
-        tape_add_command(&experiment->forecasting.recorder.tape, (const struct command_record *)record);
+    else if (record->type == RECORD_COMMAND)
+        recorder_on_command(&experiment->forecasting.recorder, (const struct command_record *)record);
     else if (record->type == RECORD_CALL)
         trials_on_call(&experiment->trials, (const struct call_record *)record);
     else if (record->type == RECORD_GPU_CALL || record->type == RECORD_GPU_NAME)

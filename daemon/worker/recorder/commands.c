@@ -146,15 +146,9 @@ static void add_files(const struct commands *commands, const struct command *com
                            json_pack("{sO so}", "files", gathers ? outputs : inputs, "written_ns", times));
 }
 
-json_t *commands_record(struct commands *commands, int64_t written_ns, bool last)
+json_t *commands_record(struct commands *commands, bool last)
 {
-    struct command *command;
-    while ((command = g_queue_peek_head(&commands->unwritten)) && !command->thread &&
-           command->time_ns < written_ns) {
-        g_hash_table_remove(commands->unstarted,
-                            GUINT_TO_POINTER(commands->count - commands->unwritten.length + 1));
-        command_free(g_queue_pop_head(&commands->unwritten));
-    }
+    struct command *command = g_queue_peek_head(&commands->unwritten);
     if (!command || !command->thread || (!last && now_ns() - command->time_ns < OPENING_NS))
         return NULL;
     json_t *record = json_pack("{ss si so}", "type", "command", "thread", command->thread, "program",

@@ -24,5 +24,5 @@ const char *commands_program(const struct commands *commands, uint32_t number);
 void commands_start(struct commands *commands, uint32_t number, uint32_t thread);
 
 /* The next `command` record, or NULL. One is kept back until it has had time to open its files, unless this
- * is the `last` chance. One from before `written_ns` that has no thread fell between slices. */
-json_t *commands_record(struct commands *commands, int64_t written_ns, bool last);
+ * is the `last` chance. */
+json_t *commands_record(struct commands *commands, bool last);

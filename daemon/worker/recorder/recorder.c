@@ -17,6 +17,7 @@
 #define WINDOWS_THIN_OUT 50 /* in a long recording, they are one part in this many of its age apart */
 #define REMOVAL_STEP_NS (20 * NS_PER_MS)
 #define METERED_RUNS 1000 /* fewer runs of the hooks do not tell their cost */
+#define MOST_EARLY_COMMANDS 1000
 #define PERIOD_JITTER 0.1
 #define BETWEEN_SLICES 5              /* so much rarer are the samples that belong to no request */
 #define WORK_POINT OPTIONS_MAX_POINTS /* the id of the point `work` */
@@ -40,6 +41,7 @@ int recorder_prepare(struct recorder *recorder, struct error *error)
     recorder->session = recorder->locations->session;
     struct tracer *tracer = recorder->session->tracer;
     tracer->recorder->between = false;
+    tracer->recorder->commands = true;
     tracer->recorder->uid = recorder->session->job->uid;
     tracer->recorder->gid = recorder->session->job->gid;
     int result = tracer->hooks & HOOKS_RECORDER ? 0 : tracks_time(tracer, error);
@@ -202,6 +204,7 @@ void recorder_start(struct recorder *recorder, bool hold)
     tracer_drain(session->tracer);
     g_hash_table_remove_all(recorder->locations->samples->fresh);
     *recorder = (struct recorder){.session = session,
+                                  .early = recorder->early,
                                   .progress = recorder->progress,
                                   .locations = recorder->locations,
                                   .started = true,
@@ -212,6 +215,8 @@ void recorder_start(struct recorder *recorder, bool hold)
     session->tracer->recorder->number++;
     tape_init(&recorder->tape, recorder->locations, hold);
     session->tracer->recorder->reads_bytes = !session->job->options.plain_endpoints;
+    for (struct command_record *record; (record = g_queue_pop_head(&recorder->early)); g_free(record))
+        tape_add_command(&recorder->tape, record);
     tape_collect(&recorder->tape);
     tape_discard(&recorder->tape);
     take_cost(recorder);
@@ -228,6 +233,15 @@ void recorder_start(struct recorder *recorder, bool hold)
 void recorder_release(struct recorder *recorder)
 {
     tape_release(&recorder->tape);
+}
+
+void recorder_on_command(struct recorder *recorder, const struct command_record *record)
+{
+    if (recorder->started)
+        tape_add_command(&recorder->tape, record);
+    else if (recorder->early.length < MOST_EARLY_COMMANDS)
+        g_queue_push_tail(&recorder->early, g_memdup2(record, offsetof(struct command_record, arguments) +
+                                                                  record->arguments_size));
 }
 
 void recorder_on_sample(struct recorder *recorder, const struct sample_record *record)
@@ -509,6 +523,7 @@ void recorder_stop(struct recorder *recorder, bool keep)
         slice_closes(recorder, true, false);
     else if (session->tracer->hooks & HOOKS_RECORDER)
         unhook(recorder);
+    g_queue_clear_full(&recorder->early, g_free);
     if (!recorder->started)
         return;
     tracer_drain(session->tracer);

@@ -21,6 +21,7 @@ struct recorder {
 
     bool started;
     bool gpus_rest; /* the probes on GPU runtimes are out */
+    GQueue early;   /* struct command_record, from before it started: a launched command does not wait */
     struct tape tape;
     struct allowance allowance, points_allowance;
     struct track_marks *marks;
@@ -75,5 +76,6 @@ void recorder_rest(struct recorder *recorder, int64_t until_ns);
 void recorder_stop(struct recorder *recorder, bool keep);
 
 /* At any time. */
+void recorder_on_command(struct recorder *recorder, const struct command_record *record);
 void recorder_on_sample(struct recorder *recorder, const struct sample_record *record);
 void recorder_on_socket(struct recorder *recorder, const struct socket_record *record);

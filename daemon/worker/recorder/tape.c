@@ -22,7 +22,6 @@ void tape_init(struct tape *tape, struct locations *locations, bool hold)
     paths_init(&tape->paths, locations);
     goroutines_init(&tape->goroutines, &tape->paths);
     commands_init(&tape->commands, tape->session);
-    tape->session->tracer->recorder->commands = true;
     quota_take(&tape->quota, &locations->session->targets);
 }
 
@@ -64,8 +63,26 @@ bool tape_collect(struct tape *tape)
     return tracks_read(tape->session->tracer, tape->events, tape->messages.bytes);
 }
 
+/* `kept` is NULL between slices. */
+static void execute(struct tape *tape, struct event command, GArray *kept)
+{
+    int64_t time_ns = MAX(command.time_ns, tape->written_ns);
+    uint32_t former = roster_id(&tape->roster, command.thread);
+    uint32_t id =
+        roster_exec(&tape->roster, command.thread, commands_program(&tape->commands, command.object));
+    commands_start(&tape->commands, command.object, id);
+    struct event events[] = {{time_ns, former, id, .type = EVENT_WAKE, .detail = true},
+                             {time_ns, former, .type = EVENT_STOP, .detail = STOP_DEAD},
+                             {time_ns, id, .type = EVENT_RUN}};
+    if (kept)
+        g_array_append_vals(kept, events, G_N_ELEMENTS(events));
+}
+
 void tape_discard(struct tape *tape)
 {
+    array_foreach(const struct event, event, tape->events)
+        if (event->type == TRACK_COMMAND)
+            execute(tape, *event, NULL);
     messages_keep(&tape->messages, g_array_set_size(tape->events, 0));
 }
 
@@ -90,21 +107,8 @@ void tape_add_command(struct tape *tape, const struct command_record *record)
 
 void tape_write_commands(struct tape *tape, bool last)
 {
-    for (json_t *record; (record = commands_record(&tape->commands, tape->written_ns, last));)
+    for (json_t *record; (record = commands_record(&tape->commands, last));)
         tape_record(tape, record);
-}
-
-static void execute(struct tape *tape, struct event command, enum slice_use use, GArray *kept)
-{
-    int64_t time_ns = MAX(command.time_ns, tape->written_ns);
-    uint32_t former = roster_id(&tape->roster, command.thread);
-    uint32_t id =
-        roster_exec(&tape->roster, command.thread, commands_program(&tape->commands, command.object));
-    commands_start(&tape->commands, command.object, id);
-    struct event events[] = {{time_ns, former, id, .type = EVENT_WAKE, .detail = true},
-                             {time_ns, former, .type = EVENT_STOP, .detail = STOP_DEAD},
-                             {time_ns, id, .type = EVENT_RUN}};
-    g_array_append_vals(kept, events, use == SLICE_SAMPLED ? 0 : G_N_ELEMENTS(events));
 }
 
 static size_t run_end(const struct event *events, size_t at, size_t count)
@@ -227,7 +231,7 @@ static GArray *take_events(struct tape *tape, struct cut cut)
         if (event.type == TRACK_STACK)
             g_hash_table_insert(tape->sleeps, GUINT_TO_POINTER(event.place), GUINT_TO_POINTER(event.object));
         if (event.type == TRACK_COMMAND)
-            execute(tape, event, cut.use, kept);
+            execute(tape, event, cut.use == SLICE_SAMPLED ? NULL : kept);
         if (event.type >= EVENT_TYPES ||
             (cut.use == SLICE_SAMPLED && (event.type != EVENT_SAMPLE || !event.object)))
             continue;
