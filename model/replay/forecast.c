@@ -223,6 +223,8 @@ static void cover_hidden_needs(const struct forecast *forecast, struct change ch
     for (uint32_t i = 0; i < script->points.count; i++) {
         double gain = outcome_gain(baseline->outcome, outcome, i * outcome_width(script));
         answers[i].gain.low = fmin(answers[i].gain.low, 100 * (gain - FORECAST_REACH * fabs(gain)));
+        answers[i].gain.high =
+            fmax(answers[i].gain.high, fmin(100 * (gain + FORECAST_REACH * fabs(gain)), 100));
     }
 }
 

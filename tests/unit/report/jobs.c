@@ -47,6 +47,7 @@ static void start_rule(struct run *run, const struct build *build, unsigned inde
     const struct rule *rule = &build->rules[index];
     run->now_ns += TURN_NS;
     uint32_t forked = start_thread(run, 1, build->dispatcher);
+    run->now_ns += TURN_NS;
     run->ids[index] = start_thread(run, forked, rule->program);
     add(run, EVENT_STOP, forked, 0, STOP_DEAD);
     g_string_append_printf(
