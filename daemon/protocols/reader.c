@@ -102,19 +102,6 @@ const struct label *message_reader_label(const struct message_reader *reader, ui
     return id - 1 < reader->labels.all->len ? reader->labels.all->pdata[id - 1] : NULL;
 }
 
-bool units_fill(struct extent (*measure)(struct view view), struct view view)
-{
-    for (bool first = true; view.size; first = false) {
-        struct extent extent = measure(view);
-        if (extent.open)
-            return view_cut(view) && extent.length <= view.length && (!first || extent.length > view.size);
-        if (!extent.length || extent.length > view.length)
-            return false;
-        view = view_from(view, extent.length);
-    }
-    return true;
-}
-
 static bool is_reply(const struct item *item)
 {
     return item->chunk->sent == item->chunk->accepted;
