@@ -313,3 +313,18 @@ Test(forecasts, a_real_recording_opens)
     expect_text(report, "results.0.location", "candidate");
     expect_near(report, "results.0.ranked_by.gain", 36.9, 5);
 }
+
+Test(forecasts, the_text_leaves_out_trees_that_only_wrap_another_row)
+{
+    g_autofree char *profile =
+        recorded_profile(&(struct recorded){.functions = {{"decode", "load", 1, 1900},
+                                                          {"check", "load", 1, 100},
+                                                          {"sum", "serve", 1, 1000},
+                                                          {"reply", "serve", 1, 1000}}});
+    g_autofree char *text = rendered(profile, render_text);
+    cr_expect(strstr(text, "tree:serve") && !strstr(text, "tree:load") && !strstr(text, "tree:start1"), "%s",
+              text);
+    auto_json report = report_of(profile);
+    expect_text(report, "trees.0.location", "tree:start1");
+    cr_expect(json_is_true(at(report, "trees.0.wrapper")));
+}
