@@ -36,6 +36,7 @@ struct result {
     const struct profile_point *point;
     double sample_share; /* for an endpoint, of its own samples */
     double own_share;    /* of an endpoint's latency, what its own requests spend there; else 0 */
+    bool indirect;       /* it gains mostly by queueing less behind other endpoints, which spend more there */
     GArray *curve;       /* of struct curve_point, rising by speedup; never empty */
     GArray *tried;       /* the same, by the trials alone; may be empty */
     GArray *forecast;    /* of struct forecast_point, likewise */
@@ -85,8 +86,6 @@ double analysis_cost_ns(const struct analysis *analysis, const struct profile_po
 struct result *result_new(const struct profile_location *location, const struct profile_point *point);
 void result_free(void *result);
 bool result_rests_on_trials(const struct result *result);
-/* Whether an endpoint gains more by queueing less than by its own requests' time in the location. */
-bool result_is_indirect(const struct result *result);
 
 /* NULL if it has nothing at just that speedup. */
 const struct curve_point *curve_has(const GArray *curve, unsigned speedup);

@@ -409,6 +409,8 @@ struct call_cost breakdowns_call(const struct breakdowns *breakdowns, const stru
     struct call_cost call = g_str_equal(location->kind, "wait")
                                 ? dearest_call(breakdowns, only, is_at, location)
                                 : dearest_call(breakdowns, only, is_repeated_in, location->function);
+    if (!call.expense && only && g_str_equal(location->kind, "wait"))
+        call = dearest_call(breakdowns, NULL, is_at, location);
     if (!call.expense || call.expense->longest.spending != SPENT_CALLING)
         return (struct call_cost){0};
     ptr_array_foreach(const struct expense, part, call.expense->parts)

@@ -63,8 +63,8 @@ struct call_cost {
     double function_share;
 };
 
-/* The dearest call at a wait; or, in a function, the dearest that it repeats. For a point that is no
- * endpoint's, that of whichever endpoint spends most on it. */
+/* The dearest call at a wait; or, in a function, the dearest that it repeats. If the point is no endpoint, or
+ * one that never waits there, it is that of whichever endpoint spends most on it. */
 struct call_cost breakdowns_call(const struct breakdowns *breakdowns, const struct profile_point *point,
                                  const struct profile_location *location);
 

@@ -49,12 +49,6 @@ bool result_rests_on_trials(const struct result *result)
     return !result->forecast->len || result->check == CHECK_OVERRULED || result->check == CHECK_REPLACED;
 }
 
-bool result_is_indirect(const struct result *result)
-{
-    return result->point->endpoint && result->verdict == VERDICT_GAIN &&
-           result->common.gain > 2 * result->own_share * result->common_speedup / 100;
-}
-
 struct result *result_new(const struct profile_location *location, const struct profile_point *point)
 {
     struct result *result = g_new(struct result, 1);

@@ -303,6 +303,21 @@ static void keep_best_of_endpoints(const struct analysis *analysis, GPtrArray *r
     }
 }
 
+static void mark_indirect(const struct analysis *analysis, const GPtrArray *results)
+{
+    ptr_array_foreach(struct result, result, results) {
+        const struct breakdown *own = breakdown_of(analysis->breakdowns, result->point);
+        if (!own || !result->subject || subject_is_quota(result->subject) ||
+            result->verdict != VERDICT_GAIN ||
+            result->common.gain <= 2 * result->own_share * result->common_speedup / 100)
+            continue;
+        double all = 0;
+        ptr_array_foreach(const struct breakdown, breakdown, analysis->breakdowns->endpoints)
+            all += breakdown->time_share * breakdown_own_share(breakdown, result->subject);
+        result->indirect = own->time_share * result->own_share < all / 2;
+    }
+}
+
 void forecasts_add(struct analysis *analysis)
 {
     const struct forecaster *forecaster = analysis->forecaster;
@@ -311,9 +326,11 @@ void forecasts_add(struct analysis *analysis)
     add_locations(analysis, wanted, !chosen);
     for (guint i = 0; i < forecaster->runs->len; i++)
         named &= json_array_size(option_of(forecaster, i, "only")) > 0;
-    if (named)
-        return;
-    add_trees(analysis, wanted);
-    keep_best_of_endpoints(analysis, analysis->results, ENDPOINT_ROWS);
-    keep_best_of_endpoints(analysis, analysis->trees, ENDPOINT_TREES);
+    if (!named) {
+        add_trees(analysis, wanted);
+        keep_best_of_endpoints(analysis, analysis->results, ENDPOINT_ROWS);
+        keep_best_of_endpoints(analysis, analysis->trees, ENDPOINT_TREES);
+    }
+    mark_indirect(analysis, analysis->results);
+    mark_indirect(analysis, analysis->trees);
 }

@@ -187,7 +187,7 @@ void service_json_add_to_result(json_t *object, const struct analysis *analysis,
     struct call_cost call = breakdowns_call(analysis->breakdowns, result->point, result->location);
     json_object_update_new(object, json_pack("{so sb so?}", "own_share",
                                              render_number(result->point->endpoint ? result->own_share : NAN),
-                                             "indirect", result_is_indirect(result), "call",
+                                             "indirect", result->indirect, "call",
                                              call.expense ? call_json(&call, result->point) : NULL));
     const struct profile_sleep *place = call.expense ? span_place(&call.expense->longest) : NULL;
     if (place && place->location == result->location && place->file && place->line)

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #define MOST_OF_IT 50 /* percent */
+#define MUCH_OF_IT 20
 #define LABEL_CHARACTERS 120
 
 char *service_words_capacity(const struct headroom *headroom)
@@ -124,7 +125,7 @@ static void append_spent(GString *text, const struct call_cost *call)
         g_string_append_printf(text, ", spent in %s of %s", call->function, tier_of(most));
     } else {
         g_string_append_printf(text, ", spent in %s", tier_of(most));
-        if (call->function)
+        if (call->function && call->function_share >= MUCH_OF_IT)
             g_string_append_printf(text, ", most of all in %s (%.0f%%)", call->function,
                                    call->function_share);
     }

@@ -42,7 +42,8 @@ static void write_capacity(struct page *page, const struct service *service, con
     g_autofree char *capacity = service_words_capacity(headroom);
     g_autoptr(GString) text = g_string_new(NULL);
     if (inquiry->load)
-        g_string_printf(text, "%g times the load is %s requests a second, which is %s%.0f%% of capacity. ",
+        g_string_printf(text,
+                        "%g times the load is %s requests a second, which would be %s%.0f%% of capacity. ",
                         inquiry->load, words_count(inquiry->load * service->per_second).text,
                         inquiry->overloaded ? "too much: " : "",
                         100 * inquiry->load * service->per_second / headroom->per_second);
@@ -147,7 +148,10 @@ static char *describe_goal(const struct goal *goal)
 {
     g_autofree char *measure = words_measure(goal->point);
     GString *text = g_string_new(NULL);
-    if (goal->gain)
+    if (goal->gain && goal->gain < 100 && goal->point->capacity)
+        g_string_printf(text, "A gain of %g%%, which is %s more capacity,", goal->gain,
+                        words_percent(words_throughput(goal->gain)).text);
+    else if (goal->gain)
         g_string_printf(text, "A gain of %g%% in %s", goal->gain, measure);
     else if (goal->p99_ns)
         g_string_printf(text, "A p99 of %s for %s", words_duration(goal->p99_ns).text,
@@ -236,12 +240,13 @@ void plan_text(const struct analysis *analysis, const struct plan *plan, FILE *o
         page_cell(&page, STYLE_DIM, columns[0].width, "%u", i + 1);
         write_step(&page, columns, goal, &g_array_index(plan->steps, struct plan_step, i));
     }
+    g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
     array_foreach(const struct plan_step, step, plan->steps) {
         struct call_cost call =
             step->subject ? breakdowns_call(analysis->breakdowns, goal->point, step->subject->location)
                           : (struct call_cost){0};
         g_autofree char *called = call.expense ? service_words_call(&call, goal->point) : NULL;
-        if (called)
+        if (called && g_hash_table_add(told, (void *)call.expense))
             page_paragraph(&page, STYLE_PLAIN, "  ", "%s %s %s.", step->subject->location->label,
                            subject_is_wait(step->subject) ? "is" : "makes", called);
     }

@@ -171,8 +171,7 @@ static void write_service_table(struct page *page, const struct analysis *analys
         page_cell(page, STYLE_PLAIN, columns[4].width, "%s", words_interval(result->common).text);
         page_cell(page, style, columns[5].width, "%s",
                   !isfinite(last) ? "-" : (capacity ? words_count : words_gain)(last).text);
-        page_cell(page, style, -8, "%s",
-                  result_is_indirect(result) ? "queueing" : verdicts[result->verdict].note);
+        page_cell(page, style, -8, "%s", result->indirect ? "queueing" : verdicts[result->verdict].note);
         page_end_line(page);
     }
 }
@@ -243,7 +242,7 @@ static void write_legend(struct page *page, const GPtrArray *results, size_t max
         page_paragraph(
             page, STYLE_DIM, "    ",
             "Own: the part of the latency that is spent there. A gain includes what shorter queues "
-            "bring, and \"queueing\" marks one that is mostly that.");
+            "bring. One marked \"queueing\" is mostly from other endpoints' time there.");
     else if (any_forecast(results))
         page_paragraph(page, STYLE_DIM, "    ",
                        "%sA forecast comes from replaying a recording, and is confirmed if trials agree.%s%s",
@@ -313,16 +312,25 @@ static void write_findings(struct page *page, const GPtrArray *results)
         }
 }
 
+/* A call is described once, and the leader's has been in the answer. */
 static void write_waits(struct page *page, const struct analysis *analysis, const GPtrArray *results,
                         size_t max_rows)
 {
+    g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL); /* by call, the label of its row */
     for (size_t i = 0, found = 0; i < MIN(results->len, max_rows) && !is_open(results); i++) {
         const struct result *result = results->pdata[i];
-        g_autofree char *remark = remarks_wait(analysis, result) ?: remarks_repeated_call(analysis, result);
-        if (remark && found++ == 0)
+        void *call = (void *)breakdowns_call(analysis->breakdowns, result->point, result->location).expense;
+        const char *earlier = g_hash_table_lookup(told, call);
+        g_autofree char *remark = earlier ? NULL : remarks_wait(analysis, result) ?: remarks_repeated_call(analysis, result);
+        if (earlier && g_str_equal(result->location->kind, "wait"))
+            remark = g_strdup_printf("is the call that %s repeats.", earlier);
+        if (call && !earlier)
+            g_hash_table_insert(told, call, (char *)result->location->label);
+        if (!remark || (call && i == 0 && result->verdict == VERDICT_GAIN))
+            continue;
+        if (found++ == 0)
             page_heading(page, "What the waits are for");
-        if (remark)
-            page_paragraph(page, STYLE_PLAIN, "  ", "%s %s", result->location->label, remark);
+        page_paragraph(page, STYLE_PLAIN, "  ", "%s %s", result->location->label, remark);
     }
 }
 
@@ -385,6 +393,16 @@ static void write_pointer_to_warnings(struct page *page, const struct profile *p
         page_paragraph(page, STYLE_NOTICE, "", "Mind the warning %s, at the end.", first->code);
 }
 
+/* A service's report has many parts, and no room for rows that bring nothing. */
+static size_t rows_worth_showing(const GPtrArray *results, size_t max_rows)
+{
+    size_t rows = MIN(results->len, max_rows);
+    while (max_rows != SIZE_MAX && is_of_service(results) && rows > 1 &&
+           ((const struct result *)results->pdata[rows - 1])->verdict == VERDICT_NO_GAIN)
+        rows--;
+    return rows < MIN(results->len, max_rows) ? rows : max_rows;
+}
+
 static GPtrArray *results_for(const GPtrArray *all, const struct profile_point *point)
 {
     GPtrArray *results = g_ptr_array_new();
@@ -414,7 +432,7 @@ void text_ranking_table(struct page *page, const struct analysis *analysis, cons
 {
     g_autoptr(GPtrArray) results = results_for(analysis->results, point);
     if (results->len)
-        write_table(page, analysis, results, max_rows);
+        write_table(page, analysis, results, rows_worth_showing(results, max_rows));
 }
 
 static void write_rows(struct page *page, const struct analysis *analysis, const GPtrArray *results,
@@ -422,6 +440,7 @@ static void write_rows(struct page *page, const struct analysis *analysis, const
 {
     if (results->len == 0)
         return;
+    max_rows = rows_worth_showing(results, max_rows);
     write_pointer_to_warnings(page, analysis->profile);
     page_end_line(page);
     g_autofree char *caption = words_caption(analysis, results->pdata[0]);

@@ -8,6 +8,7 @@
 
 #include <math.h>
 
+#define LEADING_POOLS 8
 #define LEAST_OUTSIDE_SHARE 1.0
 #define LEAST_SPILL 2.0 /* points that another endpoint gains, for that to be said */
 
@@ -47,7 +48,7 @@ static void append_spill(GString *text, const struct analysis *analysis, const s
     const struct result *best = NULL;
     unsigned count = 0;
     ptr_array_foreach(const struct result, result, analysis->results)
-        if (result->location == leader->location && result != leader && result_is_indirect(result) &&
+        if (result->location == leader->location && result != leader && result->indirect &&
             result->common.gain >= LEAST_SPILL) {
             best = best && best->common.gain >= result->common.gain ? best : result;
             count++;
@@ -63,7 +64,7 @@ static void append_spill(GString *text, const struct analysis *analysis, const s
 static void append_own_best(GString *text, const struct analysis *analysis, const struct profile_point *point)
 {
     ptr_array_foreach(const struct result, result, analysis->results) {
-        if (result->point != point || result->verdict != VERDICT_GAIN || result_is_indirect(result))
+        if (result->point != point || result->verdict != VERDICT_GAIN || result->indirect)
             continue;
         g_autofree char *about = remarks_about(analysis, result);
         g_string_append_printf(text, " Of its own work, %s would bring most: %s.%s%s",
@@ -84,7 +85,7 @@ static void write_answer(struct page *page, const struct analysis *analysis,
     g_string_append(text, answer);
     if (leader && leader->verdict == VERDICT_GAIN)
         append_spill(text, analysis, leader);
-    if (leader && result_is_indirect(leader) && leader->own_share < leader->common.gain / 2)
+    if (leader && leader->indirect)
         append_own_best(text, analysis, point);
     page_end_line(page);
     page_paragraph(page, STYLE_BOLD, "", "%s", text->str);
@@ -95,13 +96,12 @@ static void write_other(struct page *page, const struct analysis *analysis, cons
     const struct result *leader = analysis_leader(analysis, point);
     g_autoptr(GString) text = g_string_new("no change brings a certain gain.");
     if (leader && leader->verdict == VERDICT_GAIN) {
-        bool borrowed = result_is_indirect(leader) && leader->own_share < leader->common.gain / 2;
-        g_autofree char *about = borrowed ? NULL : remarks_about(analysis, leader);
+        g_autofree char *about = leader->indirect ? NULL : remarks_about(analysis, leader);
         g_string_printf(text, "%s %u%% %s gains %s%s.%s%s", leader->location->label, leader->common_speedup,
                         g_str_equal(leader->location->kind, "wait") ? "shorter" : "faster",
-                        words_percent(leader->common.gain).text, borrowed ? ", by queueing less" : "",
+                        words_percent(leader->common.gain).text, leader->indirect ? ", by queueing less" : "",
                         about ? " " : "", about ?: "");
-        if (borrowed)
+        if (leader->indirect)
             append_own_best(text, analysis, point);
     }
     page_paragraph(page, STYLE_PLAIN, "- ", "%s: %s", point->label, text->str);
@@ -119,6 +119,25 @@ static void write_others(struct page *page, const struct analysis *analysis, siz
                    "`causalctl report --endpoint NAME` tells all about one endpoint.");
 }
 
+static void write_slowest(struct page *page, const struct breakdown *breakdown, size_t max_rows)
+{
+    static const struct page_column columns[] = {{"Took", 9}, {"Came at", 8}, {"Longest part", 12}, {0}};
+    if (!max_rows)
+        return;
+    page_end_line(page);
+    page_titles(page, columns);
+    for (guint i = 0; i < MIN(breakdown->requests->len, max_rows); i++) {
+        g_autoptr(journey_t) journey = journey_new(breakdown, breakdown->requests->pdata[i]);
+        const struct expense *most = journey_dearest(journey);
+        g_autofree char *what = most ? service_words_span(&most->longest, expense_function(most)) : NULL;
+        page_cell(page, STYLE_PLAIN, columns[0].width, "%s", words_duration(journey->request->took_ns).text);
+        page_cell(page, STYLE_PLAIN, columns[1].width, "%.2f s", journey->request->at_ns / NS_PER_S);
+        page_cell(page, STYLE_PLAIN, columns[2].width, "%s", most ? words_duration(most->all.ns).text : "-");
+        page_cell(page, STYLE_PLAIN, -48, "%s", what ?: "");
+        page_end_line(page);
+    }
+}
+
 static void write_tail(struct page *page, const struct breakdowns *breakdowns,
                        const struct breakdown *breakdown, const struct lengths *lengths)
 {
@@ -128,53 +147,58 @@ static void write_tail(struct page *page, const struct breakdowns *breakdowns,
     g_autofree char *title = g_strconcat("The slowest requests of ", breakdown->endpoint->point->label, NULL);
     page_heading(page, title);
     if (tail.causes->len)
-        page_paragraph(page, STYLE_PLAIN, "  ", "The slowest %u of %u took %s%s, and the others %s. %s spent",
-                       breakdown->slow, breakdown->requests->len,
-                       words_duration(breakdown->whole.slow.ns).text,
-                       breakdown->slow > 1 ? " on average" : "",
-                       words_duration(breakdown->whole.usual.ns).text, breakdown->slow > 1 ? "Each" : "It");
+        page_paragraph(page, STYLE_PLAIN, "  ",
+                       "The slowest %u of %u took %s, and the others %s. The difference:", breakdown->slow,
+                       breakdown->requests->len, words_duration(breakdown->whole.slow.ns).text,
+                       words_duration(breakdown->whole.usual.ns).text);
     array_foreach(const struct cause, cause, tail.causes) {
         g_autofree char *how = service_words_cause(cause);
-        page_paragraph(page, STYLE_PLAIN, "  - ", "%s more %s", words_duration(cause->extra_ns).text, how);
+        page_paragraph(page, STYLE_PLAIN, "  - ", "%s %s", words_duration(cause->extra_ns).text, how);
     }
     page_paragraph(page, STYLE_PLAIN, "  ",
                    "This one took %s:", words_duration(tail.example->request->took_ns).text);
     waterfall_draw(page, tail.example, lengths->timeline);
-    for (guint i = 0; i < MIN(breakdown->requests->len, lengths->requests); i++) {
-        g_autoptr(journey_t) journey = journey_new(breakdown, breakdown->requests->pdata[i]);
-        const struct expense *most = journey_dearest(journey);
-        g_autofree char *what = most ? service_words_span(&most->longest, expense_function(most)) : NULL;
-        if (i == 0) {
-            page_end_line(page);
-            page_titles(page, (struct page_column[]){{"Took", 9}, {"Came at", 8}, {"Longest part", 12}, {0}});
-        }
-        page_cell(page, STYLE_PLAIN, 9, "%s", words_duration(journey->request->took_ns).text);
-        page_cell(page, STYLE_PLAIN, 8, "%.2f s", journey->request->at_ns / NS_PER_S);
-        if (most) {
-            page_cell(page, STYLE_PLAIN, 12, "%s", words_duration(most->all.ns).text);
-            page_cell(page, STYLE_PLAIN, -48, "%s", what);
-        }
+    write_slowest(page, breakdown, lengths->requests);
+}
+
+static bool leads_an_endpoint(const struct analysis *analysis, const struct profile_location *location)
+{
+    ptr_array_foreach(const struct breakdown, breakdown, analysis->breakdowns->endpoints) {
+        const struct result *leader = analysis_leader(analysis, breakdown->endpoint->point);
+        if (leader && leader->location == location && !leader->indirect)
+            return true;
+    }
+    return false;
+}
+
+static void write_pools(struct page *page, const GArray *pools, size_t max_rows)
+{
+    page_titles(page, (struct page_column[]){{"  Pool", -39}, {"Threads", 7}, {"Busy", 6}, {0}});
+    for (size_t i = 0; i < MIN(pools->len, max_rows); i++) {
+        const struct service_pool *pool = &g_array_index(pools, struct service_pool, i);
+        page->padding = 2;
+        page_row_text(page, -37, pool->name);
+        page_cell(page, STYLE_PLAIN, 7, "%u", pool->threads);
+        page_cell(page, STYLE_PLAIN, 6, "%.0f%%", 100 * pool->busy);
         page_end_line(page);
     }
+    page_more(page, pools->len, max_rows);
 }
 
 static void write_capacity(struct page *page, const struct analysis *analysis, size_t max_rows)
 {
     const struct service *service = analysis->forecaster->service;
-    g_autofree char *answer = remarks_answer(analysis, service->point),
-                    *cpus = remarks_cpus(analysis, service->point);
-    g_autoptr(GString) pools = g_string_new(NULL);
-    array_foreach(const struct service_pool, pool, service->pools)
-        if (pool - (const struct service_pool *)(void *)service->pools->data < (ptrdiff_t)MIN(max_rows, 100))
-            g_string_append_printf(pools, "%s%s, %u %s, %.0f%% busy", pools->len ? "; " : "", pool->name,
-                                   pool->threads, pool->threads == 1 ? "thread" : "threads",
-                                   100 * pool->busy);
+    const struct result *leader = analysis_leader(analysis, service->point);
+    bool told = leader && leader->verdict == VERDICT_GAIN && !analysis->limits.quota &&
+                leads_an_endpoint(analysis, leader->location);
+    g_autofree char *answer = told ? words_promise(leader) : remarks_answer(analysis, service->point);
+    g_autofree char *cpus = remarks_cpus(analysis, service->point);
     page_heading(page, "More capacity");
     page_paragraph(page, STYLE_PLAIN, "  ", "%s", answer);
     text_ranking_table(page, analysis, service->point, max_rows);
     if (cpus)
         page_paragraph(page, STYLE_PLAIN, "  ", "%s", cpus);
-    page_paragraph(page, STYLE_PLAIN, "  ", "Pools: %s.", pools->str);
+    write_pools(page, service->pools, MAX(max_rows, LEADING_POOLS));
     page_paragraph(
         page, STYLE_DIM, "    ",
         "`causalctl whatif --load 1.5 --threads NAME=N` tries more load or threads, and `causalctl plan "
@@ -204,16 +228,20 @@ void text_service(struct page *page, const struct analysis *analysis, const stru
     const struct breakdowns *breakdowns = analysis->breakdowns;
     const struct breakdown *chosen = options->endpoint ?: breakdowns->endpoints->pdata[0];
     const struct profile_point *point = chosen->endpoint->point;
+    bool saturated = analysis->forecaster->service->saturated;
     g_autofree char *state = service_words_state(analysis->forecaster->service);
     page_paragraph(page, STYLE_BOLD, "", "%s", state);
     write_endpoints(page, breakdowns, options->endpoint, lengths->endpoints);
+    /* Whoever runs a benchmark asks about capacity. */
+    if (!options->endpoint && saturated)
+        write_capacity(page, analysis, MAX(lengths->ranking, of_one.ranking));
     write_answer(page, analysis, point, !options->endpoint && breakdowns->endpoints->len > 1);
     text_ranking_rows(page, analysis, point, lengths->ranking);
     write_tail(page, breakdowns, chosen, lengths);
     if (!options->endpoint)
         write_others(page, analysis, lengths->others);
     write_outside(page, breakdowns->outside, lengths->outside);
-    if (!options->endpoint)
+    if (!options->endpoint && !saturated)
         write_capacity(page, analysis, lengths->capacity);
     text_ranking_rest(page, analysis, point, lengths->ranking);
 }

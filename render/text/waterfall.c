@@ -39,7 +39,7 @@ static void draw_row(struct page *page, const struct journey *journey, const str
     if (span->spending == SPENT_CALLING && expense->all.count > 1)
         g_string_append_printf(name, "%.0f× ", expense->all.count);
     page->padding = 4 + 2 * (int)MIN(span->depth, 8);
-    page_cell(page, STYLE_PLAIN, page->padding - NAME_COLUMNS, "%s%s", name->str, what);
+    page_row_text(page, NAME_COLUMNS - page->padding, g_string_append(name, what)->str);
     page_cell(page, STYLE_PLAIN, 7, "%s", words_duration(expense->all.ns).text);
     page_cell(page,
               span->spending == SPENT_RUNNING   ? STYLE_GOOD

@@ -141,7 +141,7 @@ Test(service, the_text_leads_with_the_state_and_fits_the_terminal)
     g_autofree char *profile = store_profile(true), *text = rendered(profile, render_text);
     cr_expect(g_str_has_prefix(text, "The service answers 101 requests a second"), "%s", text);
     expect_within(text, "POST /checkout costs users the most time. Making wait:checkout 50% shorter");
-    expect_within(text, "more queued for app, behind GET /report (100%)");
+    expect_within(text, "ms queued for app, behind GET /report (100%)");
     expect_within(text, "db runs heap_scan");
     expect_within(text, "10.0.0.9:443 is an outside service");
     cr_expect_not(strstr(text, "throughput"), "%s", text);
