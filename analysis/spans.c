@@ -146,30 +146,42 @@ GArray *service_spans(const struct forecaster *forecaster, const struct served *
 
 /* `caller` is NULL once the visit lies within its call. */
 static void count_samples(const struct forecaster *forecaster, struct visit_at at,
-                          const struct profile_path *caller, unsigned depth, double *samples)
+                          const struct profile_path *caller, unsigned depth, double *samples, double *run_ns)
 {
     const struct site *sites = service_parts(forecaster)->sites;
     const struct replayable *run = forecaster_run(forecaster, at.site);
     const struct visits *visits = &run->graph->visits;
     const struct visit *visit = site_visit(sites, at);
-    for (uint32_t i = visit->first_leg; !caller && i < visit->first_leg + visit->leg_count; i++)
-        for (uint32_t j = 0; j < visits->legs.rows[i].sample_count; j++)
-            samples[run->first_path - 1 +
-                    run->graph->samples.rows[visits->samples.rows[visits->legs.rows[i].first_sample + j]]
-                        .stack]++;
+    for (uint32_t i = visit->first_leg; !caller && i < visit->first_leg + visit->leg_count; i++) {
+        const struct visit_leg *leg = &visits->legs.rows[i];
+        run_ns[at.site] += leg->run_ns;
+        for (uint32_t j = leg->first_sample; j < leg->first_sample + leg->sample_count; j++)
+            samples[run->first_path - 1 + run->graph->samples.rows[visits->samples.rows[j]].stack]++;
+    }
     for (uint32_t i = visit->first_call; depth < CALLS_MOST_DEEP && i < visit->first_call + visit->call_count;
          i++)
         if (sites[at.site].served[i].visit != NONE)
             count_samples(forecaster, sites[at.site].served[i],
                           path_at(run, visits->calls.rows[i].stack) == caller ? NULL : caller, depth + 1,
-                          samples);
+                          samples, run_ns);
 }
 
 double *service_samples(const struct forecaster *forecaster, const struct endpoint *endpoint,
                         const struct profile_path *caller)
 {
     double *samples = g_new0(double, forecaster->paths->len + 1);
+    g_autofree double *run_ns = g_new0(double, forecaster->runs->len);
     array_foreach(const struct served, request, endpoint->requests)
-        count_samples(forecaster, (struct visit_at){request->site, request->visit}, caller, 0, samples);
+        count_samples(forecaster, (struct visit_at){request->site, request->visit}, caller, 0, samples,
+                      run_ns);
+    /* Each host samples at its own rate. */
+    for (guint i = 0; i < forecaster->runs->len; i++) {
+        double *own = samples + forecaster_run(forecaster, i)->first_path, count = 0;
+        guint paths = forecaster_run(forecaster, i)->run->recording->paths->len;
+        for (guint j = 0; j < paths; j++)
+            count += own[j];
+        for (guint j = 0; count > 0 && j < paths; j++)
+            own[j] *= run_ns[i] / count;
+    }
     return samples;
 }

@@ -41,12 +41,17 @@ static bool is_query(const struct service_span *span)
     return false;
 }
 
+static bool has_line(const struct service_span *span)
+{
+    return span_place(span)->file && span_place(span)->line;
+}
+
 /* "views.py:21", or else the function; or NULL. */
 static char *place_of(const struct service_span *span)
 {
     const struct profile_sleep *place = span_place(span);
     g_autofree char *file = place->file ? g_path_get_basename(place->file) : NULL;
-    if (file && place->line)
+    if (has_line(span))
         return g_strdup_printf("%s:%" PRId64, file, place->line);
     return place->location ? g_strdup(place->location->function ?: place->location->label) : NULL;
 }
@@ -55,7 +60,7 @@ static void append_place(GString *text, const struct service_span *span)
 {
     g_autofree char *place = place_of(span);
     if (place)
-        g_string_append_printf(text, " %s %s", span_place(span)->line ? "at" : "in", place);
+        g_string_append_printf(text, " %s %s", has_line(span) ? "at" : "in", place);
 }
 
 /* A statement's start and end say most: its table and its condition. */
@@ -161,7 +166,7 @@ char *service_words_call(const struct call_cost *call, const struct profile_poin
 char *service_words_span(const struct service_span *span, const char *function)
 {
     GString *text = g_string_new(NULL);
-    g_autofree char *place = span_place(span)->line ? place_of(span) : NULL;
+    g_autofree char *place = has_line(span) ? place_of(span) : NULL;
     if (span->spending == SPENT_RUNNING)
         g_string_printf(text, "%s runs%s%s", tier_of(span), function ? " " : "", function ?: "");
     else if (span->spending == SPENT_CALLING)

@@ -82,7 +82,9 @@ static void write_run(struct page *page, const struct profile_run *run, double f
 static void write_runs(struct page *page, const struct analysis *analysis, size_t max_rows)
 {
     const struct profile *profile = analysis->profile;
-    page_heading(page, profile->runs->len == 1 ? "Experiment" : "Experiments, pooled");
+    page_heading(page, profile->runs->len == 1 ? "Experiment"
+                       : analysis->breakdowns  ? "Experiments"
+                                               : "Experiments, pooled");
     for (size_t i = 0; i < MIN(profile->runs->len, max_rows); i++)
         write_run(page, profile->runs->pdata[i],
                   forecaster_fidelity(analysis->forecaster, profile->runs->pdata[i]));

@@ -470,7 +470,7 @@ void text_ranking_rest(struct page *page, const struct analysis *analysis, const
     write_limits(page, analysis, point, all ? max_rows : LEADING_LOCKS);
     for (guint i = trees->len; !all && i-- > 0;) {
         const struct result *tree = trees->pdata[i];
-        if (tree->subject->wraps || tree->subject->overlaps ||
+        if (tree->subject->wraps || tree->indirect || tree->subject->overlaps ||
             (tree->verdict == VERDICT_NO_GAIN && !tree->open_load))
             g_ptr_array_remove_index(trees, i);
     }

@@ -110,8 +110,9 @@ static void write_other(struct page *page, const struct analysis *analysis, cons
 static void write_others(struct page *page, const struct analysis *analysis, size_t max_rows)
 {
     const GPtrArray *all = analysis->breakdowns->endpoints;
-    if (all->len > 1)
-        page_heading(page, "The best change for each other endpoint");
+    if (all->len == 1)
+        return;
+    page_heading(page, "The best change for each other endpoint");
     for (size_t i = 1; i < all->len && i <= max_rows; i++)
         write_other(page, analysis, ((const struct breakdown *)all->pdata[i])->endpoint->point);
     page_more(page, all->len - 1, max_rows);
