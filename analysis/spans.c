@@ -174,14 +174,19 @@ double *service_samples(const struct forecaster *forecaster, const struct endpoi
     array_foreach(const struct served, request, endpoint->requests)
         count_samples(forecaster, (struct visit_at){request->site, request->visit}, caller, 0, samples,
                       run_ns);
-    /* Each host samples at its own rate. */
+    g_autofree double *counts = g_new0(double, forecaster->runs->len);
+    double all = 0, all_ns = 0;
     for (guint i = 0; i < forecaster->runs->len; i++) {
-        double *own = samples + forecaster_run(forecaster, i)->first_path, count = 0;
-        guint paths = forecaster_run(forecaster, i)->run->recording->paths->len;
-        for (guint j = 0; j < paths; j++)
-            count += own[j];
-        for (guint j = 0; count > 0 && j < paths; j++)
-            own[j] *= run_ns[i] / count;
+        const struct replayable *run = forecaster_run(forecaster, i);
+        for (guint j = 0; j < run->run->recording->paths->len; j++)
+            counts[i] += samples[run->first_path + j];
+        all += counts[i];
+        all_ns += counts[i] > 0 ? run_ns[i] : 0;
+    }
+    for (guint i = 0; all_ns > 0 && i < forecaster->runs->len; i++) {
+        const struct replayable *run = forecaster_run(forecaster, i);
+        for (guint j = 0; counts[i] > 0 && j < run->run->recording->paths->len; j++)
+            samples[run->first_path + j] *= run_ns[i] / counts[i] * all / all_ns;
     }
     return samples;
 }

@@ -171,8 +171,8 @@ Test(image, gives_the_same_answers_once_opened)
 
     const struct image_subject *found = image.subjects.rows;
     struct runs_question question = {
-        &(struct runs_change){RUNS_CODE, found->paths.rows, found->paths.count, 40}, 1, 0, false,
-        &(bool){false}};
+        &(struct runs_change){RUNS_CODE, found->paths.rows, found->paths.count, 40}, 1,
+        .excused = &(bool){false}};
     struct answer before, after;
     runs_ask(&opened.forecaster->pooled, &question, &before);
     runs_ask(&image.runs, &question, &after);
