@@ -133,7 +133,7 @@ Test(service, the_tail_says_what_it_queued_behind)
     expect_near(row_of(at(tail, "example.spans"), "location", "heap_scan", NULL), "depth", 2, 0);
     const json_t *render = result_of(report, CHECKOUT, "render");
     expect_near(render, "own_share", 0, 0);
-    cr_expect_gt(number_at(render, "points.1.p99.gain"), 25, "4 of 12 ms");
+    cr_expect_gt(number_at(render, "points.4.p99.gain"), 25, "4 of 12 ms");
 }
 
 Test(service, the_text_leads_with_the_state_and_fits_the_terminal)

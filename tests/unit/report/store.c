@@ -50,7 +50,8 @@ struct store {
 static void add(struct store *store, enum event_type type, unsigned thread, unsigned object, unsigned detail)
 {
     bool has_bytes = type == EVENT_SENT || type == EVENT_RECEIVE;
-    g_array_append_val(store->events, ((struct event){store->now_ns, thread, object, 0, type, detail,
+    unsigned place = type == EVENT_STOP ? object : has_bytes || type == EVENT_WAKE ? AT_POLL + 1 + type : 0;
+    g_array_append_val(store->events, ((struct event){store->now_ns, thread, object, place, type, detail,
                                                       .length = has_bytes ? 100 : type == EVENT_MESSAGE}));
 }
 
