@@ -61,17 +61,19 @@ static void append_spill(GString *text, const struct analysis *analysis, const s
                                count, best->point->label, best->common.gain);
 }
 
+/* The change that saves most of the endpoint's own time, unless that is the leader. */
 static void append_own_best(GString *text, const struct analysis *analysis, const struct profile_point *point)
 {
-    ptr_array_foreach(const struct result, result, analysis->results) {
-        if (result->point != point || result->verdict != VERDICT_GAIN || result->indirect)
-            continue;
-        g_autofree char *about = remarks_about(analysis, result);
-        g_string_append_printf(text, " Of its own work, %s would bring most: %s.%s%s",
-                               result->location->label, words_percent(result->common.gain).text,
-                               about ? " " : "", about ?: "");
+    const struct result *leader = analysis_leader(analysis, point), *best = leader;
+    ptr_array_foreach(const struct result, result, analysis->results)
+        if (result->point == point && result->verdict == VERDICT_GAIN && result->own_share > best->own_share)
+            best = result;
+    if (best == leader)
         return;
-    }
+    g_autofree char *about = remarks_about(analysis, best);
+    g_string_append_printf(text, " Of its own work, %s takes most, and would gain %s.%s%s",
+                           best->location->label, words_percent(best->common.gain).text, about ? " " : "",
+                           about ?: "");
 }
 
 static void write_answer(struct page *page, const struct analysis *analysis,
