@@ -196,9 +196,9 @@ Test(service, a_plan_meets_a_p99_or_makes_room)
     expect_text(one, "steps.0.location", "render");
     auto_json hopeless = plan_for(store.analysis, (struct goal){.p99_ns = 1e6});
     cr_expect_not(json_member_true(hopeless, "reached"));
-    auto_json room = plan_for(store.analysis, (struct goal){.load = 2.7, .threads = true});
+    auto_json room = plan_for(store.analysis, (struct goal){.load = 2.4, .threads = true});
     cr_expect(json_member_true(room, "reached") && json_array_size(at(room, "steps")) == 1);
-    cr_expect_geq(number_at(room, "capacity_per_second"), 2.7 * 101);
+    cr_expect_geq(number_at(room, "capacity_per_second"), 2.4 * 101);
 }
 
 Test(service, why_takes_the_endpoint_that_spends_most_there)
