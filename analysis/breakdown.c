@@ -207,17 +207,8 @@ const struct expense *journey_dearest(const struct journey *journey)
     return most;
 }
 
-static int slowest_first(const void *left, const void *right)
-{
-    const struct served *a = *(struct served *const *)left, *b = *(struct served *const *)right;
-    return (a->took_ns < b->took_ns) - (a->took_ns > b->took_ns);
-}
-
-static int dearest_first(const void *left, const void *right)
-{
-    const struct expense *a = *(struct expense *const *)left, *b = *(struct expense *const *)right;
-    return (a->all.ns < b->all.ns) - (a->all.ns > b->all.ns);
-}
+COMPARATOR(slowest_first, struct served *, ORDER(b->took_ns, a->took_ns));
+COMPARATOR(dearest_first, struct expense *, ORDER(b->all.ns, a->all.ns));
 
 /* Returns the samples, which it makes percentages. */
 static double *as_shares(double *samples, guint count)
@@ -306,11 +297,7 @@ static bool is_repeated_in(const struct expense *expense, const void *function)
     return expense_is_repeated(expense) && location && function && same_text(location->function, function);
 }
 
-static int largest_share_first(const void *left, const void *right)
-{
-    const struct outside *a = left, *b = right;
-    return (a->share < b->share) - (a->share > b->share) ?: strcmp(a->address, b->address);
-}
+COMPARATOR(largest_share_first, struct outside, ORDER(b.share, a.share) ?: strcmp(a.address, b.address));
 
 struct breakdowns *breakdowns_new(const struct forecaster *forecaster)
 {

@@ -138,11 +138,7 @@ static double grow(struct grower *grower, const char *name, unsigned depth, guin
 }
 
 /* A node that is not asked is drawn as the sum of its children, which lacks just its own part. */
-static int most_own_first(const void *left, const void *right)
-{
-    double a = ((const struct range *)left)->own, b = ((const struct range *)right)->own;
-    return (a < b) - (a > b);
-}
+COMPARATOR(most_own_first, struct range, ORDER(b.own, a.own));
 
 static int by_path(const void *left, const void *right)
 {

@@ -32,10 +32,7 @@ static json_t *short_name(const char *name)
     return json_sprintf("%.*s...%08x", (int)(cut - name), name, g_str_hash(name));
 }
 
-static int best_first(const void *left, const void *right)
-{
-    return judge_order(&((const struct row *)left)->standing, &((const struct row *)right)->standing);
-}
+COMPARATOR(best_first, struct row, judge_order(&a.standing, &b.standing));
 
 static json_t *rows_json(const struct forecaster *forecaster, const struct inquiry *inquiries,
                          const struct profile_point *point, bool open_load, guint most)

@@ -98,11 +98,7 @@ static uint32_t *name_run(struct namer *namer, const struct replayable *run, con
     return endpoints;
 }
 
-static int costliest_first(const void *left, const void *right)
-{
-    const struct named *a = left, *b = right;
-    return ORDER(b->took_ns, a->took_ns) ?: strcmp(a->name, b->name);
-}
+COMPARATOR(costliest_first, struct named, ORDER(b.took_ns, a.took_ns) ?: strcmp(a.name, b.name));
 
 GPtrArray *endpoints_name(const struct forecaster *forecaster, struct service_parts *parts)
 {

@@ -73,17 +73,8 @@ static struct claim claim_of(const struct excerpt *excerpt, uint32_t lane)
     return claim;
 }
 
-static int by_merit(const void *left, const void *right)
-{
-    double a = ((const struct claim *)left)->merit, b = ((const struct claim *)right)->merit;
-    return (a < b) - (a > b);
-}
-
-static int rising(const void *left, const void *right)
-{
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
-}
+COMPARATOR(by_merit, struct claim, ORDER(b.merit, a.merit));
+COMPARATOR(rising, uint32_t, ORDER(a, b));
 
 /* Returns whether it is still short enough. */
 static bool choose_lanes(struct excerpt *excerpt, uint32_t own_lane, bool job)

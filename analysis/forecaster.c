@@ -76,7 +76,7 @@ int subject_most_sampled_first(const void *left, const void *right)
     const struct subject *one = *(struct subject *const *)left, *other = *(struct subject *const *)right;
     bool by_samples = one->samples != other->samples;
     double a = by_samples ? one->samples : one->waited_ns, b = by_samples ? other->samples : other->waited_ns;
-    return (a < b) - (a > b);
+    return ORDER(b, a);
 }
 
 static void replayable_clear(void *run)

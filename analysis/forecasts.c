@@ -62,11 +62,7 @@ static unsigned common_speedup(const bool *wanted)
     return wanted[FORECAST_SPEEDUP + away] ? FORECAST_SPEEDUP + away : FORECAST_SPEEDUP - away;
 }
 
-static int by_speedup(const void *left, const void *right)
-{
-    return (int)((const struct forecast_point *)left)->speedup -
-           (int)((const struct forecast_point *)right)->speedup;
-}
+COMPARATOR(by_speedup, struct forecast_point, (int)a.speedup - (int)b.speedup);
 
 static void set_subject(const struct analysis *analysis, const struct subject *subject, struct result *result)
 {

@@ -15,11 +15,7 @@ void sums_add(GHashTable *sums, const void *key, double amount)
     *sum += amount;
 }
 
-static int largest_first(const void *left, const void *right)
-{
-    const struct portion *a = left, *b = right;
-    return (a->percent < b->percent) - (a->percent > b->percent);
-}
+COMPARATOR(largest_first, struct portion, ORDER(b.percent, a.percent));
 
 GArray *sums_shares(GHashTable *sums)
 {

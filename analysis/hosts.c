@@ -72,11 +72,7 @@ struct candidate {
     double claim;
 };
 
-static int by_claim(const void *left, const void *right)
-{
-    const struct candidate *a = left, *b = right;
-    return (a->claim < b->claim) - (a->claim > b->claim);
-}
+COMPARATOR(by_claim, struct candidate, ORDER(b.claim, a.claim));
 
 static GArray *candidates_new(const struct analysis *analysis)
 {
@@ -114,12 +110,7 @@ static struct estimate ask_host(const struct forecaster *forecaster, const struc
     return result->open_load ? cpu_saved : answers[result->point->index].gain;
 }
 
-static int by_gain(const void *left, const void *right)
-{
-    double a = ((const struct figure *)left)->estimate.gain,
-           b = ((const struct figure *)right)->estimate.gain;
-    return (a > b) - (a < b);
-}
+COMPARATOR(by_gain, struct figure, ORDER(a.estimate.gain, b.estimate.gain));
 
 /* The median distance from the median. Hosts have different loads, which their intervals do not cover. */
 static double scatter_of(const GArray *sorted)

@@ -81,5 +81,5 @@ static struct rank rank_of(const struct standing *standing)
 int judge_order(const struct standing *a, const struct standing *b)
 {
     struct rank first = rank_of(a), second = rank_of(b);
-    return first.group - second.group ?: (first.merit < second.merit) - (first.merit > second.merit);
+    return first.group - second.group ?: ORDER(second.merit, first.merit);
 }

@@ -66,10 +66,7 @@ static GArray *cut(struct timed *requests, guint count)
     return pieces;
 }
 
-static int fastest_first(const void *left, const void *right)
-{
-    return ORDER(((const struct timed *)left)->took_ns, ((const struct timed *)right)->took_ns);
-}
+COMPARATOR(fastest_first, struct timed, ORDER(a.took_ns, b.took_ns));
 
 /* The request that so many come before. */
 static const struct timed *ranked(const GArray *sorted, double before)

@@ -8,11 +8,7 @@ struct candidate {
     struct estimate gain;
 };
 
-static int surest_first(const void *left, const void *right)
-{
-    const struct candidate *a = left, *b = right;
-    return (a->gain.low < b->gain.low) - (a->gain.low > b->gain.low);
-}
+COMPARATOR(surest_first, struct candidate, ORDER(b.gain.low, a.gain.low));
 
 static struct estimate surest_gain(const struct forecaster *forecaster, struct subject *subject)
 {

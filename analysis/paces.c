@@ -45,10 +45,7 @@ static void cut_slice(const struct recording *model, const struct graph_slice *s
         own[i].cost_ns = fmax(busiest_ns, all_ns / model->cpus) * own[i].count / counted;
 }
 
-static int earliest_first(const void *left, const void *right)
-{
-    return ORDER(((const struct piece *)left)->start_ns, ((const struct piece *)right)->start_ns);
-}
+COMPARATOR(earliest_first, struct piece, ORDER(a.start_ns, b.start_ns));
 
 /* Each piece stands for the time that is nearer to it than to any other, since slices are shorter where the
  * load is higher. The true rate lies between the one that was seen, if the recorder held nothing up, and the

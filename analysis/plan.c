@@ -148,7 +148,7 @@ static int by_merit(const void *left, const void *right, void *merit)
 {
     const struct option *a = *(struct option *const *)left, *b = *(struct option *const *)right;
     double first = a->merits[GPOINTER_TO_UINT(merit)], second = b->merits[GPOINTER_TO_UINT(merit)];
-    return (first < second) - (first > second);
+    return ORDER(second, first);
 }
 
 static GPtrArray *shortest_by(struct search *search, GPtrArray *all, enum merit merit)

@@ -69,12 +69,7 @@ static void tell_leg(struct teller *teller, struct visit_at at, const struct vis
     reach(teller, like, SPENT_RUNNING, fmin(start_ns + leg->end_ns, last_ns), most_sampled(run, leg));
 }
 
-static int by_start(const void *left, const void *right)
-{
-    const struct visit_leg *a = *(const struct visit_leg *const *)left,
-                           *b = *(const struct visit_leg *const *)right;
-    return ORDER(a->start_ns, b->start_ns) ?: ORDER(a, b);
-}
+COMPARATOR(by_start, struct visit_leg *, ORDER(a->start_ns, b->start_ns) ?: ORDER(a, b));
 
 static void tell_visit(struct teller *teller, struct visit_at at, double start_ns, int parent, unsigned depth)
 {
@@ -118,12 +113,7 @@ static void tell_visit(struct teller *teller, struct visit_at at, double start_n
     }
 }
 
-static int earliest_first(const void *left, const void *right)
-{
-    const struct service_span *a = *(const struct service_span *const *)left,
-                              *b = *(const struct service_span *const *)right;
-    return ORDER(a->start_ns, b->start_ns) ?: ORDER(a, b);
-}
+COMPARATOR(earliest_first, struct service_span *, ORDER(a->start_ns, b->start_ns) ?: ORDER(a, b));
 
 GArray *service_spans(const struct forecaster *forecaster, const struct served *request)
 {

@@ -189,10 +189,7 @@ struct near {
     const char *name;
 };
 
-static int nearest_first(const void *left, const void *right)
-{
-    return (int)((const struct near *)left)->distance - (int)((const struct near *)right)->distance;
-}
+COMPARATOR(nearest_first, struct near, (int)a.distance - (int)b.distance);
 
 static void add_near(GArray *names, const GPtrArray *subjects, const char *name)
 {

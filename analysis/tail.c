@@ -43,11 +43,7 @@ static double add_causes(const struct expense *call, GArray *causes)
     return sum_ns;
 }
 
-static int largest_first(const void *left, const void *right)
-{
-    const struct cause *a = left, *b = right;
-    return (a->extra_ns < b->extra_ns) - (a->extra_ns > b->extra_ns);
-}
+COMPARATOR(largest_first, struct cause, ORDER(b.extra_ns, a.extra_ns));
 
 /* How many of the endpoint's requests came before that moment of that run. */
 static guint count_before(const struct endpoint *endpoint, unsigned run, double at_ns)

@@ -82,11 +82,7 @@ static void describe_lock(const struct waiting *waiting, struct lock *lock)
     lock->holders = sums_shares(holders);
 }
 
-static int most_waited_first(const void *left, const void *right)
-{
-    const struct lock *a = *(struct lock *const *)left, *b = *(struct lock *const *)right;
-    return (a->waited_ns < b->waited_ns) - (a->waited_ns > b->waited_ns);
-}
+COMPARATOR(most_waited_first, struct lock *, ORDER(b->waited_ns, a->waited_ns));
 
 static void keep_contended(struct waiting *waiting)
 {

@@ -77,11 +77,7 @@ static void find_strays(struct trial_span line, struct wildness *found)
     }
 }
 
-static int by_series(const void *left, const void *right)
-{
-    const struct measurement *a = left, *b = right;
-    return (int)a->run - (int)b->run ?: (int)a->point - (int)b->point;
-}
+COMPARATOR(by_series, struct measurement, (int)a.run - (int)b.run ?: (int)a.point - (int)b.point);
 
 static int by_block(const void *left, const void *right)
 {

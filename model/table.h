@@ -2,6 +2,8 @@
  * the replay runs in the HTML page on a plain copy of them. One that is all zero is empty. */
 #pragma once
 
+#include "base/order.h"
+
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,13 +66,6 @@ static inline void *rows_grown(void *rows, size_t size, uint32_t *room, uint32_t
 
 #define table_sort(table, order)                                                                             \
     ((table)->count ? qsort((table)->rows, (table)->count, sizeof(*(table)->rows), order) : (void)0)
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
-static inline int doubles_ascending(const void *left, const void *right)
-{
-    return ORDER(*(const double *)left, *(const double *)right);
-}
 
 typedef TABLE(double) doubles;
 

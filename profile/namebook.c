@@ -1,5 +1,7 @@
 #include "profile/namebook.h"
 
+#include "base/order.h"
+
 struct named {
     uint64_t address;
     const char *function; /* whose own code it is, with all that was inlined into it */
@@ -97,11 +99,7 @@ void namebook_note(struct namebook *book, const char *id, const json_t *record)
     }
 }
 
-static int by_address(const void *left, const void *right)
-{
-    const struct named *a = left, *b = right;
-    return (a->address > b->address) - (a->address < b->address);
-}
+COMPARATOR(by_address, struct named, ORDER(a.address, b.address));
 
 static int against_code(const void *key, const void *element)
 {

@@ -1,6 +1,7 @@
 #include "profile/recorded.h"
 
 #include "base/json.h"
+#include "base/order.h"
 #include "profile/commands.h"
 #include "profile/events.h"
 
@@ -230,11 +231,7 @@ static guint take_back_arrivals(const struct slice *slice, struct event *events,
     return kept;
 }
 
-static int by_time(const void *left, const void *right)
-{
-    int64_t a = ((const struct event *)left)->time_ns, b = ((const struct event *)right)->time_ns;
-    return (a > b) - (a < b);
-}
+COMPARATOR(by_time, struct event, ORDER(a.time_ns, b.time_ns));
 
 /* From the end, so that only what is later than the first of them moves. */
 static void merge_arrivals(GArray *into, GArray *early)

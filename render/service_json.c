@@ -48,11 +48,7 @@ static json_t *request_json(const struct served *request)
                      time_json(request->took_ns));
 }
 
-static int longest_first(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a < b) - (a > b);
-}
+COMPARATOR(longest_first, double, ORDER(b, a));
 
 json_t *service_json_journey(const struct journey *journey)
 {

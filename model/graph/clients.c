@@ -127,11 +127,7 @@ struct moment {
     uint32_t exchange;
 };
 
-static int by_source_and_time(const void *left, const void *right)
-{
-    const struct moment *a = left, *b = right;
-    return ORDER(a->source, b->source) ?: ORDER(a->at_ns, b->at_ns) ?: ORDER(a->exchange, b->exchange) ?: ORDER(b->arrives, a->arrives);
-}
+COMPARATOR(by_source_and_time, struct moment, ORDER(a.source, b.source) ?: ORDER(a.at_ns, b.at_ns) ?: ORDER(a.exchange, b.exchange) ?: ORDER(b.arrives, a.arrives));
 
 /* The moments of one source in one slice. */
 struct traffic {
@@ -187,10 +183,7 @@ struct spell {
     bool asked;
 };
 
-static int by_rate(const void *left, const void *right)
-{
-    return ORDER(((const struct spell *)left)->rate, ((const struct spell *)right)->rate);
-}
+COMPARATOR(by_rate, struct spell, ORDER(a.rate, b.rate));
 
 /* Clients that wait for their replies ask less while some of them do. Random arrivals come all the same. It
  * compares the half of the time in which most of them wait with the rest, since the rates themselves have a

@@ -28,11 +28,7 @@ static void tally_clear(void *tally)
     g_clear_pointer(&((struct tally *)tally)->counts, g_hash_table_unref);
 }
 
-static int by_total(const void *left, const void *right)
-{
-    const struct tally *a = left, *b = right;
-    return (a->total < b->total) - (a->total > b->total);
-}
+COMPARATOR(by_total, struct tally, ORDER(b.total, a.total));
 
 /* The most sampled first. */
 static GArray *tally_threads(const struct graph *graph)

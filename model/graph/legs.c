@@ -273,11 +273,7 @@ static void link_unix_calls(const struct served_slice *served, struct visits *vi
     }
 }
 
-static int by_parent_and_receipt(const void *left, const void *right)
-{
-    const struct awaited *a = left, *b = right;
-    return ORDER(a->parent, b->parent) ?: ORDER(a->transfer, b->transfer) ?: ORDER(a->call, b->call);
-}
+COMPARATOR(by_parent_and_receipt, struct awaited, ORDER(a.parent, b.parent) ?: ORDER(a.transfer, b.transfer) ?: ORDER(a.call, b.call));
 
 /* Where a thread only read or sent for it, between its work for others, a turn of no length stands for that.
  */

@@ -166,11 +166,7 @@ static void claim_helpers(const struct graph *graph, struct served_slice *served
     }
 }
 
-static int by_owner_and_start(const void *left, const void *right)
-{
-    const struct turn *a = left, *b = right;
-    return ORDER(a->owner, b->owner) ?: ORDER(a->start_ns, b->start_ns) ?: ORDER(a->first, b->first);
-}
+COMPARATOR(by_owner_and_start, struct turn, ORDER(a.owner, b.owner) ?: ORDER(a.start_ns, b.start_ns) ?: ORDER(a.first, b.first));
 
 static void cut_turns(struct served_slice *served)
 {

@@ -180,11 +180,7 @@ static void add_span(changes *all, const struct section *section, double from_ns
     table_add(all, section->process, start_ns + fmax(from_ns, to_ns), -!waits, -waits);
 }
 
-static int by_process_and_time(const void *left, const void *right)
-{
-    const struct change_at *a = left, *b = right;
-    return ORDER(a->process, b->process) ?: ORDER(a->at_ns, b->at_ns);
-}
+COMPARATOR(by_process_and_time, struct change_at, ORDER(a.process, b.process) ?: ORDER(a.at_ns, b.at_ns));
 
 static bool is_inside(const struct section *section, bool always, GHashTable *pools,
                       const struct serving *serving)
@@ -264,11 +260,7 @@ static void read_lock(struct finder *finder, const struct contention *lock)
     }
 }
 
-static int most_waited_first(const void *left, const void *right)
-{
-    const struct contention *a = left, *b = right;
-    return ORDER(b->waited_ns, a->waited_ns) ?: ORDER(a->stack, b->stack);
-}
+COMPARATOR(most_waited_first, struct contention, ORDER(b.waited_ns, a.waited_ns) ?: ORDER(a.stack, b.stack));
 
 void sections_find(struct serving *serving)
 {

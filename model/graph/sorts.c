@@ -76,10 +76,7 @@ static void fill_bins(struct script *script, const sort_keys *keys, double perio
     }
 }
 
-static int by_stack(const void *left, const void *right)
-{
-    return ORDER(((const struct placed_sample *)left)->stack, ((const struct placed_sample *)right)->stack);
-}
+COMPARATOR(by_stack, struct placed_sample, ORDER(a.stack, b.stack));
 
 void sorts_find(struct graph *graph)
 {

@@ -7,11 +7,7 @@ void samples_list(placed_samples *samples, const struct graph *graph, uint32_t i
               g_array_index(graph->recording->stacks, uint32_t, sample->stack), sample->stack, sort);
 }
 
-static int by_code(const void *left, const void *right)
-{
-    const struct placed_sample *a = left, *b = right;
-    return ORDER(a->kind, b->kind) ?: ORDER(a->function, b->function) ?: ORDER(a->stack, b->stack);
-}
+COMPARATOR(by_code, struct placed_sample, ORDER(a.kind, b.kind) ?: ORDER(a.function, b.function) ?: ORDER(a.stack, b.stack));
 
 static bool alike(const struct placed_sample *a, const struct placed_sample *b, unsigned level)
 {

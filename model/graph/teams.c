@@ -78,11 +78,7 @@ static void find_paced(const struct graph *graph, struct script_slice *script)
     }
 }
 
-static int by_team_and_piece(const void *left, const void *right)
-{
-    const struct milestone *a = left, *b = right;
-    return ORDER(a->team, b->team) ?: ORDER(a->piece, b->piece) ?: ORDER(a->cell, b->cell);
-}
+COMPARATOR(by_team_and_piece, struct milestone, ORDER(a.team, b.team) ?: ORDER(a.piece, b.piece) ?: ORDER(a.cell, b.cell));
 
 void teams_find(const struct graph *graph, struct graph_slice *slice)
 {

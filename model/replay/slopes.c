@@ -23,11 +23,7 @@ static bool is_sampled(const struct script *script, const struct sort *sort)
     return sort->run_ns > 0 && script->bins.rows[sort->bin].samples > 0;
 }
 
-static int longest_first(const void *left, const void *right)
-{
-    const struct family *a = left, *b = right;
-    return ORDER(b->run_ns, a->run_ns) ?: ORDER(a->index, b->index);
-}
+COMPARATOR(longest_first, struct family, ORDER(b.run_ns, a.run_ns) ?: ORDER(a.index, b.index));
 
 /* A family is a kind of thread, or those of its steps that begin at one place if they are many. */
 static void find_families(struct slopes *slopes, const struct script *script)

@@ -175,11 +175,7 @@ static void match_connections(struct joiner *joiner, uint32_t index)
             callee_at(joiner, index, address->socket)->listener = address->listener;
 }
 
-static int by_label_and_length(const void *left, const void *right)
-{
-    const struct loan *a = left, *b = right;
-    return ORDER(a->label, b->label) ?: ORDER(a->took_ns, b->took_ns);
-}
+COMPARATOR(by_label_and_length, struct loan, ORDER(a.label, b.label) ?: ORDER(a.took_ns, b.took_ns));
 
 static uint32_t borrow(const struct listener *listener, struct loan wanted)
 {

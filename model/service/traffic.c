@@ -145,11 +145,7 @@ static uint32_t add_visit(struct traffic_writer *writer, struct visit_at at, str
     return first;
 }
 
-static int earliest_first(const void *left, const void *right)
-{
-    const struct entry *a = left, *b = right;
-    return ORDER(a->at_ns, b->at_ns) ?: ORDER(a->visit.site, b->visit.site) ?: ORDER(a->visit.visit, b->visit.visit);
-}
+COMPARATOR(earliest_first, struct entry, ORDER(a.at_ns, b.at_ns) ?: ORDER(a.visit.site, b.visit.site) ?: ORDER(a.visit.visit, b.visit.visit));
 
 /* The time in which a site's whole requests come at the rate of all of them, or 0. */
 static double span_of(const struct site *site)

@@ -1,5 +1,7 @@
 #include "model/trials/baselines.h"
 
+#include "base/order.h"
+
 #include <math.h>
 
 struct baselines {
@@ -42,9 +44,7 @@ static void set_units(struct baselines *baselines)
 static int compare_to_baseline(const void *key, const void *element)
 {
     const struct measurement *a = key, *b = ((const struct baseline *)element)->span.trials;
-    if (a->point != b->point)
-        return a->point < b->point ? -1 : 1;
-    return (a->block > b->block) - (a->block < b->block);
+    return ORDER(a->point, b->point) ?: ORDER(a->block, b->block);
 }
 
 struct baselines *baselines_new(struct trial_span trials)
@@ -98,7 +98,7 @@ double baselines_cost_ns(const struct baselines *baselines, unsigned point)
 static int compare_entries(const void *a, const void *b)
 {
     const struct baseline *x = ((const struct entry *)a)->baseline, *y = ((const struct entry *)b)->baseline;
-    return (x > y) - (x < y);
+    return ORDER(x, y);
 }
 
 static bool starts_block(const struct entry *entries, size_t index)

@@ -1,6 +1,7 @@
 #include "daemon/control/watch/shelf.h"
 
 #include "base/files.h"
+#include "base/order.h"
 #include "daemon/control/watch/record.h"
 
 #include <fcntl.h>
@@ -76,7 +77,7 @@ static int oldest_first(const void *left, const void *right)
 {
     const json_t *a = *(json_t *const *)left, *b = *(json_t *const *)right;
     int64_t first = json_member_integer(a, "clock_ns"), second = json_member_integer(b, "clock_ns");
-    return (first > second) - (first < second)
+    return ORDER(first, second)
                ?: json_member_true(b, "undated") - json_member_true(a, "undated")
                ?: strcmp(json_member_text(a, "started"), json_member_text(b, "started"));
 }

@@ -1,5 +1,7 @@
 #include "daemon/control/watch/watch.h"
 
+#include "base/order.h"
+
 #include <math.h>
 
 #define SMOOTHING_NS (5.0 * NS_PER_MINUTE) /* so that the busiest do not change with each burst */
@@ -88,7 +90,7 @@ static int busiest_first(const void *left, const void *right)
 {
     const struct watched *a = *(struct watched *const *)left, *b = *(struct watched *const *)right;
     double first = fmax(a->cpus, 0), second = fmax(b->cpus, 0);
-    return first != second ? (first < second) - (first > second) : strcmp(a->found.name, b->found.name);
+    return first != second ? ORDER(second, first) : strcmp(a->found.name, b->found.name);
 }
 
 void watch_see(struct watch *watch, GHashTable *found, int64_t now_ns)

@@ -1,5 +1,6 @@
 /* A jitdump is a header and then records, each with its kind, its size and its time. The format is that of
  * tools/perf/Documentation/jitdump-specification.txt in Linux. */
+#include "base/order.h"
 #include "daemon/languages/jit/formats.h"
 
 #define MAGIC 0x4A695444
@@ -16,11 +17,7 @@ enum record_kind {
     RECORD_LINES,
 };
 
-static int by_offset(const void *a, const void *b)
-{
-    const struct code_line *left = a, *right = b;
-    return (left->offset > right->offset) - (left->offset < right->offset);
-}
+COMPARATOR(by_offset, struct code_line, ORDER(a.offset, b.offset));
 
 static void read_lines(struct parser *parser, struct cursor record)
 {

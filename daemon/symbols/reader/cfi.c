@@ -1,5 +1,7 @@
 #include "daemon/symbols/reader/cfi.h"
 
+#include "base/order.h"
+
 #include <dwarf.h>
 
 /* DWARF's numbers. */
@@ -57,13 +59,8 @@ void unwind_rows_add(GArray *rows, uint64_t address, struct unwind_row row)
 }
 
 /* One function's end comes before the next one's start. */
-static int compare_rows(const void *left, const void *right)
-{
-    const struct unwind_row *a = left, *b = right;
-    if (a->address != b->address)
-        return a->address < b->address ? -1 : 1;
-    return (a->rule != UNWIND_NONE) - (b->rule != UNWIND_NONE);
-}
+COMPARATOR(compare_rows, struct unwind_row,
+           ORDER(a.address, b.address) ?: (a.rule != UNWIND_NONE) - (b.rule != UNWIND_NONE));
 
 void unwind_rows_finish(GArray *rows)
 {

@@ -1,15 +1,13 @@
 #include "daemon/symbols/reader/ranges.h"
 
+#include "base/order.h"
+
 static void *element(GArray *array, guint index)
 {
     return array->data + (size_t)index * g_array_get_element_size(array);
 }
 
-static int compare_addresses(const void *a, const void *b)
-{
-    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
-}
+COMPARATOR(compare_addresses, uint64_t, ORDER(a, b));
 
 void addresses_sort(GArray *array)
 {

@@ -1,4 +1,5 @@
 #include "daemon/symbols/reader/symtab.h"
+#include "base/order.h"
 #include "daemon/symbols/reader/minidebug.h"
 
 #include "daemon/symbols/reader/debugfile.h"
@@ -60,13 +61,7 @@ static void add_go_table(const struct golang *go, struct symtab *symtab)
     }
 }
 
-static int compare_symbols(const void *left, const void *right)
-{
-    const struct symbol *a = left, *b = right;
-    if (a->code.low != b->code.low)
-        return a->code.low < b->code.low ? -1 : 1;
-    return (a->rank > b->rank) - (a->rank < b->rank);
-}
+COMPARATOR(compare_symbols, struct symbol, ORDER(a.code.low, b.code.low) ?: ORDER(a.rank, b.rank));
 
 /* Where each function starts, by the best of its names. Those of unknown size have an empty range. */
 static GArray *gather_starts(const struct binary *binary, GArray *aliases)

@@ -1,5 +1,6 @@
 /* `causalctl points`: counts the points on offer in turns, to find their rates. Cheap ones get long windows,
  * and dear ones short windows, within a budget. */
+#include "base/order.h"
 #include "daemon/worker/jobs/jobs.h"
 #include "daemon/worker/progress/offers.h"
 #include "daemon/worker/progress/rates.h"
@@ -288,7 +289,7 @@ enum rank {
 static int by_use(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
-    int rarer = (a->estimate.rate < b->estimate.rate) - (a->estimate.rate > b->estimate.rate);
+    int rarer = ORDER(b->estimate.rate, a->estimate.rate);
     return a->rank - b->rank ?: (a->rank == RANK_TOO_HOT ? -rarer : rarer) ?: (int)a->trigger->counter - (int)b->trigger->counter;
 }
 

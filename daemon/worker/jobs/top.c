@@ -1,5 +1,6 @@
 /* `causalctl top`: where the samples fall, by unit, process and function. It holds and probes nothing. */
 #include "base/host.h"
+#include "base/order.h"
 #include "daemon/worker/jobs/jobs.h"
 #include "daemon/worker/location/samples.h"
 #include "daemon/worker/target/cgroups.h"
@@ -99,7 +100,7 @@ static int by_share(gconstpointer a, gconstpointer b)
 {
     double left = json_number_value(json_object_get(a, "share")),
            right = json_number_value(json_object_get(b, "share"));
-    return (left < right) - (left > right);
+    return ORDER(right, left);
 }
 
 static json_t *busiest(GHashTable *rows)

@@ -1,6 +1,7 @@
 /* Measures, on the worker itself, what a sample and a probe cost. That is a microsecond or two on bare
  * metal and ten times as much under nested virtualisation, and it changes with the host's load. BPF
  * counts it as paid, so that it does not dilute the gains. */
+#include "base/order.h"
 #include "base/proc.h"
 #include "daemon/worker/kernel/loaded.h"
 #include "daemon/worker/kernel/probes.h"
@@ -58,12 +59,6 @@ static int open_own_module(struct symbols *symbols, const struct module **module
     return symbols_open(symbols, getpid(), start, end, path, module, error);
 }
 
-static int by_value(const void *a, const void *b)
-{
-    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
-    return (left > right) - (left < right);
-}
-
 /* Returns the mean of the recent ones, but for the highest quarter, where something else got in between. */
 static int64_t cost_add(struct cost *cost, int64_t measured_ns)
 {
@@ -71,7 +66,7 @@ static int64_t cost_add(struct cost *cost, int64_t measured_ns)
     int64_t sorted[COSTS_MEMORY];
     size_t known = MIN(cost->count, COSTS_MEMORY);
     memcpy(sorted, cost->recent_ns, sizeof(sorted));
-    qsort(sorted, known, sizeof(sorted[0]), by_value);
+    qsort(sorted, known, sizeof(sorted[0]), int64s_ascending);
     int64_t sum_ns = 0, kept = (int64_t)(known - (known + 2) / 4);
     for (int64_t i = 0; i < kept; i++)
         sum_ns += sorted[i];

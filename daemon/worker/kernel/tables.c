@@ -1,5 +1,7 @@
 #include "daemon/worker/kernel/tables.h"
 
+#include "base/order.h"
+
 int table_load_rows(struct tracer *tracer, uint32_t table, uint32_t module, const GArray *rows)
 {
     struct table_chunk chunk = {.count = MAX((rows->len + CHUNK_ROWS - 1) / CHUNK_ROWS, 1)};
@@ -18,11 +20,7 @@ int table_load_rows(struct tracer *tracer, uint32_t table, uint32_t module, cons
     return 0;
 }
 
-static int by_low(gconstpointer a, gconstpointer b)
-{
-    uint64_t left = ((const struct range *)a)->low, right = ((const struct range *)b)->low;
-    return (left > right) - (left < right);
-}
+COMPARATOR(by_low, struct range, ORDER(a.low, b.low));
 
 int table_load_ranges(struct tracer *tracer, uint32_t table, uint32_t module, GArray *ranges)
 {

@@ -1,4 +1,5 @@
 /* Reads the recorder's tracks. */
+#include "base/order.h"
 #include "daemon/worker/kernel/loaded.h"
 
 #include <sys/socket.h>
@@ -56,12 +57,6 @@ bool tracks_read(struct tracer *tracer, GArray *events, GByteArray *bytes)
     return whole;
 }
 
-static int ascending(const void *left, const void *right)
-{
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 /* The median time for a message to itself. */
 static int64_t time_message(const int ends[2])
 {
@@ -74,7 +69,7 @@ static int64_t time_message(const int ends[2])
                 return 0;
         times_ns[tries] = now_ns() - start_ns;
     }
-    qsort(times_ns, TIMING_TRIES, sizeof(times_ns[0]), ascending);
+    qsort(times_ns, TIMING_TRIES, sizeof(times_ns[0]), int64s_ascending);
     return times_ns[TIMING_TRIES / 2] / TIMED_MESSAGES;
 }
 

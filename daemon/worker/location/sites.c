@@ -1,5 +1,6 @@
 #include "daemon/worker/location/sites.h"
 
+#include "base/order.h"
 #include "daemon/symbols/reader/filter.h"
 #include "daemon/worker/kernel/tables.h"
 #include "profile/profile.h"
@@ -256,7 +257,7 @@ static uint64_t bytes_ahead(const struct mapping *mapping)
 static int by_bytes_ahead(gconstpointer a, gconstpointer b)
 {
     uint64_t left = bytes_ahead(*(void *const *)a), right = bytes_ahead(*(void *const *)b);
-    return (left > right) - (left < right);
+    return ORDER(left, right);
 }
 
 /* For the spaces that are new: their programs, and of their libraries the smallest. */
