@@ -6,11 +6,7 @@
 
 #include <math.h>
 
-static int compare_waits(const void *left, const void *right)
-{
-    const struct profile_wait *const *a = left, *const *b = right;
-    return ((*b)->wait_ns > (*a)->wait_ns) - ((*b)->wait_ns < (*a)->wait_ns);
-}
+COMPARATOR(compare_waits, struct profile_wait *, ORDER(b->wait_ns, a->wait_ns));
 
 static double sample_share(const struct profile *profile, const struct profile_location *location)
 {
@@ -85,10 +81,10 @@ static struct analysis *analyse(struct profile *profile, bool wants_results)
     analysis->unranked = analysis->forecaster && !wants_results && !warnings_need_results(analysis);
     if (analysis->forecaster && !analysis->unranked) {
         forecasts_add(analysis);
-        analysis->waiting = waiting_new(analysis->forecaster);
         analysis->limits = limits_find(analysis->forecaster);
         analysis->route = route_find(analysis->forecaster);
     }
+    analysis->waiting = waiting_new(profile, analysis->unranked ? NULL : analysis->forecaster);
     analysis_warn(analysis);
     return analysis;
 }

@@ -62,7 +62,7 @@ struct analysis {
     GPtrArray *trees;              /* results too, which overlap those and each other */
     struct forecaster *forecaster; /* NULL without a recording */
     GPtrArray *tree_subjects;
-    struct waiting *waiting; /* NULL without a recording */
+    struct waiting *waiting;
     struct limits limits;
     GArray *route;                 /* of a job: struct stretch; else NULL */
     struct breakdowns *breakdowns; /* NULL unless the target answers requests */

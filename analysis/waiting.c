@@ -5,6 +5,7 @@
 #include <math.h>
 
 #define MOST_LOCKS 8
+#define MOST_CALLS 100
 #define LOCK_ALONE 0.9   /* of the time; else the other waits say more, as the lock is often held for them */
 #define CONTENDED_NS 1e6 /* of each second; a lock that is waited for less is not listed */
 
@@ -100,11 +101,10 @@ static void keep_contended(struct waiting *waiting)
     }
 }
 
-struct waiting *waiting_new(const struct forecaster *forecaster)
+static void add_recorded(struct waiting *waiting)
 {
-    struct waiting *waiting = g_new(struct waiting, 1);
-    *waiting = (struct waiting){forecaster, g_new0(struct handover, forecaster->paths->len + 1),
-                                g_ptr_array_new_with_free_func(lock_free)};
+    const struct forecaster *forecaster = waiting->forecaster;
+    waiting->handovers = g_new0(struct handover, forecaster->paths->len + 1);
     g_autofree uint32_t *lock_of = gather_locks(waiting);
     for (guint i = 0; i < forecaster->runs->len; i++) {
         const struct replayable *run = &g_array_index(forecaster->runs, struct replayable, i);
@@ -116,14 +116,30 @@ struct waiting *waiting_new(const struct forecaster *forecaster)
         handovers_find(run, lock_of + run->first_path, sample_ns, waiting->handovers + run->first_path);
     }
     keep_contended(waiting);
+}
+
+struct waiting *waiting_new(const struct profile *profile, const struct forecaster *forecaster)
+{
+    struct waiting *waiting = g_new(struct waiting, 1);
+    *waiting = (struct waiting){forecaster, NULL, g_ptr_array_new_with_free_func(lock_free)};
+    if (forecaster)
+        add_recorded(waiting);
+    GPtrArray *locks = waiting->locks;
+    for (guint i = 0, recorded = locks->len; i < MIN(profile->waits.rows->len, MOST_CALLS); i++) {
+        const struct profile_wait *calls = profile->waits.rows->pdata[i];
+        bool known = false;
+        for (guint j = 0; calls->object && j < recorded; j++)
+            known |= ((struct lock *)locks->pdata[j])->name == calls->object;
+        if (!known)
+            g_ptr_array_add(locks,
+                            g_memdup2(&(struct lock){calls->object, .calls = calls}, sizeof(struct lock)));
+    }
     return waiting;
 }
 
 void waiting_free(struct waiting *waiting)
 {
-    if (!waiting)
-        return;
-    for (guint i = 0; i < waiting->forecaster->paths->len; i++)
+    for (guint i = 0; waiting->forecaster && i < waiting->forecaster->paths->len; i++)
         handover_clear(&waiting->handovers[i]);
     g_free(waiting->handovers);
     g_ptr_array_unref(waiting->locks);

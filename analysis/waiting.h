@@ -13,8 +13,10 @@ struct wait_summary {
     const char *peer;                  /* the outside process that ended most of that sleep, or NULL */
 };
 
+/* A lock that a recording saw contended, or else what trials saw threads wait in. */
 struct lock {
     const char *name; /* its variable; without one, the locks that one function waits for count as one */
+    const struct profile_wait *calls; /* of trials; all that follows is then zero */
     struct subject *subject;
     double waits, waited_ns;
     GArray *waiters, *holders; /* struct portion, whose keys are the labels of locations, or functions */
@@ -24,10 +26,11 @@ struct lock {
 struct waiting {
     const struct forecaster *forecaster;
     struct handover *handovers; /* by the forecaster's paths */
-    GPtrArray *locks;           /* struct lock, the most waited for first */
+    GPtrArray *locks;           /* struct lock, those of the recording first, and the most waited for */
 };
 
-struct waiting *waiting_new(const struct forecaster *forecaster);
+/* The forecaster may be NULL. */
+struct waiting *waiting_new(const struct profile *profile, const struct forecaster *forecaster);
 void waiting_free(struct waiting *waiting);
 
 struct wait_summary waiting_summary(const struct waiting *waiting, const struct subject *subject);

@@ -175,13 +175,17 @@ static json_t *shares_json(const GArray *shares)
 
 static json_t *lock_json(const struct lock *lock, const struct profile_point *point)
 {
-    json_t *object =
-        json_pack("{ss? so ss ss so so so so so}", "variable", lock->name, "label",
-                  render_remark(remarks_lock_name(lock)), "progress", point->name, "kind", words_kind(point),
-                  "per_second", render_number(lock->waits), "mean_ns",
-                  render_number(lock->waited_ns / lock->waits), "waiters", shares_json(lock->waiters),
-                  "holders", shares_json(lock->holders), "remark", render_remark(remarks_lock(lock, point)));
-    json_object_update_new(object, answer_json(&lock->answers[point->index]));
+    const struct profile_wait *calls = lock->calls;
+    json_t *object = json_pack(
+        "{ss? so ss ss so so so so so}", "variable", lock->name, "label",
+        render_remark(remarks_lock_name(lock)), "progress", point->name, "kind", words_kind(point),
+        "per_second", render_number(calls ? NAN : lock->waits), "mean_ns",
+        render_number(calls ? calls->wait_ns / calls->count : lock->waited_ns / lock->waits), "waiters",
+        calls ? json_pack("[{ss si}]", "location", calls->site, "share", 100) : shares_json(lock->waiters),
+        "holders", calls ? json_array() : shares_json(lock->holders), "remark",
+        render_remark(remarks_lock(lock, point)));
+    static const struct answer unknown = {.gain = {NAN, NAN, NAN, 0}, .p99 = {NAN, NAN, NAN, 0}};
+    json_object_update_new(object, answer_json(calls ? &unknown : &lock->answers[point->index]));
     return object;
 }
 
@@ -189,7 +193,7 @@ static json_t *locks_json(const struct analysis *analysis)
 {
     const GPtrArray *points = analysis->profile->points.rows;
     json_t *array = json_array();
-    for (guint i = 0; analysis->waiting && i < analysis->waiting->locks->len; i++)
+    for (guint i = 0; i < analysis->waiting->locks->len; i++)
         for (guint j = 0; j < points->len; j++)
             json_array_append_new(array, lock_json(analysis->waiting->locks->pdata[i], points->pdata[j]));
     return array;
@@ -225,17 +229,12 @@ static json_t *route_json(const GArray *route)
     return array;
 }
 
-static json_t *waits_json(const struct analysis *analysis)
+static json_t *wait_json(const void *row)
 {
-    json_t *array = json_array();
-    ptr_array_foreach(const struct profile_wait, wait, analysis->profile->waits.rows)
-        json_array_append_new(array,
-                              json_pack("{ss ss ss? so so so ss so}", "call", wait->call, "site", wait->site,
-                                        "object", wait->object, "count", whole_number(wait->count), "wait_ns",
-                                        whole_number(wait->wait_ns), "credit_ns",
-                                        whole_number(wait->credit_ns), "label", wait->object ?: wait->call,
-                                        "remark", render_remark(remarks_call(analysis, wait))));
-    return array;
+    const struct profile_wait *wait = row;
+    return json_pack("{ss ss ss? so so so}", "call", wait->call, "site", wait->site, "object", wait->object,
+                     "count", whole_number(wait->count), "wait_ns", whole_number(wait->wait_ns), "credit_ns",
+                     whole_number(wait->credit_ns));
 }
 
 static json_t *warning_json(const void *row)
@@ -388,8 +387,8 @@ json_t *render_document(const struct analysis *analysis)
     json_t *document =
         json_pack("{si so so so so so so so so so so}", "version", REPORT_VERSION, "results",
                   results_json(analysis, analysis->results), "trees", results_json(analysis, analysis->trees),
-                  "locks", locks_json(analysis), "waits", waits_json(analysis), "warnings",
-                  render_warnings_json(profile), "progress", progress_json(analysis), "runs",
+                  "locks", locks_json(analysis), "waits", list(analysis->profile->waits.rows, wait_json),
+                  "warnings", render_warnings_json(profile), "progress", progress_json(analysis), "runs",
                   runs_json(analysis), "void_trials", list(profile->voids.rows, void_json), "gpu_samples",
                   gpu_tables_json(profile), "hosts", hosts_json(analysis));
     json_object_set_new(document, "limiting_path", route_json(analysis->route));

@@ -136,12 +136,18 @@ static void append_shares(GString *text, const GArray *shares)
 
 char *remarks_lock_name(const struct lock *lock)
 {
-    return lock->name ? g_strdup(lock->name)
-                      : g_strconcat("The lock in ", lock->subject->location->function, NULL);
+    return lock->name || lock->calls ? g_strdup(lock->name ?: lock->calls->call)
+                                     : g_strconcat("The lock in ", lock->subject->location->function, NULL);
 }
 
 char *remarks_lock(const struct lock *lock, const struct profile_point *point)
 {
+    const struct profile_wait *calls = lock->calls;
+    if (calls)
+        return g_strdup_printf("is %s%s by %s: %s %s took %s during trials.",
+                               lock->name ? "waited for in " : "called", lock->name ? calls->call : "",
+                               calls->site, words_count(calls->count).text,
+                               calls->count == 1 ? "call" : "calls", words_duration(calls->wait_ns).text);
     GString *text = g_string_new("is waited for ");
     append_pace(text, lock->waits, lock->waited_ns);
     if (lock->name) {
@@ -157,17 +163,6 @@ char *remarks_lock(const struct lock *lock, const struct profile_point *point)
         append_effect(text, point, &lock->answers[point->index]);
     }
     return g_string_free(g_string_append_c(text, '.'), false);
-}
-
-char *remarks_call(const struct analysis *analysis, const struct profile_wait *wait)
-{
-    for (guint i = 0; wait->object && analysis->waiting && i < analysis->waiting->locks->len; i++)
-        if (g_strcmp0(((const struct lock *)analysis->waiting->locks->pdata[i])->name, wait->object) == 0)
-            return NULL;
-    return g_strdup_printf("is %s%s by %s: %s %s took %s during trials.",
-                           wait->object ? "waited for in " : "called", wait->object ? wait->call : "",
-                           wait->site, words_count(wait->count).text, wait->count == 1 ? "call" : "calls",
-                           words_duration(wait->wait_ns).text);
 }
 
 /* This and an open load come before any other answer. */

@@ -28,8 +28,6 @@ char *remarks_lock_name(const struct lock *lock);
 char *remarks_lock(const struct lock *lock, const struct profile_point *point);
 /* The same for what trials saw a call wait for, unless the recording has that lock. It follows the object's
  * name, or else the call's. */
-char *remarks_call(const struct analysis *analysis, const struct profile_wait *wait);
-
 char *remarks_cpus(const struct analysis *analysis, const struct profile_point *point);
 
 #define REMARKS_CPUS_CAVEAT                                                                                  \

@@ -61,7 +61,7 @@ function redraw(forPaper) {
   flame.show(view.point);
   whatIf.show(view.point, results);
   showPlan(point, whatIf);
-  showLimits(point, results.filter((result) => result.wait), [...report.locks.filter(isOf(point)), ...report.waits.filter((wait) => wait.remark).slice(0, 100)]);
+  showLimits(point, results.filter((result) => result.wait), report.locks.filter(isOf(point)));
   showTrees(report.trees.filter(isOf(point)));
 }
 

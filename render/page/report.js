@@ -19,7 +19,7 @@
  * @typedef {{cpus: number, most_cpus: number, speedup: number, subjects?: ?{label: string, share: number}[], image?: string}} Replay
  * @typedef {Record<string, any>} Row
  * @typedef {{results: Result[], trees: Result[], progress: Point[], flame: Call[], plans: Plan[], replay: ?Replay,
- *   locks: (OfPoint & Row)[], waits: Row[], warnings: Row[], runs: Row[], void_trials: Row[], gpu_samples: Record<string, Row[]>,
+ *   locks: (OfPoint & Row)[], warnings: Row[], runs: Row[], void_trials: Row[], gpu_samples: Record<string, Row[]>,
  *   sources: Record<string, Record<string, string>>, replayer?: string}} Report
  * @typedef {{label: string, speedup: number | string}} Change  Its speedup is as typed, and may be wrong.
  */

@@ -359,18 +359,13 @@ static void write_limits(struct page *page, const struct analysis *analysis,
                          const struct profile_point *point, size_t max_rows)
 {
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; analysis->waiting && i < analysis->waiting->locks->len; i++) {
-        const struct lock *lock = analysis->waiting->locks->pdata[i];
+    ptr_array_foreach(const struct lock, lock, analysis->waiting->locks) {
         g_autofree char *name = remarks_lock_name(lock), *remark = remarks_lock(lock, point);
-        g_ptr_array_add(rows, g_strjoin(" ", name, remark, NULL));
-    }
-    ptr_array_foreach(const struct profile_wait, wait, analysis->profile->waits.rows) {
-        g_autofree char *remark = remarks_call(analysis, wait);
         /* A forecast says which waits matter. Beside it, brief ones and those of nameless code only distract.
          */
-        if (remark && (!analysis->forecaster || max_rows == SIZE_MAX ||
-                       (wait->wait_ns >= LEAST_WAIT_NS && !strstr(wait->site, "+0x"))))
-            g_ptr_array_add(rows, g_strjoin(" ", wait->object ?: wait->call, remark, NULL));
+        if (!lock->calls || !analysis->forecaster || max_rows == SIZE_MAX ||
+            (lock->calls->wait_ns >= LEAST_WAIT_NS && !strstr(lock->calls->site, "+0x")))
+            g_ptr_array_add(rows, g_strjoin(" ", name, remark, NULL));
     }
     if (rows->len)
         page_heading(page, "Locks and waits");

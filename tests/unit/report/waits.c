@@ -313,9 +313,10 @@ Test(waits, those_of_trials_follow_the_locks_and_repeat_none)
         NULL);
     json_auto_t *report = report_of(text);
     expect_text(report, "waits.0.object", "log_lock");
-    cr_expect(json_is_null(at(report, "waits.0.remark")));
-    expect_text(report, "waits.1.label", "items");
-    expect_text(report, "waits.1.remark",
+    cr_assert_eq(json_array_size(at(report, "locks")), 2);
+    cr_expect(json_is_null(at(report, "locks.1.gain")));
+    expect_text(report, "locks.1.label", "items");
+    expect_text(report, "locks.1.remark",
                 "is waited for in sem_wait by take: 7 calls took 2.4 s during trials.");
 }
 
