@@ -9,30 +9,6 @@
           */
 #define WARNED_SHARE 0.05
 
-/* Where the sampler stopped before it marked its cuts. */
-#define UNMARKED_NATIVE_FRAMES 64
-#define UNMARKED_MANAGED_FRAMES 128
-
-static const struct profile_frame *outermost(const GPtrArray *frames)
-{
-    return frames->pdata[frames->len - 1];
-}
-
-/* No thread starts in the function that is sampled, in one that has a caller, or where Go changes stacks. */
-static bool looks_cut(const GPtrArray *frames, GHashTable *called)
-{
-    static const char *const no_starts[] = {"[unknown]", "runtime.systemstack", "runtime.morestack",
-                                            "runtime.asmcgocall", NULL};
-    guint native = 0;
-    for (guint i = 0; i < frames->len; i++)
-        native += ((const struct profile_frame *)frames->pdata[i])->address != 0;
-    const struct profile_frame *last = outermost(frames);
-    if (native >= UNMARKED_NATIVE_FRAMES || g_strv_contains(no_starts, last->function))
-        return true;
-    return last->address ? frames->len == 1 || g_hash_table_contains(called, last->function)
-                         : frames->len - native >= UNMARKED_MANAGED_FRAMES;
-}
-
 /* Of the frames before the mark. What starts a thread never returns, so without a table no way leads past it.
  */
 static bool reaches_start(const struct profile_frame *const *frames, size_t depth)
@@ -55,30 +31,14 @@ static bool is_marked_cut(const struct profile_frame *const *frames, size_t dept
            !reaches_start(frames, depth - 1);
 }
 
-static void add_cut(GArray *cut, const struct replayable *run)
-{
-    const GPtrArray *paths = run->run->recording->paths;
-    bool marked = json_member_true(run->run->header, "marks_cuts");
-    g_autoptr(GHashTable) called = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; !marked && i < paths->len; i++) {
-        const GPtrArray *frames = ((const struct profile_path *)paths->pdata[i])->frames;
-        for (guint j = 0; j < frames->len; j++)
-            if (((const struct profile_frame *)frames->pdata[j])->function != outermost(frames)->function)
-                g_hash_table_add(called, (char *)((const struct profile_frame *)frames->pdata[j])->function);
-    }
-    for (guint i = 0; i < paths->len; i++) {
-        const GPtrArray *frames = ((const struct profile_path *)paths->pdata[i])->frames;
-        if (marked ? is_marked_cut((const void *)frames->pdata, frames->len)
-                   : frames->len && looks_cut(frames, called))
-            g_array_append_val(cut, (uint32_t){run->first_path + i});
-    }
-}
-
 GArray *callers_find_cut(const struct forecaster *forecaster)
 {
     GArray *cut = g_array_new(false, false, sizeof(uint32_t));
-    for (guint i = 0; i < forecaster->runs->len; i++)
-        add_cut(cut, forecaster_run(forecaster, i));
+    for (uint32_t i = 0; i < forecaster->paths->len; i++) {
+        const GPtrArray *frames = ((const struct profile_path *)forecaster->paths->pdata[i])->frames;
+        if (is_marked_cut((const void *)frames->pdata, frames->len))
+            g_array_append_val(cut, i);
+    }
     return cut;
 }
 

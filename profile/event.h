@@ -79,7 +79,7 @@ enum trap {
     TRAP_NONE,
     TRAP_EMULATED,
     TRAP_STEPPED,
-    TRAP_BREAKPOINT, /* older profiles have no cost for it */
+    TRAP_BREAKPOINT,
     TRAPS,
 };
 

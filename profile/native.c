@@ -51,11 +51,17 @@ static const char *module_of(struct native *native, const struct fields *fields)
     return look_up(native, MODULES, json_object_get(fields->record, "module"), &unknown);
 }
 
+static void finish_run(struct native *native)
+{
+    older_mark_cuts(native->profile, native->run);
+    if (native->run)
+        recorded_judge(native->profile, native->run);
+}
+
 /* Another header starts another run, so that profiles may be concatenated. */
 static void read_header(struct native *native, struct fields *fields)
 {
-    if (native->run)
-        recorded_judge(native->profile, native->run);
+    finish_run(native);
     native->run = profile_add_run(native->profile, native->source);
     native->run->header = json_incref((json_t *)fields->record);
     for (size_t i = 0; i < ID_SPACES; i++)
@@ -236,15 +242,7 @@ static void read_frame(struct native *native, struct fields *fields)
     if (fields->damaged)
         return;
     frame.function = labels_function(profile, frame.function, frame.file, frame.full_name);
-    struct profile_frame *row =
-        profile_row(&profile->frames, sizeof(*row), "%p %p %p %" PRId64 " %" PRIx64, frame.function,
-                    frame.file, frame.module, frame.line, frame.address);
-    frame.index = row->function ? row->index : profile->frames.rows->len - 1;
-    frame.outer = frame.outer ?: row->outer;
-    frame.in_scope |= row->in_scope;
-    frame.spins |= row->spins;
-    *row = frame;
-    g_hash_table_insert(native->ids[FRAMES], id, row);
+    g_hash_table_insert(native->ids[FRAMES], id, profile_frame(profile, frame));
 }
 
 static void read_stack(struct native *native, struct fields *fields)
@@ -437,12 +435,13 @@ static enum record_fate native_record(void *state, json_t *record)
 {
     struct fields fields = {record, false};
     const char *type = field_text(&fields, "type");
+    const struct profile_run *run = ((struct native *)state)->run;
+    older_complete_record(run, type, record);
     for (size_t i = 0; i < G_N_ELEMENTS(records); i++)
         if (g_str_equal(type, records[i].type)) {
             records[i].read(state, &fields);
             return fields.damaged ? RECORD_DAMAGED : RECORD_READ;
         }
-    const struct profile_run *run = ((struct native *)state)->run;
     if (fields.damaged && run && run->recording && !run->recording->complete)
         run->recording->unreadable++;
     return fields.damaged ? RECORD_DAMAGED : RECORD_UNKNOWN;
@@ -461,8 +460,7 @@ static void *native_begin(struct profile *profile, const char *source)
 static void native_end(void *state)
 {
     struct native *native = state;
-    if (native->run)
-        recorded_judge(native->profile, native->run);
+    finish_run(native);
     for (size_t i = 0; i < ID_SPACES; i++)
         g_hash_table_unref(native->ids[i]);
     g_free(native);

@@ -1,6 +1,7 @@
 #include "profile/reader.h"
 #include "profile/recorded.h"
 
+#include <inttypes.h>
 #include <stddef.h>
 
 static const size_t tables[] = {
@@ -78,6 +79,19 @@ struct profile_point *profile_point(struct profile *profile, const char *name, b
                                         .latency = latency,
                                         .end_to_end = !latency && g_str_equal(name, "end-to-end")};
     return point;
+}
+
+struct profile_frame *profile_frame(struct profile *profile, struct profile_frame frame)
+{
+    struct profile_frame *row =
+        profile_row(&profile->frames, sizeof(*row), "%p %p %p %" PRId64 " %" PRIx64, frame.function,
+                    frame.file, frame.module, frame.line, frame.address);
+    frame.index = row->function ? row->index : profile->frames.rows->len - 1;
+    frame.outer = frame.outer ?: row->outer;
+    frame.in_scope |= row->in_scope;
+    frame.spins |= row->spins;
+    *row = frame;
+    return row;
 }
 
 struct profile_location *profile_location(struct profile *profile, const struct profile_location *like)

@@ -11,8 +11,12 @@ void *profile_row(struct profile_table *table, size_t size, const char *key_form
 
 struct profile_run *profile_add_run(struct profile *profile, const char *source);
 struct profile_location *profile_location(struct profile *profile, const struct profile_location *like);
+struct profile_frame *profile_frame(struct profile *profile, struct profile_frame frame);
 
 void profile_add_part(struct profile *profile, struct profile_run *run, struct profile_part part);
+
+void older_complete_record(const struct profile_run *run, const char *type, json_t *record);
+void older_mark_cuts(struct profile *profile, const struct profile_run *run); /* once it is all read */
 
 enum record_fate {
     RECORD_READ,

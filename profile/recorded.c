@@ -178,8 +178,8 @@ static struct slice slice_from(struct fields *fields, int64_t earliest_ns)
     for (size_t i = 0; i < TRAPS; i++) {
         const json_t *cost = json_array_get(json_object_get(fields->record, "trap_ns"), i);
         slice.costs.trap_ns[i] = json_number_value(cost);
-        fields->damaged |= (!json_is_number(cost) && (cost || i < TRAP_BREAKPOINT)) ||
-                           slice.costs.trap_ns[i] < 0 || slice.costs.trap_ns[i] > MOST_COST_NS;
+        fields->damaged |=
+            !json_is_number(cost) || slice.costs.trap_ns[i] < 0 || slice.costs.trap_ns[i] > MOST_COST_NS;
     }
     return slice;
 }
@@ -284,8 +284,7 @@ void recorded_complete(struct profile_recording *recording, struct fields *field
 {
     recording->complete = true;
     recording->model->whole = json_member_true(fields->record, "whole");
-    if (json_object_get(fields->record, "cpus"))
-        recording->model->cpus = (unsigned)field_number(fields, "cpus", 1, RECORDING_MAX_CPUS);
+    recording->model->cpus = (unsigned)field_number(fields, "cpus", 1, RECORDING_MAX_CPUS);
 }
 
 void recorded_judge(struct profile *profile, struct profile_run *run)

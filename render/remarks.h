@@ -26,8 +26,7 @@ char *remarks_naming(const struct profile_location *location);
 char *remarks_lock_name(const struct lock *lock);
 /* Sentences that follow its name. */
 char *remarks_lock(const struct lock *lock, const struct profile_point *point);
-/* The same for what trials saw a call wait for, unless the recording has that lock. It follows the object's
- * name, or else the call's. */
+
 char *remarks_cpus(const struct analysis *analysis, const struct profile_point *point);
 
 #define REMARKS_CPUS_CAVEAT                                                                                  \

@@ -67,12 +67,11 @@ void writer_header(struct writer *writer, const char *target)
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *started = g_date_time_format(now, "%FT%TZ");
     writer_add(writer,
-               json_pack("{ss ss si ss ss so so si so so sb so}", "type", "header", "format",
-                         "causald-profile", "version", PROFILE_VERSION, "id", writer->job->id, "started",
-                         started, "host", json_text(host.nodename), "kernel", json_text(host.release), "cpus",
+               json_pack("{ss ss si ss ss so so si so so so}", "type", "header", "format", "causald-profile",
+                         "version", PROFILE_VERSION, "id", writer->job->id, "started", started, "host",
+                         json_text(host.nodename), "kernel", json_text(host.release), "cpus",
                          (int)sysconf(_SC_NPROCESSORS_ONLN), "target", json_text(target), "options",
-                         options_to_json(&writer->job->options), "marks_cuts", true, "machine",
-                         machine_name()));
+                         options_to_json(&writer->job->options), "machine", machine_name()));
 }
 
 json_t *writer_module(struct writer *writer, const struct module *module, bool in_scope)
