@@ -5,7 +5,7 @@
 
 static void shorten(struct graph_slice *slice, uint32_t step, uint32_t stack, bool runs, double sleep_ns)
 {
-    table_add(&slice->script.shortenings, step, stack, (float)fmax(sleep_ns, 0), 0, runs);
+    table_add(&slice->script.shortenings, step, stack, (float)fmax(sleep_ns, 0), 0, 0, runs);
 }
 
 static bool naps(const struct graph_slice *slice, uint32_t index)
@@ -92,9 +92,11 @@ void waits_find(struct graph *graph, struct graph_slice *slice)
         stack->for_disks_ns += facts->end == ENDED_BY_DEVICE && facts->blocked ? facts->woken_ns : 0;
         float retried = retried_ns[step->lane];
         if (facts->end == ENDED_BY_THREAD && !step->message)
-            table_add(&slice->script.shortenings, i, facts->stack, step->slept_ns + retried, retried, false);
+            table_add(&slice->script.shortenings, i, facts->stack, step->slept_ns + retried, 0, retried,
+                      false);
         else if (naps(slice, i))
-            shorten(slice, i, facts->stack, false, due_after_ns(facts));
+            table_add(&slice->script.shortenings, i, facts->stack, (float)due_after_ns(facts),
+                      step->slept_ns - (float)due_after_ns(facts), 0, false);
         else if (step->action == STEP_WAIT)
             claim_reply(slice, i, claimed);
         retried_ns[step->lane] =

@@ -151,10 +151,11 @@ static struct answer answer_of(const struct forecast *forecast, const double *be
     /* Where threads waited for one CPU while another was idle, a real change places them anew. It may win
      * that time too, as far as it is itself that large. */
     double least = 0, most = fmin(facts->misplaced * (1 - gain), fmax(gain, 0));
-    /* While a disk serves a request, its driver or a hypervisor may take up a CPU, unseen. That slows the
-     * program as far as it needs all CPUs. */
-    double cpus = forecast->script->cpus, needed = fmin(facts->busy_cpus / (1 - facts->misplaced) / cpus, 1);
-    most += fmin(unknowns.disks_ns / (facts->replayed_ns + 1), 1) / cpus * needed * (1 - gain);
+    /* Requests to a disk slow the code between them: its caches go cold, its pages must be made dirty again,
+     * and a driver or a hypervisor runs beside it. The more of its time they take, the more it may gain
+     * besides. */
+    most += unknowns.disks_ns / (unknowns.disks_ns + facts->busy_cpus * facts->replayed_ns + 1) *
+            fmin(facts->busy_cpus, 1 - gain);
     for (unsigned figure = OUTCOME_UNAWAITED; figure < OUTCOME_P99; figure++) {
         double more = before[figure] > 0 ? outcome_gain(before, after, figure) - gain : 0;
         least = fmin(least, more);

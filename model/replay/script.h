@@ -149,6 +149,7 @@ struct gate {
 struct shortening {
     uint32_t step, stack;
     float sleep_ns;   /* so much of its sleep */
+    float waking_ns;  /* and so much more if there is no wait at all */
     float retried_ns; /* it had waited this long for its lock already, in naps that timed out */
     uint32_t runs;    /* its CPU time too */
 };

@@ -12,6 +12,7 @@ static void shorten(const struct script_slice *slice, const float *saved, struct
             change->run_saved = saved[part->stack];
         float sleep_ns =
             slice->steps.rows[part->step].slept_ns + part->retried_ns - saved[part->stack] * part->sleep_ns;
+        sleep_ns -= saved[part->stack] < 1 ? 0 : part->waking_ns;
         if (part->sleep_ns > 0 && (!change->timed || sleep_ns < change->sleep_ns))
             *change = (struct step_change){change->run_saved, fmaxf(sleep_ns, 0), true};
     }

@@ -267,7 +267,7 @@ Test(waits, naps_and_replies_get_shorter)
     }
 }
 
-Test(waits, a_timer_stays_as_late_as_it_was)
+Test(waits, a_timer_stays_as_late_as_it_was_unless_nobody_sleeps)
 {
     SUBJECT subject = subject_of(PROGRAM(THREADS(1, WORK(OTHER, 1000), NAP(THE_WAIT, 1000), DONE)));
     GArray *events = g_array_index(subject.recording->slices, struct slice, 0).events;
@@ -275,19 +275,16 @@ Test(waits, a_timer_stays_as_late_as_it_was)
         if (g_array_index(events, struct event, i).type == EVENT_ALARM)
             g_array_index(events, struct event, i).object = 400 * US;
     subject_renew(&subject);
-    cr_expect_float_eq(subject_gain(&subject, SHORTER(THE_WAIT, 1)).gain, 30, 1);
+    cr_expect_float_eq(subject_gain(&subject, SHORTER(THE_WAIT, 0.5F)).gain, 15, 1);
+    cr_expect_float_eq(subject_gain(&subject, SHORTER(THE_WAIT, 1)).gain, 50, 1);
 }
 
-Test(waits, a_disk_may_take_cpus_that_the_program_needs)
+Test(waits, a_disk_may_slow_the_code_between_its_requests)
 {
-    struct program program = PROGRAM(THREADS(4, WORK(OTHER, 1000), DISK(THE_WAIT, 200), DONE));
-    SUBJECT busy = subject_of(program);
-    struct estimate gain = subject_gain(&busy, SHORTER(THE_WAIT, 1));
-    cr_expect(gain.gain < 2 && gain.high > 15, "%.1f to %.1f", gain.gain, gain.high);
-    program.cpus = 64;
-    SUBJECT idle = subject_of(program);
-    gain = subject_gain(&idle, SHORTER(THE_WAIT, 1));
-    cr_expect_lt(gain.high - gain.gain, 2);
+    SUBJECT disk = subject_of(PROGRAM(THREADS(1, WORK(OTHER, 1000), DISK(THE_WAIT, 1000), DONE)));
+    SUBJECT timer = subject_of(PROGRAM(THREADS(1, WORK(OTHER, 1000), NAP(THE_WAIT, 1000), DONE)));
+    cr_expect_gt(subject_gain(&disk, SHORTER(THE_WAIT, 1)).high, 65);
+    cr_expect_lt(subject_gain(&timer, SHORTER(THE_WAIT, 1)).high, 55);
 }
 
 Test(waits, a_lock_that_nobody_waits_for)
