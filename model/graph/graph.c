@@ -37,12 +37,14 @@ static void add_up_points(struct graph *graph)
 static void add_up_times(struct graph *graph)
 {
     struct script_facts *facts = &graph->script.facts;
-    double cpu_ns = 0, target_ns = 0, misplaced_ns = 0, throttled_ns = 0, waking_ns = 0;
+    double cpu_ns = 0, target_ns = 0, misplaced_ns = 0, throttled_ns = 0, waking_ns = 0, wakes = 0;
     table_foreach(slice, &graph->slices) {
         misplaced_ns += slice->misplaced_ns;
         throttled_ns += slice->throttled_ns;
         table_foreach(step, &slice->script.steps)
             waking_ns += step->depth < DEPTHS ? step->waker_ns : 0;
+        table_foreach(step, &slice->facts)
+            wakes += step->slept && step->waker != NO_STEP && !step->spare_cpu;
         table_foreach(lane, &slice->lanes) {
             cpu_ns += lane->cpu_ns;
             target_ns += lane->candidate * lane->cpu_ns;
@@ -50,6 +52,7 @@ static void add_up_times(struct graph *graph)
     }
     facts->busy_cpus = target_ns / (facts->replayed_ns + 1);
     facts->waking = fmin(waking_ns / (target_ns + 1), 1);
+    facts->crossing = wakes * graph->sample_cost_ns / (cpu_ns + 1);
     facts->misplaced = misplaced_ns / (cpu_ns + misplaced_ns + 1);
     facts->throttled = throttled_ns / (target_ns + throttled_ns + 1);
 }

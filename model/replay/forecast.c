@@ -124,7 +124,8 @@ struct unknowns {
     struct saving saving;
     double unplayed_ns; /* of waits: saved, but not replayed */
     double reach;       /* as a part of the gain */
-    double disks_ns;    /* saved of the waits for them */
+    bool more_cpus;
+    double disks_ns; /* saved of the waits for them */
 };
 
 static struct answer answer_of(const struct forecast *forecast, const double *before, const double *after,
@@ -161,6 +162,8 @@ static struct answer answer_of(const struct forecast *forecast, const double *be
         least = fmin(least, more);
         most = fmax(most, more);
     }
+    /* With more CPUs, a wake-up may have to interrupt another one. A sample shows what an interrupt costs. */
+    least -= unknowns.more_cpus * facts->crossing * (1 - gain);
     answer.gain.low += 100 * least;
     answer.gain.high += 100 * most;
     /* A loss comes from a changed pattern of wake-ups, of which a replay is least sure. */
@@ -240,6 +243,7 @@ struct estimate forecast_ask(const struct forecast *forecast, const struct quest
     struct change change = {.code = saved, .waits = waits, .unthrottled = question->unthrottled};
     if (question->cpus)
         change.more_cpus = (int)fmin(question->cpus, RECORDING_MAX_CPUS) - (int)script->cpus;
+    unknowns.more_cpus = change.more_cpus > 0;
     unknowns.reach = change.more_cpus ? CPUS_REACH : FORECAST_REACH;
     struct belief belief = belief_for(script, question);
     size_t width = outcome_width(script);

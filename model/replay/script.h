@@ -271,6 +271,7 @@ struct script_facts {
     double paused_ns; /* left out, since everything stood still */
     double misplaced; /* the part of the CPU time on offer that threads waited for in vain */
     double waking;    /* what waking the receivers of messages cost, as a part of the target's CPU time */
+    double crossing;  /* an interrupt for each wake-up that found no idle CPU, as a part of all CPU time */
     double throttled; /* the part of the CPU time that it asked for which a quota withheld */
 };
 

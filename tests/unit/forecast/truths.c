@@ -267,6 +267,22 @@ Test(waits, naps_and_replies_get_shorter)
     }
 }
 
+Test(cpus, more_of_them_may_cost_an_interrupt_for_each_wake_up)
+{
+    SUBJECT subject =
+        subject_of((struct program){.roles = {THREADS(2, TAKE(0), WORK(OTHER, 50), GIVE(1)),
+                                              THREADS(2, TAKE(1), WORK(OTHER, 50), DONE, GIVE(0))},
+                                    .tokens = {2},
+                                    .cpus = 1,
+                                    .length_ns = SECOND / 4});
+    struct estimate cheap = subject_gain(&subject, (struct question){.cpus = 2});
+    g_array_index(subject.recording->slices, struct slice, 0).costs.sample_ns = 20 * US;
+    subject_renew(&subject);
+    struct estimate dear = subject_gain(&subject, (struct question){.cpus = 2});
+    cr_expect_float_eq(dear.high, cheap.high, 3);
+    cr_expect_lt(dear.low, cheap.low - 8, "%.1f and %.1f", dear.low, cheap.low);
+}
+
 Test(waits, a_timer_stays_as_late_as_it_was_unless_nobody_sleeps)
 {
     SUBJECT subject = subject_of(PROGRAM(THREADS(1, WORK(OTHER, 1000), NAP(THE_WAIT, 1000), DONE)));
