@@ -104,8 +104,8 @@ static char *simulate(const struct build *build, double *length_ns)
             "{'type':'recording','cpus':8,'points':[{'id':0,'counter':null}]}\n"
             "{'type':'threads','first':1,'threads':[[0,true,'%s',1]%s]}\n%s"
             "{'type':'slice','use':'replayed','probed':true,'start_ns':0,'end_ns':%ld,'event_ns':0,"
-            "'sample_ns':0,'trap_ns':[0,0,0],'count':%u,'events':'%s'}\n"
-            "{'type':'recorded','whole':true}\n{'type':'end','state':'finished'}\n",
+            "'sample_ns':0,'trap_ns':[0,0,0,0],'count':%u,'events':'%s'}\n"
+            "{'type':'recorded','whole':true,'cpus':8}\n{'type':'end','state':'finished'}\n",
             PROFILE_VERSION, build->only ?: "", build->dispatcher, threads->str, commands->str, run.now_ns,
             events->len, packed),
         "'", '"');
