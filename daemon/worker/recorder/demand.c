@@ -2,6 +2,7 @@
 
 #define MOST_CUT 0.05 /* of the requests' time */
 #define ENOUGH_REQUESTS 3000
+#define PLENTY_REQUESTS 10000
 #define ENOUGH_OF_A_LABEL 100 /* of each that has this share of their time: */
 #define WEIGHTY_LABEL 0.05
 
@@ -91,7 +92,7 @@ void demand_note(struct demand *demand, const struct event *event, uint32_t labe
         connection->label = label;
 }
 
-bool demand_lacks_requests(const struct demand *demand)
+enum supply demand_supply(const struct demand *demand)
 {
     struct requests all = {0};
     double rare_ns = 0;
@@ -100,10 +101,12 @@ bool demand_lacks_requests(const struct demand *demand)
         all = (struct requests){all.count + requests->count, all.ns + requests->ns};
         rare_ns = requests->count < ENOUGH_OF_A_LABEL ? MAX(rare_ns, requests->ns) : rare_ns;
     }
-    return all.count < ENOUGH_REQUESTS || rare_ns > WEIGHTY_LABEL * all.ns;
+    if (all.count < ENOUGH_REQUESTS || rare_ns > WEIGHTY_LABEL * all.ns || demand->stretch > 2)
+        return SUPPLY_SHORT;
+    return all.count >= PLENTY_REQUESTS && demand->stretch < 1 ? SUPPLY_PLENTY : SUPPLY_ENOUGH;
 }
 
-double demand_slice_closes(struct demand *demand, int64_t end_ns)
+void demand_slice_closes(struct demand *demand, int64_t end_ns)
 {
     for (guint i = 0; i < demand->open->len; i++) {
         const struct connection *connection =
@@ -112,5 +115,5 @@ double demand_slice_closes(struct demand *demand, int64_t end_ns)
             demand->cut_ns += (double)(end_ns - connection->since_ns);
     }
     double all_ns = demand->cut_ns + demand->whole_ns;
-    return all_ns > 0 ? demand->cut_ns / all_ns / MOST_CUT : 1;
+    demand->stretch = all_ns > 0 ? demand->cut_ns / all_ns / MOST_CUT : 1;
 }

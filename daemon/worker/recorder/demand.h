@@ -13,6 +13,7 @@ struct demand {
     int64_t start_ns;
     double whole_ns, cut_ns; /* the time in this slice of the requests that lie within it, and of the rest */
     GArray *labels;          /* by id, the whole requests of all slices */
+    double stretch;          /* how many times as long the last slice should have been */
     bool serves;             /* some request was answered */
 };
 
@@ -25,7 +26,12 @@ void demand_slice_opens(struct demand *demand, int64_t start_ns);
  * the target itself, which are no requests. */
 void demand_note(struct demand *demand, const struct event *event, uint32_t label, bool inner);
 
-bool demand_lacks_requests(const struct demand *demand);
+enum supply {
+    SUPPLY_SHORT, /* or they were seen in slices so short that the slow ones are missing */
+    SUPPLY_ENOUGH,
+    SUPPLY_PLENTY, /* slices could be half as long */
+};
 
-/* Returns how many times as long the slice should have been. */
-double demand_slice_closes(struct demand *demand, int64_t end_ns);
+enum supply demand_supply(const struct demand *demand);
+
+void demand_slice_closes(struct demand *demand, int64_t end_ns);

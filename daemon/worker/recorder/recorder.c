@@ -61,7 +61,7 @@ static bool is_service(const struct recorder *recorder)
 
 bool recorder_lacks_requests(const struct recorder *recorder)
 {
-    return is_service(recorder) && demand_lacks_requests(&recorder->tape.demand);
+    return is_service(recorder) && demand_supply(&recorder->tape.demand) == SUPPLY_SHORT;
 }
 
 bool recorder_may_rest(const struct recorder *recorder)
@@ -198,6 +198,11 @@ static uint64_t losses(const struct tracer *tracer)
     return counts.lost_records + counts.lost_threads;
 }
 
+static double hook_share(const struct session *session)
+{
+    return MIN(RECORDER_HOOK_SHARE, session->job->options.max_slowdown_pct / 100 / 3);
+}
+
 void recorder_start(struct recorder *recorder, bool hold)
 {
     struct session *session = recorder->session;
@@ -221,9 +226,7 @@ void recorder_start(struct recorder *recorder, bool hold)
     tape_discard(&recorder->tape);
     take_cost(recorder);
     recorder->cost_ns = recorder->hooks_ns = recorder->hook_runs = 0;
-    allowance_init(&recorder->allowance,
-                   MIN(RECORDER_HOOK_SHARE, session->job->options.max_slowdown_pct / 100 / 3),
-                   recorder->start_ns);
+    allowance_init(&recorder->allowance, hook_share(session), recorder->start_ns);
     allowance_init(&recorder->points_allowance,
                    MIN(POINTS_SHARE, session->job->options.max_slowdown_pct / 100 / 6), recorder->start_ns);
     choose_period(recorder);
@@ -382,6 +385,14 @@ static void plan_window(struct recorder *recorder, double length_ns, double cost
     recorder->count_again_ns = now_ns() + (int64_t)(MAX(apart_ns, earned_ns) * chance);
 }
 
+static void fit_slices(struct recorder *recorder)
+{
+    const struct demand *demand = &recorder->tape.demand;
+    allowance_stretch(&recorder->allowance, demand->stretch, recorder->session->job->options.duration_ns);
+    recorder->allowance.share =
+        hook_share(recorder->session) / (demand_supply(demand) == SUPPLY_PLENTY ? 2 : 1);
+}
+
 /* Hooks that were detached take the kernel tens of milliseconds to attach, so they stay if a slice `follows`.
  */
 static void slice_closes(struct recorder *recorder, bool whole, bool follows)
@@ -401,9 +412,9 @@ static void slice_closes(struct recorder *recorder, bool whole, bool follows)
     write_until(recorder, !whole ? SLICE_SAMPLED : hot ? SLICE_COUNTED : SLICE_REPLAYED, end_ns);
     samples->former_period_ns = 0;
     recorder->open = false;
-    double stretch = demand_slice_closes(&recorder->tape.demand, end_ns);
+    demand_slice_closes(&recorder->tape.demand, end_ns);
     if (is_service(recorder))
-        allowance_stretch(&recorder->allowance, stretch, recorder->session->job->options.duration_ns);
+        fit_slices(recorder);
     int64_t wall_ns = g_get_real_time() * NS_PER_US - (now_ns() - end_ns);
     double chance = g_random_double();
     recorder->rest_until_ns = end_ns + MAX(allowance_rest_ns(&recorder->allowance, wall_ns, chance),
