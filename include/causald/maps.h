@@ -85,13 +85,14 @@ struct cpu_state {
     __s64 backoff_until_ns;
     __u32 outsiders;
 
+    __u32 hook_runs;
+
     __s64 timer_due_ns;                 /* of the timer that rang last */
     __s64 interrupted_ns, idle_work_ns; /* see interrupt_time() */
-    __u32 hook_runs;
-    __u8 interrupt;     /* enum interrupt bits */
-    bool loopback;      /* the running task has sent a packet to this host */
-    __u8 ready_in;      /* `interrupt` as it was then */
-    __u32 ready_socket; /* has just got data from what is not recorded; or 0 */
+    __u8 interrupt;                     /* enum interrupt bits */
+    bool loopback;                      /* the running task has sent a packet to this host */
+    __u8 ready_in;                      /* `interrupt` as it was then */
+    __u32 ready_socket;                 /* has just got data from what is not recorded; or 0 */
 
     struct cpu_counts counts;
     __u32 call_hits[CALLS_MAX];

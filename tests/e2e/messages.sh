@@ -25,8 +25,8 @@ profile_until "holds '($labels | length >= 5) and ($calls)'" \
 jq -s "$labels" profile | expect_json '["GET /items/*", "GET /reset/*", "POST /checkout", "GET",
     "SELECT total FROM orders WHERE customer = ?"] - . == []'
 jq -s . profile | expect_json "any(.[]; .type == \"address\" and .name == \"127.0.0.1:$(cat back-port)\")"
-causalctl report profile --format json >report
-for file in profile report out err; do
+causalctl report profile --format json >answer
+for file in profile answer out err; do
     expect_no_match 's3cr3t|7f9a41|48151623' $file
 done
 

@@ -17,7 +17,7 @@ set_target_properties(actor PROPERTIES EXPORT_COMPILE_COMMANDS ON)
 # The fake defines all of kernel/tracer.h and kernel/probes.h, so the linker leaves the real ones out.
 causald_unit_test(worker experiment report)
 target_sources(unit-worker PRIVATE ../report/support.c)
-foreach(name now_ns ppoll g_usleep g_file_get_contents cpu_used_ns cpu_used_by_ns cpu_yield job_poll job_emit job_may_profile
+foreach(name now_ns g_get_real_time ppoll g_usleep g_file_get_contents cpu_used_ns cpu_used_by_ns cpu_yield job_poll job_emit job_may_profile
         symbols_describe symbols_unwind_rows)
     target_link_options(unit-worker PRIVATE LINKER:--wrap=${name})
 endforeach()

@@ -79,6 +79,7 @@ static void pass_ns(int64_t left_ns, bool wakes)
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
 typeof(now_ns) __wrap_now_ns;
+typeof(g_get_real_time) __wrap_g_get_real_time;
 typeof(ppoll) __wrap_ppoll;
 typeof(g_usleep) __wrap_g_usleep;
 typeof(g_file_get_contents) __wrap_g_file_get_contents, __real_g_file_get_contents;
@@ -110,6 +111,11 @@ int __wrap_symbols_unwind_rows(struct symbols *symbols, const struct module *mod
 int64_t __wrap_now_ns(void)
 {
     return fake_now_ns();
+}
+
+gint64 __wrap_g_get_real_time(void)
+{
+    return fake_now_ns() / NS_PER_US;
 }
 
 int __wrap_ppoll(struct pollfd *fds G_GNUC_UNUSED, nfds_t count G_GNUC_UNUSED, const struct timespec *timeout,

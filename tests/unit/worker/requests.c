@@ -46,14 +46,6 @@ static void serve(void)
 
 static struct profile *profile;
 
-static void free_profile(void)
-{
-    profile_free(profile);
-}
-
-TestSuite(requests, .fini = free_profile);
-TestSuite(slices, .fini = free_profile);
-
 static const struct profile_recording *record(const char *options)
 {
     fake.every_ms = fake.every_ms ?: serve;
@@ -138,13 +130,14 @@ Test(requests, keep_an_arrival_from_before_the_last_write)
 
 Test(requests, are_recorded_for_ten_seconds_if_they_are_many)
 {
-    cr_expect_float_eq(length_ms(slice_at(record(USUAL), 0)), 10000, 100);
+    const struct slice *slice = slice_at(record(USUAL), 0);
+    cr_expect_float_eq(length_ms(slice), 10000, 100);
     cr_expect_eq(fake.brakes_started, 0);
 }
 
 static void serve_a_tier(void)
 {
-    note(EVENT_DELIVER, fake.ms, 0, 0);
+    note(EVENT_DELIVER, fake.ms - load.queued_ms, 0, 0);
     serve();
 }
 
@@ -152,20 +145,22 @@ Test(requests, are_not_what_the_target_asks_of_itself)
 {
     load.every_ms = 5;
     fake.every_ms = serve_a_tier;
-    cr_expect_float_eq(length_ms(slice_at(record(USUAL), 0)), 10000, 100);
+    const struct slice *slice = slice_at(record(USUAL), 0);
+    cr_expect_float_eq(length_ms(slice), 10000, 100);
 }
 
 Test(requests, are_recorded_for_longer_if_they_are_few)
 {
     load.every_ms = 5;
-    cr_expect_float_eq(length_ms(slice_at(record(USUAL), 0)), 16000, 1000);
+    const struct slice *slice = slice_at(record(USUAL), 0);
+    cr_expect_float_eq(length_ms(slice), 16000, 1000);
 }
 
 static double longest_slice_ms(void)
 {
     fake.recorder_ns_each_ms = 50 * NS_PER_US;
-    const struct profile_recording *recording = record("{'method': 'forecast', 'duration_ns': 30000000000}");
-    cr_expect_lt((double)fake.hooked_ms * 0.05, 31000 * RECORDER_HOOK_SHARE);
+    const struct profile_recording *recording = record("{'method': 'forecast', 'duration_ns': 60000000000}");
+    cr_expect_lt((double)fake.hooked_ms * 0.05, 61000 * RECORDER_HOOK_SHARE);
     double longest_ms = 0;
     for (guint i = 0; slice_at(recording, i); i++)
         longest_ms = fmax(longest_ms, length_ms(slice_at(recording, i)));
