@@ -221,6 +221,10 @@ static void cover_hidden_needs(const struct forecast *forecast, struct change ch
             doubtful |= gate->doubtful;
     if (!doubtful)
         return;
+    /* In such a chain, all that is saved may be on the limiting path. */
+    double saved_ns = 0;
+    for (uint32_t i = 0; change.waits && i < script->stacks.count; i++)
+        saved_ns += change.waits[i] * script->stacks.rows[i].waited_ns;
     change.cautious = true;
     const struct baseline *baseline = &forecast->baselines[READING_SLOW];
     auto_free double *outcome = outcome_new(baseline, change);
@@ -228,7 +232,7 @@ static void cover_hidden_needs(const struct forecast *forecast, struct change ch
         double gain = outcome_gain(baseline->outcome, outcome, i * outcome_width(script));
         answers[i].gain.low = fmin(answers[i].gain.low, 100 * (gain - FORECAST_REACH * fabs(gain)));
         answers[i].gain.high =
-            fmax(answers[i].gain.high, fmin(100 * (gain + FORECAST_REACH * fabs(gain)), 100));
+            fmax(answers[i].gain.high, fmin(100 * saved_ns / script->facts.replayed_ns, 100));
     }
 }
 
