@@ -6,7 +6,6 @@
 #include "cli/client/usage.h"
 #include "render/words.h"
 
-
 #define LEAST_LOAD 0.01
 #define MOST_LOAD 1000
 #define MOST_THREADS 10000

@@ -4,6 +4,7 @@
 #include "analysis/calltree.h"
 #include "analysis/subjects.h"
 #include "model/replay/image.h"
+#include "render/page/service.h"
 #include "render/render.h"
 #include "render/why.h"
 
@@ -13,20 +14,35 @@
 #define MOST_STEPS 2000000 /* each adds about 12 bytes to the page, and 150 to a browser that replays it */
 #define LEADING_TRACES 25  /* for each point; and as many again for hot code further down */
 #define HOT_SHARE 2.0
+#define PLANNED_POINTS 5 /* the capacity and the costliest endpoints: each takes seconds */
+
+/* For an endpoint it is null unless its own requests spend time there, and has their share of the samples. */
+static json_t *node_at_point(const struct analysis *analysis, const struct call_node *node,
+                             const struct profile_point *point)
+{
+    const struct breakdown *breakdown = breakdown_of(analysis->breakdowns, point);
+    double share = !breakdown   ? node->share
+                   : node->wait ? 0
+                                : breakdown_sample_share(breakdown, node->subject);
+    if (breakdown && !(share > 0 || breakdown_own_share(breakdown, node->subject) > 0))
+        return json_null();
+    json_t *object = node->answers ? render_gain_json(node->answers[point->index].gain) : json_object();
+    json_object_set_new(object, "share", render_number(share));
+    return object;
+}
 
 static json_t *flame_json(const struct analysis *analysis, const GArray *nodes)
 {
     json_t *array = json_array();
     for (guint i = 0; i < nodes->len; i++) {
         const struct call_node *node = &g_array_index(nodes, struct call_node, i);
-        json_t *gains = node->answers ? json_array() : json_null();
-        for (guint j = 0; node->answers && j < analysis->profile->points.rows->len; j++)
-            json_array_append_new(gains, render_gain_json(node->answers[j].gain));
-        json_array_append_new(array,
-                              json_pack("{ss ss? si sb so so so}", "name", node->name, "location",
-                                        node->subject ? node->subject->name : NULL, "depth", (int)node->depth,
-                                        "wait", node->wait, "share", render_number(node->share), "waited",
-                                        render_number(node->waited), "gains", gains));
+        json_t *points = json_array();
+        ptr_array_foreach(const struct profile_point, point, analysis->profile->points.rows)
+            json_array_append_new(points, node_at_point(analysis, node, point));
+        json_array_append_new(array, json_pack("{ss ss? si sb so so}", "name", node->name, "location",
+                                               node->subject ? node->subject->name : NULL, "depth",
+                                               (int)node->depth, "wait", node->wait, "waited",
+                                               render_number(node->waited), "points", points));
     }
     return array;
 }
@@ -136,11 +152,16 @@ void explore_add(json_t *document, const struct analysis *analysis)
     const GPtrArray *points = analysis->profile->points.rows;
     json_t *plans = json_array();
     for (guint i = 0; analysis->forecaster && i < points->len; i++) {
-        add_plans(plans, analysis->forecaster, points->pdata[i]);
-        add_whys(json_object_get(document, "results"), analysis, points->pdata[i]);
+        const struct profile_point *point = points->pdata[i];
+        if (!point->endpoint || i < PLANNED_POINTS)
+            add_plans(plans, analysis->forecaster, point);
+        if (!point->endpoint && !point->capacity)
+            add_whys(json_object_get(document, "results"), analysis, point);
     }
     g_autoptr(GArray) nodes = calltree_new(analysis->profile, analysis->forecaster);
     json_object_update_new(document,
                            json_pack("{so so so?}", "flame", flame_json(analysis, nodes), "plans", plans,
                                      "replay", analysis->forecaster ? replay_json(analysis, nodes) : NULL));
+    if (analysis->breakdowns)
+        page_service_add(document, analysis);
 }
