@@ -51,6 +51,14 @@ static GPtrArray *names_of(const struct profile_frame *const *frames, size_t dep
     return names;
 }
 
+static bool only_forwards(const struct forecaster *forecaster, const struct profile_location *wait)
+{
+    ptr_array_foreach(const struct subject, subject, forecaster->subjects)
+        if (subject->location == wait)
+            return subject->overlaps;
+    return false;
+}
+
 /* A wait or a GPU's kernel is a leaf of its own, and has no samples. */
 static void add_path(GArray *branches, const struct forecaster *forecaster, const struct replayable *run,
                      const struct profile_path *path)
@@ -62,8 +70,10 @@ static void add_path(GArray *branches, const struct forecaster *forecaster, cons
                            ((struct branch){names_of(frames, path->frames->len),
                                             100 * path->samples / forecaster->samples, 0, index, false}));
     bool kernel = wait_call_at(run->run->recording->model, path->id) == WAIT_KERNEL && path->locations->len;
-    double waited = 100 * run->graph->script.stacks.rows[path->id].waited_ns / forecaster->replayed_ns;
-    if (!(waited > 0 && (kernel || forecaster->waited[index].ns > 0)))
+    double waited =
+        100 * (kernel ? run->graph->script.stacks.rows[path->id].waited_ns / forecaster->replayed_ns
+                      : forecaster->waited[index].ns / NS_PER_S);
+    if (!(waited > 0) || (!kernel && only_forwards(forecaster, path->sleep.location)))
         return;
     const struct profile_location *location = kernel ? path->locations->pdata[0] : path->sleep.location;
     struct branch branch = {names_of(frames, path->frames->len), 0, waited, index, !kernel};

@@ -2,7 +2,7 @@
 file(READ ${CHART_JS} chart_min_js)
 file(READ style.css style_css)
 set(scripts "")
-foreach(name report format charts replayer detail trees ranking timeline why flame whatif plan context print main)
+foreach(name report format charts replayer detail trees ranking timeline why flame service requests load whatif plan context print main)
     file(READ ${name}.js script)
     string(APPEND scripts "${script}\n")
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${name}.js)

@@ -12,11 +12,11 @@ const MOST_LABELS = 12;
 /** @type {(name: string) => string} */
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
-/** @type {(title: string, range: object) => object} */
-const axis = (title, range) => ({
+/** @type {(title: string, range: object, text?: (value: number) => ?string) => Row} */
+const axis = (title, range, text = (value) => `${+value.toFixed(2)}%`.replace("-", "−")) => ({
   type: "linear",
   title: { display: true, text: title, color: colour("muted") },
-  ticks: { color: colour("muted"), maxTicksLimit: 7, callback: (value) => `${+value.toFixed(2)}%`.replace("-", "−") },
+  ticks: { color: colour("muted"), maxTicksLimit: 7, callback: (value) => text(value) },
   grid: { color: (line) => colour(line.tick?.value === 0 ? "muted" : "rule"), drawBorder: false },
   ...range,
 });

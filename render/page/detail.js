@@ -5,7 +5,8 @@ function detailNote(result) {
   const at = result.ranked_by;
   const wild = outliers(result.points).map((point) => `${signed(point.gain)} at ${point.speedup}%`);
   return [
-    result.wait ? `${result.label} ${result.wait.remark} ` : "",
+    result.wait?.remark && !result.call ? `${result.label} ${result.wait.remark} ` : "",
+    result.call ? `${result.wait ? "It is" : "It makes"} ${result.call.remark}. ` : "",
     `If ${at.speedup}% ${result.wait ? "shorter" : "faster"}: ${signed(at.gain)} (${interval(at)}), ${result.basis === "forecast" ? "by the forecast" : `from ${at.trials} trials`}`,
     at.interpolated ? " at this and other speedups." : ".",
     {
@@ -62,7 +63,7 @@ function showDetail(result, results, range) {
   const nameless = [result.caller && `runs under ${result.caller}`, result.debug_package && `for its name, install ${result.debug_package}`];
   fill(byId("detail-place"), [inside, place ?? result.module, ...nameless].filter(Boolean).join(" · "));
   drawCurve(result, range);
-  fill(byId("detail-note"), detailNote(result));
+  fill(byId("detail-note"), ...prose(detailNote(result)));
   fill(byId("measurements"), table([
     ["Faster by", "number", (at) => `${at.speedup}%`],
     ["Gain", "number", (at) => signed(at.gain)],

@@ -52,7 +52,9 @@ static json_t *flame_json(const struct analysis *analysis, const GArray *nodes)
 static void add_plans(json_t *plans, const struct forecaster *forecaster, const struct profile_point *point)
 {
     for (int goal = PLAN_GOAL; goal < 100;) {
-        struct plan plan = plan_find(forecaster, point, goal, FORECAST_SPEEDUP);
+        struct plan plan =
+            plan_search(forecaster, &(struct goal){point, goal, .speedup = FORECAST_SPEEDUP,
+                                                   .threads = point->endpoint || point->capacity});
         g_autoptr(GArray) steps = plan.steps;
         if (isnan(plan.most.gain.gain))
             return;

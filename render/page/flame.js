@@ -1,6 +1,6 @@
 // The call tree, with the callers on top. The same boxes take their widths from gains or from samples.
 
-/** @typedef {Call & {parent?: Frame, children: Frame[], box: HTMLElement, gain?: ?Gain, width?: number}} Frame */
+/** @typedef {Call & {parent?: Frame, children: Frame[], box: HTMLElement, gain?: ?Gain, share?: number, width?: number}} Frame */
 
 const NARROWEST = 0.05; // percent of the graph
 
@@ -39,7 +39,11 @@ class Flame {
   /** @param {number} point */
   show(point) {
     if (byId("flame").hidden) return;
-    for (const frame of this.frames) frame.gain = frame.gains?.[point].gain == null ? null : frame.gains[point];
+    this.endpoint = report.progress[point].endpoint && report.progress[point].label;
+    for (const frame of this.frames) {
+      const own = frame.points[point];
+      Object.assign(frame, { share: own?.share ?? 0, gain: own?.gain == null ? null : own });
+    }
     this.hasGains = this.frames.some((frame) => frame.gain?.low > 0.1);
     this.draw();
   }
@@ -81,8 +85,8 @@ class Flame {
   /** @param {Frame} frame */
   describe(frame) {
     const facts = [
-      frame.share > 0 && `${percent(frame.share)} of the samples`,
-      frame.waited >= 0.05 && `${duration(frame.waited * 1e7)} of waiting a second`,
+      frame.share > 0 && `${percent(frame.share)} of ${this.endpoint ? "its" : "the"} samples`,
+      !this.endpoint && frame.waited >= 0.05 && `${duration(frame.waited * 1e7)} of waiting a second`,
       frame.gain && `gains ${percent(frame.gain.gain)} (${interval(frame.gain)}) if ${report.replay.speedup}% ${frame.wait ? "shorter" : "faster"} here`,
     ];
     fill(byId("call"), element("strong", "code", frame.name), `: ${facts.filter(Boolean).join(", ")}.`);
@@ -135,7 +139,7 @@ class Flame {
     for (const choice of byId("widths").children) {
       Object.assign(choice, { ariaPressed: (choice.value === "gain") === this.byGain, disabled: !this.hasGains });
     }
-    fill(byId("flame-note"), ...prose(this.note()));
+    fill(byId("flame-note"), this.endpoint ? `Only what the requests of ${this.endpoint} run or wait for. ` : "", ...prose(this.note()));
     byId("unzoom").hidden = !this.zoomed.parent;
     this.choose(this.chosen.box.hidden ? this.zoomed : this.chosen);
   }

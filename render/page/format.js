@@ -55,10 +55,23 @@ function moveFocus(event, to) {
 }
 
 /**
- * A sentence that was written for a terminal, where backticks set off a command.
+ * A sentence that was written for a terminal, where backticks set off a command or a statement. If that has backticks of its
+ * own, all of them stay.
  * @type {(text: string) => Content[]}
  */
-const prose = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? element("code", "", part) : part));
+function prose(text) {
+  const parts = text.split(/(?<![^\s(])`([^`]+)`(?![^\s.,;:)])/);
+  return parts.some((part) => part.includes("`")) ? [text] : parts.map((part, index) => (index % 2 ? element("code", "", part) : part));
+}
+
+/**
+ * Its first sentence is set large.
+ * @type {(heading: HTMLElement, text: string) => void}
+ */
+function headline(heading, text) {
+  const [, first, rest] = text.match(/^(.*?\.(?= [A-Z`])|.*)(.*)$/s);
+  fill(heading, ...prose(first), element("span", "", ...prose(rest)));
+}
 
 /**
  * On a phone, a row takes several lines, and each cell shows its title.

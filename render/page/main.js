@@ -4,6 +4,7 @@ const whatIf = new WhatIf();
 const flame = new Flame(whatIf);
 const ranking = new Ranking((result) => {
   showWhy(result);
+  showRequests(report.progress[view.point], result);
   flame.mark(result);
   whatIf.offer(byId("try-chosen"), result?.label);
 });
@@ -51,12 +52,12 @@ function redraw(forPaper) {
   const point = report.progress[view.point];
   const results = point ? report.results.filter(isOf(point)) : [];
   const answer = report.results.length ? point.answer : "There are no results. The warnings say why.";
-  const [, first, rest] = answer.match(/^(.*?\.(?= [A-Z`])|.*)(.*)$/s);
-  fill(byId("answer"), ...prose(first), element("span", "", ...prose(rest)));
+  headline(byId("answer"), answer);
   fill(byId("meaning"), ...(point?.caption ? [point.caption] : []));
   fill(byId("findings"), ...findings(results));
   byId("results").hidden = results.length === 0;
-  if (!results.length) return;
+  showService(point, choosePoint);
+  if (!results.length) return showLoad(point, null, 1);
   ranking.show(results, point, forPaper);
   flame.show(view.point);
   whatIf.show(view.point, results);
@@ -65,12 +66,15 @@ function redraw(forPaper) {
   showTrees(report.trees.filter(isOf(point)));
 }
 
-for (const point of report.progress) byId("point").append(element("option", "", `${point.label} (${point.kind})`));
-byId("point-choice").hidden = report.progress.length < 2;
-byId("point").addEventListener("change", () => {
-  Object.assign(view, { point: byId("point").selectedIndex, chosen: "" });
+/** @type {(point: number) => void} */
+function choosePoint(point) {
+  Object.assign(view, { point, chosen: "" });
   redraw(false);
-});
+}
+
+for (const point of report.progress) byId("point").append(element("option", "", `${point.label} (${point.capacity ? "capacity" : point.kind})`));
+byId("point-choice").hidden = report.progress.length < 2;
+byId("point").addEventListener("change", () => choosePoint(byId("point").selectedIndex));
 byId("theme").addEventListener("change", () => {
   view.theme = byId("theme").value;
   redraw(false);

@@ -3,6 +3,7 @@
 /** @type {(plan: Plan) => string} */
 function planSentence({ goal, reached, most, steps }) {
   const speedup = report.replay.speedup;
+  if (reached && steps.some(({ pool }) => pool)) return `A gain of ${goal}% takes these changes, with each location ${speedup}% faster.`;
   if (reached) return `A gain of ${goal}% takes ${steps.length} ${steps.length === 1 ? "location" : "locations"} made ${speedup}% faster.`;
   return `A gain of ${goal}% is out of reach: with every location ${speedup}% faster it is ${signed(most.gain)} (${interval(most)}).${steps.length ? " These bring most of that." : ""}`;
 }
@@ -18,7 +19,7 @@ function planTable({ goal, steps }) {
   };
   return table([
     ["#", "number", (step) => step.number],
-    ["Location", "code", (step) => step.label],
+    ["Change", "code", (step) => (step.pool ? `${step.threads} threads of ${step.pool}` : step.label)],
     ["Adds", "number", (step) => signed(step.gain - step.before)],
     ["", "", bar],
     ["So far", "number", (step) => signed(step.gain)],
@@ -41,5 +42,5 @@ function showPlan(point, whatIf) {
   fill(byId("steps"), ...(plan.steps.length ? [planTable(plan)] : []));
   fill(byId("plan-command"), command("plan", "--goal", String(plan.goal), ...(report.progress.length > 1 ? ["--progress", point.name] : [])));
   byId("try-plan").hidden = !plan.steps.length || !replayer.subjects.size;
-  byId("try-plan").onclick = () => whatIf.tryOnly(plan.steps.map(({ label, speedup }) => ({ label, speedup })));
+  byId("try-plan").onclick = () => whatIf.tryPlan(plan.steps);
 }

@@ -34,13 +34,14 @@ function followPrinting(redraw) {
   const begin = () => {
     if (paper.children.length) return;
     const before = { point: view.point, chosen: view.chosen };
-    const copies = report.progress.map((_, point) => {
+    const points = [...report.progress.keys()].sort((a, b) => Number(report.progress[a].capacity) - Number(report.progress[b].capacity));
+    const copies = points.map((point) => {
       Object.assign(view, { point, chosen: point === before.point ? before.chosen : "" });
       redraw(true);
       return stillCopy(byId("screen"));
     });
     Object.assign(view, before);
-    fill(byId("appendix"), ...copies.flatMap((copy, point) => splitRanking(copy, report.progress[point])));
+    fill(byId("appendix"), ...copies.flatMap((copy, index) => splitRanking(copy, report.progress[points[index]])));
     fill(paper, ...copies);
   };
   const end = () => {

@@ -17,7 +17,7 @@ const ORDERS = {
 const BESIDE_GAIN = [
   { applies: (point) => point.open_load, title: "CPU saved", text: (result) => result.cpu_saved && percent(result.cpu_saved.gain) },
   {
-    applies: (point) => point.p99_ns !== null,
+    applies: (point) => point.p99_ns !== null || point.endpoint,
     title: "p99",
     text: (result) => {
       const tail = result.points.find((at) => at.speedup === result.ranked_by.speedup)?.p99;
@@ -25,6 +25,9 @@ const BESIDE_GAIN = [
     },
   },
 ];
+
+/** @type {(call: Row) => string} */
+const callText = ({ file, line, label, address }) => [line && `${file?.split("/").at(-1)}:${line}`, label ?? address].filter(Boolean).join(" ");
 
 class Ranking {
   /** @param {(result: Result | undefined) => void} onChoice */
@@ -92,15 +95,17 @@ class Ranking {
   /** @param {Result} result @returns {HTMLElement} */
   row(result) {
     const at = result.ranked_by;
+    const remarks = [this.mixed && basisText(result), result.indirect && "indirectly"].filter(Boolean);
     const row = element("tr", result.verdict,
       element("td", "number rank", Number.isInteger(result.rank) ? result.rank : "–"),
-      element("td", "code", Object.assign(element("button", "", result.label), { title: visible(result.location) })),
+      element("td", "code", Object.assign(element("button", "", result.label), { title: visible(result.location) }),
+        ...(result.call ? [element("small", "", callText(result.call))] : [])),
       cell("Samples", "number", shareText(result)),
       cell("Gain", "number toned", (at.interpolated ? "≈ " : "") + signed(at.gain)),
       cell("95% interval", "number", interval(at)),
       ...(this.beside ? [cell(this.beside.title, "number", this.beside.text(result) ?? "")] : []),
       element("td", "curve", sparkline(result, this.range)),
-      element("td", "verdict", element("span", "toned", verdictText(result)), ...(this.mixed ? [element("small", "", basisText(result))] : [])));
+      element("td", "verdict", element("span", "toned", verdictText(result)), ...remarks.map((remark) => element("small", "", remark))));
     row.addEventListener("click", () => {
       this.choose(result);
       // In one column, the curve is not beside the row.
@@ -119,6 +124,7 @@ class Ranking {
     return [
       `${this.listed.length - trees} of ${this.results.length} locations${trees ? ` and ${trees} ${trees === 1 ? "tree" : "trees"}` : ""}, ${order}${direction === ORDERS[key].first ? "" : ", in reverse"}.`,
       trees ? " A tree is a function with all that it calls." : "",
+      this.listed.some((result) => result.indirect) ? " An indirect gain comes mostly from queueing less." : "",
       this.mixed ? "" : ` The gains are from ${basis ?? basisText(this.results[0])}.`,
       this.listed.some((result) => result.ranked_by.interpolated) ? " A gain with ≈ draws on other speedups." : "",
     ].join("");
@@ -137,7 +143,7 @@ class Ranking {
     const focused = this.body.contains(document.activeElement);
     this.order = this.whole ? { key: "rank", direction: "ascending" } : view.order;
     const located = this.results.filter((result) =>
-      [result.label, result.location, result.file, result.function].some((text) => text?.toLowerCase().includes(wanted)));
+      [result.label, result.location, result.file, result.function, result.call?.label].some((text) => text?.toLowerCase().includes(wanted)));
     this.matching = [...located, ...this.matchingTrees(wanted)];
     const sign = this.order.direction === "ascending" ? 1 : -1;
     this.listed = this.matching.toSorted((a, b) => sign * ORDERS[this.order.key].compare(a, b)).slice(0, this.whole ? Infinity : this.limit);

@@ -1,28 +1,31 @@
 // Runs the replay of causalctl, built as WebAssembly (../replayer), in a worker, so that the page stays quick.
 
 /**
- * @typedef {{changes: [subject: number, speedup: number][], cpus?: number}} Question
+ * @typedef {{changes: [subject: number, speedup: number][], cpus?: number, load?: number,
+ *   threads?: [resource: number, threads: number][]}} Question
+ * @typedef {{load: ?number, low: ?number, high: ?number, member: number, limit: number, overloaded: boolean}} Headroom
  * @typedef {{label: string, share: number, index: number}} Subject
- * @typedef {{cpuSaved: Gain, points: {mean: Gain, p99: Gain}[]}} Answer
+ * @typedef {{cpuSaved: Gain, points: {mean: Gain, p99: Gain}[], headroom: Headroom}} Answer
  */
 
 /** The worker's whole script. Its first message is what to open, and each later one a Question. */
 function replayWorker() {
   const bytes = (base64) => Uint8Array.from(atob(base64), (c) => c.charCodeAt(0));
 
-  /** @type {(message: {code: string, image: string, points: number}) => Promise<(question: Question) => number[]>} */
-  async function open({ code, image, points }) {
+  /** @type {(message: {code: string, image: string, points: number, resources: number}) => Promise<(question: Question) => number[]>} */
+  async function open({ code, image, points, resources }) {
     const inflated = new Blob([bytes(image)]).stream().pipeThrough(new DecompressionStream("deflate"));
     const plain = new Uint8Array(await new Response(inflated).arrayBuffer());
     const wasm = /** @type {Row} */ ((await WebAssembly.instantiate(bytes(code))).instance.exports);
     wasm._initialize();
     const address = wasm.allocate(plain.length) >>> 0;
     new Uint8Array(wasm.memory.buffer).set(plain, address);
-    const replayer = wasm.open(address);
-    return ({ changes, cpus = 0 }) => {
+    const replayer = wasm.open(address, resources);
+    return ({ changes, cpus = 0, load = 0, threads = [] }) => {
       for (const [subject, speedup] of changes) wasm.change(replayer, subject, speedup);
-      const figures = wasm.ask(replayer, cpus) >>> 0;
-      return [...new Float64Array(wasm.memory.buffer, figures, 3 + 6 * points)];
+      for (const [resource, count] of threads) wasm.resize(replayer, resource, count);
+      const figures = wasm.ask(replayer, cpus, load) >>> 0;
+      return [...new Float64Array(wasm.memory.buffer, figures, 9 + 6 * points)];
     };
   }
 
@@ -42,7 +45,7 @@ class Replayer {
 
   start() {
     this.worker = new Worker(URL.createObjectURL(new Blob([`(${replayWorker})()`], { type: "text/javascript" })));
-    this.worker.postMessage({ code: report.replayer, image: report.replay.image, points: report.progress.length });
+    this.worker.postMessage({ code: report.replayer, image: report.replay.image, points: report.progress.length, resources: report.replay.resources ?? 0 });
   }
 
   /**
@@ -81,7 +84,10 @@ class Replayer {
       const [gain, low, high] = figures.slice(3 * index, 3 * index + 3).map((value) => (Number.isFinite(value) ? value : null));
       return { gain, low, high };
     };
-    return { cpuSaved: gainAt(0), points: report.progress.map((_, index) => ({ mean: gainAt(1 + 2 * index), p99: gainAt(2 + 2 * index) })) };
+    const points = report.progress.map((_, index) => ({ mean: gainAt(1 + 2 * index), p99: gainAt(2 + 2 * index) }));
+    const { gain: load, low, high } = gainAt(1 + 2 * points.length);
+    const [member, limit, overloaded] = figures.slice(-3);
+    return { cpuSaved: gainAt(0), points, headroom: { load, low, high, member, limit, overloaded: Boolean(overloaded) } };
   }
 }
 

@@ -5,6 +5,8 @@
  * @typedef {{name: string, stretches: Stretch[]}} Lane
  */
 
+const MOST_ZOOM = 32;
+
 /** @type {(node: HTMLElement, start: number, end: number, length: number) => HTMLElement} */
 function placed(node, start, end, length) {
   Object.assign(node.style, { left: `${(100 * start) / length}%`, width: `${(100 * (end - start)) / length}%` });
@@ -23,11 +25,28 @@ function neighbour(lanes, row, stretch, key) {
 }
 
 /**
+ * Two buttons that stretch the lanes, and keep the middle of the frame where it is.
+ * @type {(frame: HTMLElement, ruler: HTMLElement, length: number) => HTMLElement}
+ */
+function zoomSwitch(frame, ruler, length) {
+  let zoom = 1;
+  const zoomBy = (factor) => {
+    const middle = (frame.scrollLeft + frame.clientWidth / 2) / frame.scrollWidth;
+    zoom = Math.min(Math.max(zoom * factor, 1), MOST_ZOOM);
+    frame.style.setProperty("--zoom", String(zoom));
+    fill(ruler, ...Array.from({ length: 4 * zoom + 1 }, (_, tick) => element("span", "", tick ? duration((tick * length) / (4 * zoom)) : "0")));
+    if (factor !== 1) frame.scrollLeft = middle * frame.scrollWidth - frame.clientWidth / 2;
+  };
+  zoomBy(1);
+  return element("div", "switch", button("", "Zoom in", () => zoomBy(2)), button("", "Zoom out", () => zoomBy(0.5)));
+}
+
+/**
  * Times are in nanoseconds. `marks` lie over the lanes.
  * @type {(root: HTMLElement, lanes: Lane[], length: number, marks?: HTMLElement[]) => void}
  */
 function drawTimeline(root, lanes, length, marks = []) {
-  const status = Object.assign(element("p", "call control", "Point at a stretch, or move through them with the arrow keys."), { role: "status" });
+  const status = Object.assign(element("p", "call", "Point at a stretch, or move through them with the arrow keys."), { role: "status" });
   const boxes = new Map();
   const rows = lanes.map(({ name, stretches }, row) => element("div", "lane", ...stretches.map((stretch) => {
     const box = placed(labelledBox(`span ${stretch.className}`, stretch.label), stretch.start, stretch.end, length);
@@ -45,9 +64,9 @@ function drawTimeline(root, lanes, length, marks = []) {
       onkeydown: (event) => moveFocus(event, boxes.get(neighbour(lanes, row, stretch, event.key))),
     });
   })));
-  const ruler = [0, 1, 2, 3, 4].map((quarter) => element("span", "", quarter ? duration((quarter * length) / 4) : "0"));
-  fill(root, element("div", "scroll tall", element("div", "timeline",
-    element("div", "threads", ...lanes.map(({ name }) => element("div", "", name))),
-    element("div", "lanes", ...rows, ...marks),
-    element("div", "ruler", ...ruler))), status);
+  const ruler = element("div", "ruler");
+  const drawing = element("div", "timeline",
+    element("div", "threads", ...lanes.map(({ name }) => element("div", "", name))), element("div", "lanes", ...rows, ...marks), ruler);
+  const frame = element("div", "scroll tall", drawing);
+  fill(root, frame, element("div", "bar control", status, zoomSwitch(frame, ruler, length)));
 }

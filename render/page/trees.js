@@ -49,7 +49,7 @@ class TreeFinder {
     if (mean?.gain == null) return [];
     const at = { ...mean, speedup: report.replay.speedup, trials: 0, p99: p99.gain === null ? null : p99 };
     return [{
-      label, location: label, location_kind: "tree", function: label.slice("tree:".length), sample_share: share, share_known: true,
+      label, location: label, location_kind: "tree", function: label.slice("tree:".length), sample_share: share, share_known: !point.endpoint,
       points: [at], ranked_by: at, verdict: verdictOf(at), method: "forecast", basis: "forecast", cpu_saved: answer.cpuSaved,
     }];
   }

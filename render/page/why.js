@@ -71,9 +71,9 @@ function showWhy(result) {
   if (!result?.why) return;
   const { sentence, trace } = result.why;
   const disputed = result.check === "overruled" ? " That is the forecast, and trials found otherwise." : "";
-  fill(byId("why-sentence"), sentence + disputed);
+  fill(byId("why-sentence"), ...prose(sentence + disputed));
   byId("timeline").hidden = byId("export").hidden = !trace;
-  byId("no-timeline").hidden = Boolean(trace);
+  byId("no-timeline").hidden = trace !== null; // A service has its requests' timelines instead.
   const point = report.progress.length > 1 ? ["--progress", result.progress] : [];
   fill(byId("why-command"), command("why", ...point, ...(result.label.startsWith("-") ? ["--"] : []), result.label));
   byId("export").onclick = () => saveTrace(trace);

@@ -24,7 +24,7 @@ def expect_same_answer(browser):
     for own, other in pairs:
         assert all(own[key] == other[key] or abs(own[key] - other[key]) < 0.002 for key in own), (own, other)
     figure = browser.texts("#outcome .figure")[0].replace("−", "-")
-    assert f": {figure} (" in " ".join(shown_command(browser, "#whatif-command").split())
+    assert f" {figure} " in " ".join(shown_command(browser, "#whatif-command").split())
     return wanted["results"][0]["gain"]
 
 

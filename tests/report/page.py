@@ -3,11 +3,12 @@ import sys
 
 import asking
 import reading
+import serving
 from browser import Browser
 from pages import expect_clean
 
 with Browser() as browser:
-    for name, check in {**vars(reading), **vars(asking)}.items():
+    for name, check in {**vars(reading), **vars(asking), **vars(serving)}.items():
         if name.startswith("check_") and name in (sys.argv[1:] or [name]):
             print(name, flush=True)
             browser.reset()
