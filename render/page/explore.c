@@ -16,6 +16,20 @@
 #define HOT_SHARE 2.0
 #define PLANNED_POINTS 5 /* the capacity and the costliest endpoints: each takes seconds */
 
+static bool waits_within(const struct breakdown *breakdown, const struct subject *subject)
+{
+    const struct forecaster *forecaster = breakdown->forecaster;
+    array_foreach(const uint32_t, index, subject->paths) {
+        const struct profile_path *path = forecaster->paths->pdata[*index];
+        if (!(forecaster->waited[*index].ns > 0))
+            continue;
+        ptr_array_foreach(const struct expense, expense, breakdown->expenses)
+            if (span_place(&expense->longest)->location == path->sleep.location)
+                return true;
+    }
+    return false;
+}
+
 /* For an endpoint it is null unless its own requests spend time there, and has their share of the samples. */
 static json_t *node_at_point(const struct analysis *analysis, const struct call_node *node,
                              const struct profile_point *point)
@@ -24,7 +38,7 @@ static json_t *node_at_point(const struct analysis *analysis, const struct call_
     double share = !breakdown   ? node->share
                    : node->wait ? 0
                                 : breakdown_sample_share(breakdown, node->subject);
-    if (breakdown && !(share > 0 || breakdown_own_share(breakdown, node->subject) > 0))
+    if (breakdown && !(share > 0 || waits_within(breakdown, node->subject)))
         return json_null();
     json_t *object = node->answers ? render_gain_json(node->answers[point->index].gain) : json_object();
     json_object_set_new(object, "share", render_number(share));

@@ -66,11 +66,11 @@ function prose(text) {
 
 /**
  * Its first sentence is set large.
- * @type {(heading: HTMLElement, text: string) => void}
+ * @type {(heading: HTMLElement, text: string) => HTMLElement}
  */
 function headline(heading, text) {
   const [, first, rest] = text.match(/^(.*?\.(?= [A-Z`])|.*)(.*)$/s);
-  fill(heading, ...prose(first), element("span", "", ...prose(rest)));
+  return fill(heading, ...prose(first), element("span", "", ...prose(rest)));
 }
 
 /**

@@ -60,7 +60,7 @@ function showService(point, choose) {
   byId("service").hidden = !isOfService(point);
   if (!isOfService(point)) return;
   const { remark, headroom, pools } = report.capacity;
-  headline(byId("state"), remark);
+  fill(byId("state"), headline(element("h1"), remark));
   fill(byId("endpoint-rows"), endpointTable(choose));
   fill(byId("meters"),
     ...(headroom ? [meter("Load", 100 / headroom, `${Math.round(100 / headroom)}% of capacity`)] : []),

@@ -25,7 +25,7 @@ def check_endpoints(browser):
         assert browser.focused(".chosen button") and browser.texts(f"{ENDPOINTS}[aria-pressed=true]") == [name]
         assert browser.texts(NAMES) == [result["label"] for result in wanted["results"] if result["progress"] == name]
         flames[name] = browser.value(DRAWN)
-    assert {"validate", "heap_scan"} < set(flames["POST /checkout"]) - set(flames["GET /catalog"]), flames
+    assert {"validate", "heap_scan", "wait:checkout"} < set(flames["POST /checkout"]) - set(flames["GET /catalog"]), flames
     assert sum(name.startswith("wait:") for name in flames["POST /checkout"]) == 1, "the query's wait, and not the proxy's"
     expect_readable(browser)
 
@@ -47,9 +47,8 @@ def check_load(browser):
     browser.click("#try-chosen")
     expect_same_service()
     browser.type_into("#load-factor", "1.5")
-    browser.value("document.querySelectorAll('.pool').forEach((field) => field.classList.toggle('several', field.value > 1))")
-    browser.type_into(".several", "3")
-    assert "--load 1.5 --threads " in browser.texts("#whatif-command")[0]
+    browser.type_into("#settings label:last-child .pool", "3")
+    assert "--load 1.5 --threads db=3" in browser.texts("#whatif-command")[0]
     expect_same_service()
     browser.type_into("#load-factor", "900")
     browser.wait_for("byId('outcome').ariaBusy === 'false'")
