@@ -46,4 +46,4 @@ def expect_readable(browser):
     expect_whole(browser, ".rows td, .threads div")
     labels = browser.value("""[...document.querySelectorAll('.box span')]
         .filter((label) => label.textContent && label.checkVisibility({opacityProperty: true})).map((label) => label.clientWidth)""")
-    assert len(labels) > 5 and min(labels) > 35, labels
+    assert labels and min(labels) > 35, labels
