@@ -328,7 +328,8 @@ static struct comparison *compare(const struct side *before, const struct side *
                     shift_of(old->p99, new->p99)},
         .pieces =
             of_service && !before->endpoint ? UINT_MAX : MIN(before->baselines->len, after->baselines->len),
-        .rates = rates_compare(old->per_second, old->count, new->per_second, new->count),
+        .rates = rates_compare(old->per_second, before->endpoint ? demand_seen(before->endpoint) : old->count,
+                               new->per_second, after->endpoint ? demand_seen(after->endpoint) : new->count),
         .open_load = !of_service && limits_load_is_open(after->analysis->forecaster, after->point),
         .changes = list_changes(before, after),
         .bottleneck_before = bottleneck(before),

@@ -35,6 +35,17 @@ const struct endpoint *demand_endpoint(const struct forecaster *forecaster, cons
     return NULL;
 }
 
+/* By Kish's rule. */
+double demand_seen(const struct endpoint *endpoint)
+{
+    double sum = 0, squares = 0;
+    array_foreach(const struct served, request, endpoint->requests) {
+        sum += request->weight;
+        squares += request->weight * request->weight;
+    }
+    return squares > 0 ? sum * sum / squares : 1;
+}
+
 /* A request weighs what it did in `scale`, so that slower code does not count as more load. */
 static struct amount weigh(const struct service *service, const struct forecaster *scale,
                            enum weighing weighing)
@@ -44,7 +55,7 @@ static struct amount weigh(const struct service *service, const struct forecaste
         const struct endpoint *like = demand_endpoint(scale, endpoint->point->name) ?: endpoint;
         double part = endpoint->per_second * (double[WEIGHINGS]){1, like->cpu_ns, like->mean_ns}[weighing];
         sum += part;
-        variance += part * part / MAX(endpoint->requests->len, 1);
+        variance += part * part / demand_seen(endpoint);
     }
     return (struct amount){sum, sum * sum / variance};
 }

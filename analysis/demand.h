@@ -13,6 +13,9 @@ struct rates {
 /* `seen` is how many requests each rate rests on. */
 struct rates rates_compare(double before, double seen_before, double after, double seen_after);
 
+/* Its requests stand for unequal parts of the time, so its rate is only as sure as one of so many. */
+double demand_seen(const struct endpoint *endpoint);
+
 struct demand {
     struct rates requests;
     bool differs;       /* in the rate, in the mix of endpoints, or in the number of a benchmark's clients */
