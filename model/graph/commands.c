@@ -6,7 +6,7 @@ static void shorten(struct graph *graph, struct script_slice *script, struct sho
 {
     part.stack = script->lanes.rows[script->steps.rows[part.step].lane].process;
     graph->script.stacks.rows[part.stack].waited_ns += part.sleep_ns;
-    table_add(&script->shortenings, part.step, part.stack, part.sleep_ns, 0, false);
+    table_add(&script->shortenings, part.step, part.stack, part.sleep_ns, 0, 0, false);
 }
 
 static bool awaits_outside(const struct graph *graph, const struct graph_slice *slice, uint32_t index)
