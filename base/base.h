@@ -18,6 +18,14 @@ int64_t now_ns(void);
 void fd_close(int *fd);
 #define auto_fd __attribute__((cleanup(fd_close))) int
 
+/* Returns *fd, and leaves -1. */
+static inline int fd_steal(int *fd)
+{
+    int taken = *fd;
+    *fd = -1;
+    return taken;
+}
+
 /* Declares `key` and `value` as void pointers. KEY_at is the GHashTableIter, for removing an entry. */
 #define HASH_FOR_EACH(table, key, value)                                                                     \
     for (void *key, *value, *key##_at = hash_begin(&(GHashTableIter){0}, table); /* NOLINT: declarators */   \

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
@@ -26,6 +28,11 @@ GArray *proc_ids(pid_t pid)
         if (g_ascii_isdigit(*name))
             g_array_append_vals(ids, &(pid_t){(pid_t)strtol(name, NULL, 10)}, 1);
     return ids;
+}
+
+int proc_pidfd(pid_t pid)
+{
+    return (int)syscall(SYS_pidfd_open, pid, 0);
 }
 
 GArray *proc_regions(char *maps)

@@ -12,6 +12,9 @@ char *proc_text(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* The ids (pid_t) of its threads, or with 0 those of all processes. */
 GArray *proc_ids(pid_t pid);
 
+/* pidfd_open(), which glibc has only from 2.36 on. */
+int proc_pidfd(pid_t pid);
+
 /* A line of "maps". */
 struct region {
     uint64_t start, end, offset, inode;

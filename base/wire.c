@@ -41,12 +41,12 @@ int fds_get(const struct fds *fds, const json_t *index)
 
 int fds_take(struct fds *fds, const json_t *index)
 {
-    return fds_get(fds, index) < 0 ? -1 : g_steal_fd(&fds->fd[json_integer_value(index)]);
+    return fds_get(fds, index) < 0 ? -1 : fd_steal(&fds->fd[json_integer_value(index)]);
 }
 
 int fds_take_only(struct fds *fds)
 {
-    return fds->count == 1 ? g_steal_fd(&fds->fd[0]) : -1;
+    return fds->count == 1 ? fd_steal(&fds->fd[0]) : -1;
 }
 
 void fds_close(struct fds *fds)

@@ -19,7 +19,7 @@ int wire_connect(const char *path, struct error *error)
     auto_fd fd = open_socket(path, &address, error);
     if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
         return error_set(error, -errno, "cannot connect to %s: %s", path, g_strerror(errno));
-    return g_steal_fd(&fd);
+    return fd_steal(&fd);
 }
 
 int wire_listen(const char *path, struct error *error)
@@ -28,5 +28,5 @@ int wire_listen(const char *path, struct error *error)
     auto_fd fd = open_socket(path, &address, error);
     if (fd >= 0 && (bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0))
         return error_set(error, -errno, "cannot listen on %s: %s", path, g_strerror(errno));
-    return g_steal_fd(&fd);
+    return fd_steal(&fd);
 }

@@ -6,6 +6,8 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 add_library(common INTERFACE)
 target_include_directories(common INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(common INTERFACE _GNU_SOURCE CAUSALD_VERSION="${PROJECT_VERSION}")
+# RHEL 9 has GLib 2.68.
+target_compile_definitions(common INTERFACE GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68)
 target_compile_options(common INTERFACE -Wall -Wextra ${WERROR} -Wshadow -Wstrict-prototypes -Wmissing-prototypes)
 target_link_libraries(common INTERFACE PkgConfig::GLIB PkgConfig::JANSSON m)
 target_link_options(common INTERFACE LINKER:--as-needed)

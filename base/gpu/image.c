@@ -36,7 +36,7 @@ static int copy_memory(pid_t pid, uint64_t address, uint64_t size)
         return -errno;
     ssize_t count = process_vm_readv(proc_thread(pid), &(struct iovec){copy, size}, 1,
                                      &(struct iovec){(void *)address, size}, 1, 0);
-    int result = count < 0 ? -errno : (uint64_t)count < size ? -EFAULT : g_steal_fd(&fd);
+    int result = count < 0 ? -errno : (uint64_t)count < size ? -EFAULT : fd_steal(&fd);
     munmap(copy, size);
     return result;
 }
@@ -66,7 +66,7 @@ static int open_uri(pid_t pid, const char *name, const struct gpu_uri *uri, stru
     if (offset >= length || uri->size > length - offset)
         return error_set(error, -ERANGE, "%s: the range lies outside the file's %" PRIu64 " bytes", name,
                          length);
-    *image = (struct gpu_image){g_strdup(name), g_steal_fd(&fd), offset, uri->size ?: length - offset};
+    *image = (struct gpu_image){g_strdup(name), fd_steal(&fd), offset, uri->size ?: length - offset};
     return 0;
 }
 

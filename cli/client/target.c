@@ -1,10 +1,10 @@
 #include "cli/client/target.h"
 
 #include "base/engines.h"
+#include "base/proc.h"
 #include "cli/client/usage.h"
 
 #include <pwd.h>
-#include <sys/pidfd.h>
 #include <unistd.h>
 
 void target_clear(struct target *target)
@@ -65,7 +65,7 @@ int target_append_process(const char *kind, pid_t pid, json_t *targets, struct f
     if (fds->count >= WIRE_MAX_TARGETS)
         return error_set(error, -E2BIG, "more than %d processes are named; use --comm, --unit or --cgroup",
                          WIRE_MAX_TARGETS);
-    int pidfd = pidfd_open(pid, 0);
+    int pidfd = proc_pidfd(pid);
     if (pidfd < 0 && errno == ESRCH)
         return error_set(error, -ESRCH, "no such process: %d; `causalctl top` shows what is running", pid);
     if (pidfd < 0 && (errno == EINVAL || errno == ENOENT))

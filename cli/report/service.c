@@ -54,6 +54,13 @@ int service_need(const struct analysis *analysis, const char *option, struct err
 {
     if (analysis->breakdowns)
         return 0;
+    ptr_array_foreach(const struct profile_warning, warning, analysis->profile->warnings.rows)
+        if (g_str_equal(warning->code, "no-socket-events"))
+            return error_set(
+                error, -ENODATA,
+                "%s needs requests, and the kernel that was recorded has no tracepoints on sockets; "
+                "record on Linux 6.3 or later",
+                option);
     return error_set(
         error, -ENODATA,
         "%s needs requests, and the profile has none; record a server while it answers some on TCP "

@@ -16,7 +16,7 @@ static int create_marks(struct error *error)
     if (fd < 0 || ftruncate(fd, sizeof(struct marks)) < 0 ||
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
         return error_set(error, -errno, "cannot make memory for progress marks: %s", g_strerror(errno));
-    return g_steal_fd(&fd);
+    return fd_steal(&fd);
 }
 
 static char **environment_with_marks(int marks_fd)
@@ -38,8 +38,11 @@ static int spawn_launcher(struct launch *launch, char **command, bool repeat, in
     g_autofree char *program = libexec_path("causald-launcher");
     g_autofree char *report = g_strdup_printf("%d", report_fd);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, program, report, repeat ? "repeat" : "once", NULL);
-    g_strv_builder_addv(builder, (const char **)command);
+    g_strv_builder_add(builder, program);
+    g_strv_builder_add(builder, report);
+    g_strv_builder_add(builder, repeat ? "repeat" : "once");
+    while (*command)
+        g_strv_builder_add(builder, *command++);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     g_auto(GStrv) environment =
         launch->marks_fd >= 0 ? environment_with_marks(launch->marks_fd) : g_get_environ();
@@ -67,7 +70,7 @@ int launch_start(struct launch *launch, char **command, bool repeat, bool with_m
 
 int launch_release(struct launch *launch, struct error *error)
 {
-    auto_fd report = g_steal_fd(&launch->report_fd);
+    auto_fd report = fd_steal(&launch->report_fd);
     int code = ECHILD;
     if (report < 0 || (send(report, "", 1, MSG_NOSIGNAL) == 1 &&
                        read(report, &code, sizeof(code)) == sizeof(code) && code == 0))

@@ -64,7 +64,7 @@ static int add_process(const struct target_kind *kind, const json_t *item,
     if (r < 0)
         return r;
 
-    int index = fds_add(&order->fds, g_steal_fd(&pidfd));
+    int index = fds_add(&order->fds, fd_steal(&pidfd));
     append(order, "roots", json_pack("{si si si}", "pid", pid, "fd", index, "role", kind->role));
     g_autofree char *number = g_strdup_printf("%d", pid);
     describe(order, kind->name, number);
@@ -160,8 +160,7 @@ static int add_marks(const struct order_request *request, struct order *order, s
         system.f_type != TMPFS_MAGIC)
         return error_set(error, -EINVAL, "the marks must be a memfd of %zu bytes, sealed against shrinking",
                          sizeof(struct marks));
-    return json_object_set_new(order->message, "marks_fd",
-                               json_integer(fds_add(&order->fds, g_steal_fd(&fd))));
+    return json_object_set_new(order->message, "marks_fd", json_integer(fds_add(&order->fds, fd_steal(&fd))));
 }
 
 /* Strictly, as the options are: a bound under a misspelt key would be none. */

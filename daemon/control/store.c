@@ -19,7 +19,7 @@ int store_open(struct store *store, const char *path, unsigned max_stored, struc
     if (flock(fd, LOCK_EX | LOCK_NB) < 0)
         return error_set(error, -EBUSY, "another causald uses %s; stop it, or choose another --state-dir",
                          path);
-    *store = (struct store){.path = g_strdup(path), .fd = g_steal_fd(&fd), .max_stored = max_stored};
+    *store = (struct store){.path = g_strdup(path), .fd = fd_steal(&fd), .max_stored = max_stored};
     return 0;
 }
 

@@ -153,7 +153,7 @@ static int spawn(pid_t *pid, struct error *error)
                                           G_SPAWN_DO_NOT_REAP_CHILD, prepare_child, NULL, -1, -1, -1, &theirs,
                                           (int[]){JOB_CHANNEL_FD}, 1, pid, NULL, NULL, NULL, &problem))
         return error_set(error, -ENOEXEC, "cannot start a worker: %s; reinstall causald", problem->message);
-    return g_steal_fd(&ours);
+    return fd_steal(&ours);
 }
 
 int worker_start(sd_event *event, struct order *order, const struct worker_events *events, void *context,

@@ -44,7 +44,7 @@ static struct origin *origin_at(const char *root_path, const char *status)
         statx(root, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &identity) < 0)
         return NULL;
     struct origin *origin = g_atomic_rc_box_new0(struct origin);
-    *origin = (struct origin){.root = g_steal_fd(&root),
+    *origin = (struct origin){.root = fd_steal(&root),
                               .mount = identity.stx_mnt_id,
                               .inode = identity.stx_ino,
                               .uid = status_id(status, "\nUid:"),
@@ -149,7 +149,7 @@ static int open_elf(int root, const char *path)
     char magic[SELFMAG];
     if (fd >= 0 && (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0))
         return -ENOEXEC;
-    return g_steal_fd(&fd);
+    return fd_steal(&fd);
 }
 
 int origin_open_elf(struct origin *origin, const char *path)

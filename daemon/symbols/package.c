@@ -33,7 +33,7 @@ static int open_owning_list(int root, const char *path)
         auto_fd list =
             g_str_has_suffix(entry->d_name, ".list") ? open_regular_in_root(fd, entry->d_name) : -1;
         if (list >= 0 && list_has(list, path, buffer))
-            found = g_steal_fd(&list);
+            found = fd_steal(&list);
     }
     g_free(buffer);
     closedir(folder);

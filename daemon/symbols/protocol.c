@@ -68,7 +68,7 @@ int message_want(int code, GVariant *value)
 {
     auto_message reply = {.fd = -1};
     return message_send(child_parent(), (struct message){.code = code, .value = value, .fd = -1}, WIRE_NO_DEADLINE)
-               ?: receive(child_parent(), WIRE_NO_DEADLINE, &reply) ?: reply.code ?: g_steal_fd(&reply.fd);
+               ?: receive(child_parent(), WIRE_NO_DEADLINE, &reply) ?: reply.code ?: fd_steal(&reply.fd);
 }
 
 int message_serve(const struct sandbox_limits *limits, message_answer_fn *answer, void *context)

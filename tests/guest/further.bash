@@ -5,10 +5,12 @@
 step "the doctor"
 expect_status 0 "${alice[@]}" causalctl doctor
 expect_match '^no +uprobe-multi' out
+expect_match '^no +requests' out
 
 step "a forecast, on a kernel without tracepoints on sockets"
 "${alice[@]}" causalctl experiment start --unit shop --method forecast --only candidate --duration 60s --wait -o /tmp/forecast
 expect_report '.results[0].location == "candidate" and .results[0].method == "forecast" and any(.warnings[]; .code == "no-socket-events")' /tmp/forecast
+expect_error 1 'no tracepoints on sockets' causalctl whatif /tmp/forecast --load 2
 
 step "what is never held, and a thread's id, are refused"
 expect_error 1 'init process' causalctl experiment start --pid 1 "${QUICK[@]}"
@@ -65,3 +67,10 @@ wait_until daemon_is active "$main"
 journalctl -u causald >journal
 expect_match 'Watchdog timeout' journal
 has_state "$id" interrupted >out
+
+step "the doctor names lockdown, which lasts until the next boot"
+echo integrity >/sys/kernel/security/lockdown
+expect_status 0 causalctl doctor
+echo confidentiality >/sys/kernel/security/lockdown
+expect_status 1 causalctl doctor
+expect_match '^FAIL +bpf +the kernel is in lockdown' out

@@ -4,11 +4,11 @@
  * If it crashes, hangs, or is stopped or killed, the keeper attaches anew and resumes every wave. If the
  * keeper or the worker dies, the sampler ends in good order. */
 #include "base/child.h"
+#include "base/proc.h"
 #include "daemon/gpu/debugger/relay.h"
 
 #include <poll.h>
 #include <signal.h>
-#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -21,7 +21,7 @@
  * on. */
 static void send_end(const char *message)
 {
-    auto_fd self = pidfd_open(getpid(), 0);
+    auto_fd self = proc_pidfd(getpid());
     wire_tell(child_parent(), json_pack("{ss so}", "type", "end", "message", json_text(message)), self,
               now_ns() + NS_PER_S);
 }

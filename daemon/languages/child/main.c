@@ -100,7 +100,7 @@ static int answer_attach(struct attached *attached, struct message *question, GV
 {
     struct remote *remote = &attached->remote;
     fd_close(&remote->memory_fd);
-    remote->memory_fd = g_steal_fd(&question->fd);
+    remote->memory_fd = fd_steal(&question->fd);
     guint row;
     g_autoptr(GVariantIter) mappings = NULL;
     g_variant_get(question->value, ATTACH_TYPE, &row, &remote->inner_pid, &mappings);

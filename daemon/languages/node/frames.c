@@ -93,10 +93,11 @@ static bool add_optimised(struct functions *functions, const struct code *code, 
         if (!inlinings)
             inlinings =
                 heap_bytes(remote, heap_element(remote, code->data, layout->deopt_inlinings), BYTES_START);
-        const struct inlining *call =
-            g_bytes_get_region(inlinings, sizeof(*call), position_inlining(position) * sizeof(*call), 1);
-        if (!call || depth == PLACES_PER_FRAME)
+        size_t size, index = position_inlining(position);
+        const struct inlining *calls = g_bytes_get_data(inlinings, &size);
+        if (index >= size / sizeof(*calls) || depth == PLACES_PER_FRAME)
             return false;
+        const struct inlining *call = &calls[index];
         uint64_t literals = heap_element(remote, code->data, layout->deopt_literals);
         uint64_t callee = call->literal < 0 ? owner : heap_element(remote, literals, (uint64_t)call->literal);
         if (!functions_add_place(functions, callee, position_in_script(position), places))

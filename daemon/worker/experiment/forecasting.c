@@ -109,10 +109,10 @@ int forecasting_stop(struct forecasting *forecasting, struct error *error)
     for (guint i = 0; recorder->replayed_ns && i < locations->list->len; i++)
         forecasting->done |= ((struct location *)locations->list->pdata[i])->name != NULL;
     if (forecasting->done && !session->tracer->socket_events)
-        writer_warn(
-            locations->writer, "no-socket-events",
-            "this kernel has no tracepoints on sockets, so the forecast sees only the messages that woke a "
-            "thread, and the gains of a busy server can be far off; Linux 6.3 has them");
+        writer_warn(locations->writer, "no-socket-events",
+                    "this kernel has no tracepoints on sockets, so no requests, endpoints or capacity can be "
+                    "found. The forecast sees only the messages that woke a "
+                    "thread, and the gains of a busy server can be far off; Linux 6.3 has them");
     if (forecasting->done && !runtimes_leave_trials(locations))
         runtimes_warn_of_no_trials(locations);
     threads_cpus(&session->targets, locations->writer); /* some may have moved to isolated ones */

@@ -76,6 +76,10 @@ int doctor_run(struct job *job, struct error *error)
           tracer->multi_links ? "probes come and go together"
                               : "probes are removed one by one, which takes seconds",
           "Linux 6.10 or later has it, and 6.6.35 or a later 6.6");
+    check(job, "requests", false, tracer->socket_events,
+          tracer->socket_events ? "the kernel has tracepoints on sockets"
+                                : "no tracepoints on sockets, so no endpoints or capacity are found",
+          "Linux 6.3 or later has them");
     check_result(job, "brakes", try_brakes(tracer, error), "pinned real-time threads run", error);
     tracer_free(tracer);
     return 0;

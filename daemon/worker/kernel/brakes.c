@@ -179,5 +179,5 @@ int brakes_lock(void)
 {
     mkdir(LOCK_FOLDER, 0755);
     auto_fd lock = open(LOCK_FOLDER "/brakes.lock", O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    return lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0 ? -errno : g_steal_fd(&lock);
+    return lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0 ? -errno : fd_steal(&lock);
 }

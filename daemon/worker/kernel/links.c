@@ -222,7 +222,7 @@ void links_close(struct links *set)
     /* The two links share their traps, which must not wait while the kernel sees the first one out. */
     if (set->multi_fds[0] >= 0 && set->multi_fds[1] >= 0) {
         struct links *half = set_new(set->linker, set->program, set->path, set->pid, set->probes);
-        half->multi_fds[0] = g_steal_fd(&set->multi_fds[1]);
+        half->multi_fds[0] = fd_steal(&set->multi_fds[1]);
         g_atomic_int_inc(&set->linker->backlog);
         g_thread_pool_push(set->linker->closers, half, NULL);
     }

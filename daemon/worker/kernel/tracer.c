@@ -103,10 +103,36 @@ static void choose_programs(struct tracer *tracer, struct causald_bpf *bpf, unsi
     bpf_program__set_autoload(bpf->progs.find_pid_namespace, !loaded && bpf->rodata->in_pid_namespace);
 }
 
+static bool may_call(enum bpf_func_id reader)
+{
+    const struct bpf_insn program[] = {
+        {.code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_1, .src_reg = BPF_REG_10},
+        {.code = BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = BPF_REG_1, .imm = -8},
+        {.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_2, .imm = 8},
+        {.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_3},
+        {.code = BPF_JMP | BPF_CALL, .imm = reader},
+        {.code = BPF_JMP | BPF_EXIT},
+    };
+    auto_fd loaded = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", program, G_N_ELEMENTS(program), NULL);
+    return loaded >= 0;
+}
+
+/* Only lockdown takes away the one helper and leaves the other. A container cannot read the file that says
+ * so. */
+static bool is_locked_down(void)
+{
+    return may_call(BPF_FUNC_probe_read_user) && !may_call(BPF_FUNC_probe_read_kernel);
+}
+
 static int verify(struct tracer *tracer, struct causald_bpf *bpf, unsigned hooks, struct error *error)
 {
     choose_programs(tracer, bpf, hooks);
     int result = causald_bpf__load(bpf);
+    if (result < 0 && is_locked_down())
+        return error_set(
+            error, -EPERM,
+            "the kernel is in lockdown for confidentiality, which keeps BPF from reading its memory; "
+            "boot with lockdown=integrity");
     if (result == -EACCES)
         return error_set(
             error, result,
@@ -315,7 +341,7 @@ static int attach_to_clocks(struct tracer *tracer, enum hooks hooks, const struc
                             : keep(tracer, hooks, bpf_program__attach_perf_event(program, fd), error);
         if (result < 0)
             return result;
-        tracer->loaded->clock_fds[cpu] = g_steal_fd(&fd);
+        tracer->loaded->clock_fds[cpu] = fd_steal(&fd);
     }
     return 0;
 }

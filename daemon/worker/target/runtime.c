@@ -75,7 +75,7 @@ static int open_own_file(int root, const char *path)
     struct stat status;
     if (fd >= 0 && (fstat(fd, &status) < 0 || status.st_uid != geteuid()))
         return -EPERM;
-    return g_steal_fd(&fd);
+    return fd_steal(&fd);
 }
 
 static int open_as_process(const struct runtime *runtime, origin_visitor *visitor, const char *path)

@@ -1,9 +1,9 @@
 #include "daemon/worker/target/targets.h"
 
+#include "base/proc.h"
 #include "daemon/worker/target/scan.h"
 
 #include <poll.h>
-#include <sys/pidfd.h>
 
 #define FIRST_RETRY_NS (10 * NS_PER_MS)
 #define LAST_RETRY_NS NS_PER_S
@@ -79,7 +79,7 @@ static void forget(struct targets *targets, pid_t pid)
 struct process *targets_admit(struct targets *targets, pid_t pid, enum role role)
 {
     /* If the descriptor's process is still alive afterwards, the number meant it all along. */
-    auto_fd pidfd = pidfd_open(pid, 0);
+    auto_fd pidfd = proc_pidfd(pid);
     struct error refusal;
     int result = pidfd < 0 ? -ESRCH : job_may_profile(targets->job, pid, &refusal);
     if (result == -EPERM)

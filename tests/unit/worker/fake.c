@@ -3,6 +3,7 @@
 
 #include "base/cpu.h"
 #include "base/json.h"
+#include "base/proc.h"
 #include "daemon/worker/experiment/experiment.h"
 
 #include <criterion/criterion.h>
@@ -10,7 +11,6 @@
 #include <fnmatch.h>
 #include <poll.h>
 #include <sys/mman.h>
-#include <sys/pidfd.h>
 #include <sys/wait.h>
 
 #define ACTORS BUILD_DIR "/tests/unit/worker/"
@@ -201,7 +201,7 @@ void fake_exit(void)
 {
     if (actor_in < 0)
         return;
-    auto_fd last = pidfd_open(fake_actor.pid, 0);
+    auto_fd last = proc_pidfd(fake_actor.pid);
     fd_close(&actor_in);
     poll(&(struct pollfd){.fd = last, .events = POLLIN}, 1, -1);
     waitpid(first_pid, NULL, 0);
@@ -233,7 +233,7 @@ static void start_actor(void)
                                        G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES, NULL, NULL,
                                        &first_pid, &actor_in, &actor_out, NULL, NULL));
     await_report();
-    g_array_append_val(fake.job.roots, ((struct job_root){first_pid, pidfd_open(first_pid, 0), ROOT_TARGET}));
+    g_array_append_val(fake.job.roots, ((struct job_root){first_pid, proc_pidfd(first_pid), ROOT_TARGET}));
     if (fake.launched) /* a holder that is gone, or it would be the target's parent: this test */
         g_array_append_val(fake.job.roots,
                            ((struct job_root){0, open("/dev/null", O_RDONLY), ROOT_LAUNCHER}));
