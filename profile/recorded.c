@@ -282,9 +282,12 @@ size_t recorded_add_slice(struct profile_recording *recording, struct fields *fi
 
 void recorded_complete(struct profile_recording *recording, struct fields *fields)
 {
+    unsigned cpus = (unsigned)field_number(fields, "cpus", 1, RECORDING_MAX_CPUS);
+    if (fields->damaged)
+        return;
     recording->complete = true;
     recording->model->whole = json_member_true(fields->record, "whole");
-    recording->model->cpus = (unsigned)field_number(fields, "cpus", 1, RECORDING_MAX_CPUS);
+    recording->model->cpus = cpus;
 }
 
 void recorded_judge(struct profile *profile, struct profile_run *run)

@@ -233,7 +233,7 @@ static void write_paths(GString *text)
 char *store_profile(bool with_db)
 {
     GString *text = g_string_new(
-        "{'type':'header','format':'causald-profile','version':3,'host':'web1','marks_cuts':true,"
+        "{'type':'header','format':'causald-profile','version':3,'host':'web1',"
         "'options':{'mode':'function'}}\n"
         "{'type':'point','id':16,'name':'work','kind':'throughput'}\n"
         "{'type':'recording','cpus':4,'points':[{'id':16,'counter':null}]}\n"
@@ -257,6 +257,6 @@ char *store_profile(bool with_db)
     struct store store = {.events = events, .with_db = with_db};
     for (unsigned round = 0; round < ROUNDS; round++)
         write_round(&store, round, text);
-    g_string_append(text, "{'type':'recorded','whole':false}\n{'type':'end','state':'finished'}\n");
+    g_string_append(text, "{'type':'recorded','whole':false,'cpus':4}\n{'type':'end','state':'finished'}\n");
     return g_strdelimit(g_string_free(text, FALSE), "'", '"');
 }
