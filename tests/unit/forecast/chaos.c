@@ -63,8 +63,8 @@ struct recording *chaos_recording(const uint8_t *bytes, size_t size)
     recording->cpus = head[1] % 4;
     recording->whole = head[1] & 4;
     for (unsigned i = 0; i < threads; i++)
-        g_array_append_val(recording->threads,
-                           ((struct recorded_thread){i % 2, head[2] >> i & 1, head[0] / THREADS >> i & 1}));
+        g_array_append_val(recording->threads, ((struct recorded_thread){i % 2, head[2] >> i & 1,
+                                                                         head[0] / THREADS >> i & 1, 0}));
     for (uint32_t i = 1; i <= STACKS; i++) {
         g_array_append_val(recording->stacks, i);
         g_array_append_val(recording->calls, (uint8_t){(head[3] + i) % WAIT_CALLS});

@@ -278,7 +278,8 @@ static void host_starts(struct world *world, struct host *host, const struct tie
     }
     for (uint32_t i = 0; i < host->thread_count; i++) {
         host->threads[i].id = i + 1;
-        g_array_append_val(host->recording->threads, ((struct recorded_thread){1, THREAD_CANDIDATE, 1}));
+        g_array_append_val(host->recording->threads,
+                           ((struct recorded_thread){1, THREAD_CANDIDATE, .process = 1}));
     }
     for (uint32_t i = 0; i < 2 * CONNECTIONS; i++) {
         g_array_append_val(host->recording->sockets,
