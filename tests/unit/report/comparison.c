@@ -1,4 +1,4 @@
-#include "tests/unit/report/support.h"
+#include "tests/unit/report/store.h"
 
 #include "profile/events.h"
 #include "render/diff.h"
@@ -176,4 +176,75 @@ Test(diff, latency_between_two_forecasts)
     cr_expect(number_at(same, "p99.low") < 0 && number_at(same, "p99.high") > 0);
     expect_near(tail, "measured.gain", 0, 1);
     expect_near(tail, "p99.high", -78, 2);
+}
+
+static char *store_diff(struct store_change change, write_fn *write)
+{
+    g_autofree char *old = store_profile(true), *new = store_profile_after(change);
+    return diff_between(old, new, NULL, write);
+}
+
+static json_t *store_json(struct store_change change)
+{
+    g_autofree char *output = store_diff(change, diff_json);
+    return json_loads(output, 0, NULL);
+}
+
+static json_t *named_in(const json_t *document, const char *list, const char *name)
+{
+    const json_t *rows = at(document, list);
+    json_foreach(row, rows)
+        if (g_str_equal(json_string_value(at(row, "progress")), name))
+            return row;
+    return NULL;
+}
+
+#define point_in(document, name) named_in(document, "comparisons", name)
+
+/* The app is busy for 8.6 ms in each round, and a checkout takes 5.2 ms. Both lose 3 ms. */
+Test(diff, a_mended_query_of_a_service)
+{
+    json_auto_t *document = store_json((struct store_change){.query_us = -3000});
+    const json_t *checkout = point_in(document, "POST /checkout");
+    expect_near(checkout, "measured.gain", 57, 1.5);
+    expect_near(checkout, "p50.gain", 59, 1.5);
+    expect_near(checkout, "rate.after_per_second", 50, 0.5);
+    expect_near(checkout, "prediction.gain", 57, 3);
+    expect_text(checkout, "prediction.outcome", "came-true");
+    expect_near(point_in(document, "GET /catalog"), "measured.gain", 0, 0.5);
+    expect_near(point_in(document, "requests"), "measured.gain", 35, 3);
+    cr_expect(json_is_null(at(checkout, "load")) && json_array_size(at(document, "worse")) == 0);
+    g_autofree char *text = store_diff((struct store_change){.query_us = -3000}, diff_text);
+    cr_expect(strstr(text, "POST /checkout\nThe prediction came true."), "%s", text);
+}
+
+Test(diff, a_slower_endpoint_and_one_that_went)
+{
+    json_auto_t *document = store_json((struct store_change){.query_us = 2000, .without_report = true});
+    expect_text(document, "went.0.name", "GET /report");
+    cr_expect_eq(json_array_size(at(document, "came")), 0);
+    expect_near(named_in(document, "worse", "POST /checkout"), "at_least", 35, 6);
+    cr_expect_null(named_in(document, "worse", "GET /catalog"));
+}
+
+static void expect_same_capacity(const json_t *document)
+{
+    const json_t *capacity = point_in(document, "requests");
+    cr_expect(g_str_has_prefix(json_string_value(at(capacity, "load")) ?: "", "The load differs"));
+    cr_expect(number_at(capacity, "same_load.low") < 0 && number_at(capacity, "same_load.high") > 0);
+}
+
+Test(diff, another_mix_is_said_and_changes_no_capacity)
+{
+    json_auto_t *document = store_json((struct store_change){.reports = 24});
+    expect_same_capacity(document);
+}
+
+Test(diff, another_rate_is_said_and_is_no_regression)
+{
+    json_auto_t *document = store_json((struct store_change){.round_us = 20000});
+    expect_same_capacity(document);
+    cr_expect_eq(json_array_size(at(document, "worse")), 0);
+    json_auto_t *both = store_json((struct store_change){.query_us = 4000, .round_us = 20000});
+    cr_expect_lt(number_at(point_in(both, "POST /checkout"), "same_load.high"), -50);
 }

@@ -3,6 +3,7 @@
 #include "analysis/digest.h"
 #include "base/span.h"
 #include "tests/unit/report/recorded.h"
+#include "tests/unit/report/store.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -127,4 +128,23 @@ Test(rounds, digest)
     const json_t *name = at(digest, "points.0.rows.0.location");
     cr_expect(json_string_length(name) <= DIGEST_NAME_BYTES &&
               !json_equal(name, at(digest, "points.0.rows.1.location")));
+}
+
+Test(rounds, digest_of_a_service)
+{
+    g_autofree char *text = store_profile(true);
+    struct error error;
+    auto_profile profile = profile_new();
+    auto_json digest = NULL;
+    cr_assert_eq(read_bytes(profile, text, strlen(text), &error) ?: digest_make(profile, &digest, &error), 0);
+    cr_expect_eq(json_array_size(at(digest, "points")), 1);
+    expect_text(digest, "points.0.name", "requests");
+    expect_near(digest, "service.per_second", 101, 1);
+    expect_near(digest, "service.capacity", 235, 10);
+    expect_text(digest, "service.endpoints.0.name", "POST /checkout");
+    expect_near(digest, "service.endpoints.0.p50", 0.0051, 0.0001);
+    expect_near(digest, "service.endpoints.0.rows.0.gain", 0.39, 0.02);
+    cr_expect_eq(json_array_size(at(digest, "service.endpoints.0.rows")), DIGEST_ROWS_PER_ENDPOINT);
+    g_autofree char *all = json_dumps(digest, 0);
+    cr_expect(!strstr(all, "wait:pass_on"), "a proxy's call would hide the rows behind it: %s", all);
 }

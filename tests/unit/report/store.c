@@ -3,7 +3,6 @@
 #include "profile/events.h"
 
 #define ROUNDS 300
-#define ROUND_NS (20 * NS_PER_MS)
 #define STEP_NS (10 * NS_PER_US) /* for a system call, or to wake up */
 #define SAMPLE_NS (200 * NS_PER_US)
 
@@ -44,6 +43,7 @@ enum {
 struct store {
     GArray *events;
     bool with_db;
+    struct store_change change;
     int64_t now_ns, app_free_ns;
 };
 
@@ -139,7 +139,7 @@ static void handle(struct store *store, unsigned endpoint)
         work(store, APP, RENDER, 8 * NS_PER_MS);
     } else if (endpoint == CHECKOUT) {
         work(store, APP, VALIDATE, NS_PER_MS);
-        query(store, ORDERS, AT_ORDERS, HEAP_SCAN, 4 * NS_PER_MS);
+        query(store, ORDERS, AT_ORDERS, HEAP_SCAN, 4 * NS_PER_MS + store->change.query_us * NS_PER_US);
     } else {
         for (int i = 0; i < 10; i++)
             query(store, PRICES, AT_PRICES, INDEX_SCAN, SAMPLE_NS);
@@ -181,9 +181,9 @@ static int by_time(const void *left, const void *right)
 
 static void write_round(struct store *store, unsigned round, GString *text)
 {
-    int64_t start_ns = round * ROUND_NS;
+    int64_t round_ns = 20 * NS_PER_MS + store->change.round_us * NS_PER_US, start_ns = round * round_ns;
     g_array_set_size(store->events, 0);
-    if (round % 50 == 25)
+    if ((round + 25) % 50 <= store->change.reports && !store->change.without_report)
         serve(store, REPORT, start_ns + NS_PER_MS, true);
     serve(store, CHECKOUT, start_ns + 2 * NS_PER_MS, false);
     serve(store, CATALOG, start_ns + 15 * NS_PER_MS, false);
@@ -193,7 +193,7 @@ static void write_round(struct store *store, unsigned round, GString *text)
         text,
         "{'type':'slice','use':'replayed','probed':true,'continues':%s,'start_ns':%ld,'end_ns':"
         "%ld,'event_ns':0,'sample_ns':0,'trap_ns':[0,0,0,0],'count':%u,'events':'%s'}\n",
-        round ? "true" : "false", start_ns, start_ns + ROUND_NS, store->events->len, packed);
+        round ? "true" : "false", start_ns, start_ns + round_ns, store->events->len, packed);
 }
 
 static void write_paths(GString *text)
@@ -230,7 +230,7 @@ static void write_paths(GString *text)
     }
 }
 
-char *store_profile(bool with_db)
+static char *write_profile(bool with_db, struct store_change change)
 {
     GString *text = g_string_new(
         "{'type':'header','format':'causald-profile','version':3,'host':'web1',"
@@ -254,9 +254,19 @@ char *store_profile(bool with_db)
                                i + 1, labels[i], labels[i][0] == 'S' ? "PostgreSQL" : "HTTP");
     write_paths(text);
     g_autoptr(GArray) events = g_array_new(false, false, sizeof(struct event));
-    struct store store = {.events = events, .with_db = with_db};
+    struct store store = {.events = events, .with_db = with_db, .change = change};
     for (unsigned round = 0; round < ROUNDS; round++)
         write_round(&store, round, text);
     g_string_append(text, "{'type':'recorded','whole':false,'cpus':4}\n{'type':'end','state':'finished'}\n");
     return g_strdelimit(g_string_free(text, FALSE), "'", '"');
+}
+
+char *store_profile(bool with_db)
+{
+    return write_profile(with_db, (struct store_change){0});
+}
+
+char *store_profile_after(struct store_change change)
+{
+    return write_profile(true, change);
 }

@@ -11,3 +11,13 @@
 
 /* Without `with_db`, that tier is not recorded. */
 char *store_profile(bool with_db);
+
+/* Zeroed, it is the same store. */
+struct store_change {
+    int query_us;     /* added to the checkout's query */
+    int round_us;     /* added to the 20 ms from one checkout to the next */
+    unsigned reports; /* so many more in 50 rounds */
+    bool without_report;
+};
+
+char *store_profile_after(struct store_change change);
