@@ -30,21 +30,22 @@ struct shift {
 
 struct comparison {
     const struct profile_point *point;
-    bool of_service; /* an endpoint; or else the capacity, as a throughput */
     struct shift figures[FIGURES];
-    unsigned pieces;    /* that the intervals rest on, in the profile with fewer */
     struct rates rates; /* of a recorded latency's requests; else NAN */
-    bool open_load;     /* faster code would not raise this throughput now, so the load may set it */
     GArray *changes;    /* of struct change, in the order of the ranking before */
 
     const struct change *changed; /* the location that was made faster, or NULL */
     struct estimate predicted;    /* its gain before, at the speedup that it has had */
     size_t along;                 /* locations that became faster along with it, and are in its prediction */
-    bool extrapolated;            /* that speedup is beyond those tried */
-    enum outcome outcome;
 
     const struct result *bottleneck_before, *bottleneck_after; /* NULL without a certain gain */
+    enum outcome outcome;
+    bool extrapolated; /* the speedup of `changed` is beyond those tried */
     bool bottleneck_moved;
+
+    bool of_service; /* an endpoint; or else the capacity, as a throughput */
+    bool open_load;  /* faster code would not raise this throughput now, so the load may set it */
+    unsigned pieces; /* that the intervals rest on, in the profile with fewer */
 };
 
 struct comparisons {

@@ -203,10 +203,10 @@ static void write_paths(GString *text)
         unsigned line;
         enum wait_call call;
     } paths[] = {
-        [VALIDATE] = {"validate", "app/forms.py", 7},
-        [RENDER] = {"render", "app/views.py", 60},
-        [HEAP_SCAN] = {"heap_scan", "db/heap.c", 100},
-        [INDEX_SCAN] = {"index_scan", "db/index.c", 200},
+        [VALIDATE] = {"validate", "app/forms.py", 7, WAIT_UNKNOWN},
+        [RENDER] = {"render", "app/views.py", 60, WAIT_UNKNOWN},
+        [HEAP_SCAN] = {"heap_scan", "db/heap.c", 100, WAIT_UNKNOWN},
+        [INDEX_SCAN] = {"index_scan", "db/index.c", 200, WAIT_UNKNOWN},
         [AT_ORDERS] = {"checkout", "app/views.py", 21, WAIT_CONNECTED},
         [AT_PRICES] = {"catalog", "app/views.py", 40, WAIT_CONNECTED},
         [AT_RATES] = {"catalog", "app/views.py", 44, WAIT_CONNECTED},
