@@ -1,7 +1,6 @@
 #include "analysis/tasks.h"
 
 #include "analysis/handovers.h"
-#include "analysis/limits.h"
 #include "model/replay/tunables.h"
 
 #include <math.h>
@@ -341,6 +340,14 @@ static void correct(const struct tasks *tasks, struct bounds bounds, struct esti
                           fmin(high + hypot(reach, of_threads * (estimate->high - estimate->gain)), 100), 0};
 }
 
+static bool arrivals_set(const struct forecaster *forecaster, const struct profile_point *point)
+{
+    const struct replayable *run = forecaster_run(forecaster, 0);
+    guint index;
+    return !forecaster->tasks->limiting && g_ptr_array_find(run->run->recording->points, point, &index) &&
+           !point->capacity && forecast_facts(run->forecast)->open[index];
+}
+
 void tasks_answer(const struct forecaster *forecaster, struct inquiry *inquiry)
 {
     const struct tasks *tasks = forecaster->tasks;
@@ -353,7 +360,7 @@ void tasks_answer(const struct forecaster *forecaster, struct inquiry *inquiry)
                               fmin(bounds.utmost, ceiling), bounds.all};
     ptr_array_foreach(const struct profile_point, point, forecaster->profile->points.rows) {
         struct estimate *estimate = &inquiry->answers[point->index].gain;
-        if (!isfinite(estimate->gain) || limits_load_is_open(forecaster, point))
+        if (!isfinite(estimate->gain) || arrivals_set(forecaster, point))
             continue;
         bool known = !point->latency && tasks->held >= tasks->contended / 3 &&
                      (tasks->limiting || (!point->capacity && !tasks->served));

@@ -54,6 +54,8 @@ static const char *module_of(struct native *native, const struct fields *fields)
 static void finish_run(struct native *native)
 {
     older_mark_cuts(native->profile, native->run);
+    if (native->run && native->run->recording)
+        commands_settle(native->run->recording);
     if (native->run)
         recorded_judge(native->profile, native->run);
 }

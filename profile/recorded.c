@@ -2,7 +2,6 @@
 
 #include "base/json.h"
 #include "base/order.h"
-#include "profile/commands.h"
 #include "profile/events.h"
 
 #define MOST_TIME_NS 0x1p53 /* a double holds it exactly */
@@ -295,7 +294,6 @@ void recorded_judge(struct profile *profile, struct profile_run *run)
     struct profile_recording *recording = run->recording;
     if (!recording)
         return;
-    commands_settle(recording);
     size_t lost =
         MAX(recording->damaged + (recording->complete ? recording->unreadable : 0), recording->gaps);
     if (lost && (recording->model->whole || (double)lost > MOST_LOST * (double)recording->records)) {
