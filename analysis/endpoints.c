@@ -8,6 +8,8 @@ struct named {
     const char *name;
     double took_ns; /* of each second */
     uint32_t number;
+    double seen, longest_ns;    /* the second of those seen whole */
+    double outlasting, open_ns; /* those cut off when they had taken longer, and the longest of them */
 };
 
 struct namer {
@@ -22,7 +24,7 @@ static uint32_t number_of(struct namer *namer, const char *name, const char *han
     char *kept = g_string_chunk_insert_const(namer->parts->strings, both ?: name);
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(namer->numbers, kept));
     if (!number) {
-        number = g_array_append_val(namer->names, ((struct named){kept, 0, namer->names->len}))->len;
+        number = g_array_append_val(namer->names, ((struct named){kept, .number = namer->names->len}))->len;
         g_hash_table_insert(namer->numbers, kept, GUINT_TO_POINTER(number));
     }
     return number - 1;
@@ -91,11 +93,44 @@ static uint32_t *name_run(struct namer *namer, const struct replayable *run, con
     for (uint32_t i = 0; i < all->visits.count; i++) {
         const struct visit *visit = &all->visits.rows[i];
         for (uint32_t j = visit->first_ask;
-             site->enters[i] && visit->whole && j < visit->first_ask + visit->ask_count; j++)
-            g_array_index(namer->names, struct named, endpoints[j]).took_ns +=
+             site->enters[i] && visit->whole && j < visit->first_ask + visit->ask_count; j++) {
+            struct named *named = &g_array_index(namer->names, struct named, endpoints[j]);
+            named->took_ns +=
                 all->asks.rows[j].count * (visit->took_ns + 1.0) / replayable_facts(run)->replayed_ns;
+            named->seen++;
+            named->longest_ns = MAX(named->longest_ns, visit->took_ns);
+        }
     }
     return endpoints;
+}
+
+static void count_outlasting(GArray *names, const struct site *site, const uint32_t *endpoints)
+{
+    const struct visits *all = &site->graph->visits;
+    for (uint32_t i = 0; i < all->visits.count; i++) {
+        const struct visit *visit = &all->visits.rows[i];
+        struct named *named =
+            site->enters[i] ? &g_array_index(names, struct named, endpoints[visit->first_ask]) : NULL;
+        if (!named || visit->open_ns <= named->longest_ns)
+            continue;
+        named->outlasting++;
+        named->open_ns = MAX(named->open_ns, visit->open_ns);
+    }
+}
+
+/* One may be cut off by the recording's end alone. Fewer than one in a hundred leave the p99 as it is. */
+static void note_outlasting(const struct named *named, GPtrArray *warnings)
+{
+    if (named->outlasting < 2 || 100 * named->outlasting < named->seen || warnings->len >= MOST_ENDPOINTS)
+        return;
+    g_ptr_array_add(
+        warnings,
+        g_strdup_printf(
+            "%.0f of %.0f requests for %s were still unanswered when their slice of the recording "
+            "ended, after up to %.3g ms. %s Record for longer, or with a larger --max-slowdown.",
+            named->outlasting, named->outlasting + named->seen, named->name, named->open_ns / NS_PER_MS,
+            named->seen ? "Its latency leaves them out, and is too low."
+                        : "It is left out of the endpoints, and may be the slowest."));
 }
 
 COMPARATOR(costliest_first, struct named, ORDER(b.took_ns, a.took_ns) ?: strcmp(a.name, b.name));
@@ -108,12 +143,15 @@ GPtrArray *endpoints_name(const struct forecaster *forecaster, struct service_pa
     parts->endpoints = g_new0(uint32_t *, parts->count);
     for (guint i = 0; i < parts->count; i++)
         parts->endpoints[i] = name_run(&namer, forecaster_run(forecaster, i), &parts->sites[i]);
+    for (guint i = 0; i < parts->count; i++)
+        count_outlasting(all, &parts->sites[i], parts->endpoints[i]);
     g_array_sort(all, costliest_first);
     GPtrArray *names = g_ptr_array_new();
     g_autofree uint32_t *ranks = g_new0(uint32_t, all->len + 1);
     array_foreach(const struct named, named, all) {
         if (named->took_ns > 0 && names->len <= MOST_ENDPOINTS)
             g_ptr_array_add(names, names->len < MOST_ENDPOINTS ? (char *)named->name : OTHER_ENDPOINTS);
+        note_outlasting(named, parts->cut_warnings);
         /* One that was never seen whole has no latency to show. */
         ranks[named->number] = named->took_ns > 0 ? names->len - 1 : NONE;
     }

@@ -30,6 +30,8 @@ void service_free(struct service *service)
         g_free(parts->endpoints[i]);
     }
     g_free(parts->sites);
+    g_free(parts->rates);
+    g_ptr_array_unref(parts->cut_warnings);
     g_free(parts->endpoints);
     g_ptr_array_unref(parts->groups);
     g_array_unref(service->endpoints);
@@ -125,6 +127,7 @@ static void count_requests(const struct forecaster *forecaster, struct service_p
             double count = share * visits->asks.rows[j].count * NS_PER_S,
                    rate = count * visit->stands_for / length_ns;
             parts->replayed_per_second += count / site->graph->script.facts.replayed_ns;
+            parts->rates[site->group] += count / share / site->graph->script.facts.replayed_ns;
             parts->service.per_second += rate;
             if (parts->endpoints[index][j] == NONE)
                 continue;
@@ -226,6 +229,24 @@ static bool is_saturated(const struct group *group, guint runs)
            (written->pausing < written->in_flight || answering_headroom(group->answering).low <= 1);
 }
 
+/* For most of the shorter one's time, since their starts are known only to the second. */
+static bool overlap(const struct site *one, const struct site *other)
+{
+    return one == other || (2 * (fmin(one->to_s, other->to_s) - fmax(one->from_s, other->from_s)) >
+                            fmin(one->to_s - one->from_s, other->to_s - other->from_s));
+}
+
+static void place_in_round(const struct service_parts *parts, struct runs_member *member, guint first_run)
+{
+    member->round = first_run;
+    for (guint i = 0; i < parts->count; i++) {
+        if (!parts->rates[i] || !overlap(&parts->sites[i], &parts->sites[first_run]))
+            continue;
+        member->round = MIN(member->round, i);
+        member->load += parts->rates[i] / parts->replayed_per_second;
+    }
+}
+
 static void share_answers(struct forecaster *forecaster, struct service_parts *parts, bool serves_mostly)
 {
     struct runs *runs = &forecaster->pooled;
@@ -245,6 +266,7 @@ static void share_answers(struct forecaster *forecaster, struct service_parts *p
                 g_array_index(parts->service.endpoints, struct endpoint, i).point->index;
         struct runs_member *member = &runs->members[group->first_run];
         member->answering = group->answering = answering_new(traffic);
+        place_in_round(parts, member, group->first_run);
         bool saturated = is_saturated(group, joined);
         parts->service.saturated |= saturated;
         member->silent &= !saturated;
@@ -289,6 +311,8 @@ struct service *service_new(struct forecaster *forecaster)
     *parts = (struct service_parts){.service.endpoints = g_array_new(false, true, sizeof(struct endpoint)),
                                     .sites = g_new(struct site, forecaster->runs->len),
                                     .count = forecaster->runs->len,
+                                    .rates = g_new0(double, forecaster->runs->len),
+                                    .cut_warnings = g_ptr_array_new_with_free_func(g_free),
                                     .groups = g_ptr_array_new_with_free_func(group_free),
                                     .strings = g_string_chunk_new(1024)};
     struct service *service = &parts->service;
@@ -316,6 +340,7 @@ struct service *service_new(struct forecaster *forecaster)
         return NULL;
     }
     bool serves_mostly = request_ns >= ROUNDS_SHARE * target_ns;
+    service->job = !serves_mostly;
     forecaster->service = service;
     add_points(forecaster->profile, service, work, names, serves_mostly);
     share_answers(forecaster, parts, serves_mostly);
@@ -338,6 +363,8 @@ const struct endpoint *service_endpoint(const struct forecaster *forecaster,
 
 void service_warn(const struct forecaster *forecaster)
 {
+    ptr_array_foreach(const char, text, service_parts(forecaster)->cut_warnings)
+        profile_warn(forecaster->profile, "long-requests", "%s", text);
     ptr_array_foreach(const struct group, group, service_parts(forecaster)->groups) {
         double fidelity = answering_fidelity(group->answering);
         if (fabs(log(fidelity)) > log(QUEUES_POOR))

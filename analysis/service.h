@@ -67,6 +67,7 @@ struct service {
     double per_second;
     struct headroom headroom;
     bool saturated; /* its clients ask again as soon as they are answered, as a benchmark's do */
+    bool job;       /* most of its CPU time is for no request */
 };
 
 /* struct service_span, by their starts. Those of one depth do not overlap, but for calls that were made side

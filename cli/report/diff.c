@@ -26,16 +26,23 @@ static char **split_sides(char **inputs)
 }
 
 static int check_comparable(const char *before, const char *after, const char *changed,
-                            const GPtrArray *comparisons, struct error *error)
+                            const struct comparisons *all, struct error *error)
 {
-    bool measured = false, found = !changed;
+    const GPtrArray *comparisons = all->points;
+    bool measured = false, found = !changed, same_requests = !all->came->len || !all->went->len;
     ptr_array_foreach(const struct comparison, comparison, comparisons) {
+        same_requests |= comparison->point->endpoint;
         measured |= !isnan(comparison->figures[FIGURE_MEAN].measured.gain);
         found |= comparison->changed != NULL;
     }
     if (comparisons->len == 0)
         return error_set(error, -EINVAL, "%s and %s share no progress point; profile both with the same one",
                          before, after);
+    if (!same_requests)
+        return error_set(
+            error, -EINVAL,
+            "%s and %s share no endpoint; record both with the same requests and the same --endpoints",
+            before, after);
     if (!measured)
         return error_set(error, -ENODATA,
                          "%s or %s has no baseline or recording with progress in it; profile both for "
@@ -89,7 +96,7 @@ int diff_verb(int argc, char **argv)
         pool_open(&(struct pool_inputs){later, .mix_builds = true}, &after, &error) < 0)
         return fail(&error);
     g_autoptr(comparisons_t) comparisons = comparisons_new(before.analysis, after.analysis, changed);
-    if (check_comparable(files.inputs[0], later[0], changed, comparisons->points, &error) < 0)
+    if (check_comparable(files.inputs[0], later[0], changed, comparisons, &error) < 0)
         return fail(&error);
     g_autoptr(GArray) worse = regressions_find(comparisons, worse_pct);
     struct diff diff = {before.analysis, after.analysis, comparisons, worse, all, changed != NULL};

@@ -12,7 +12,7 @@ struct cursor *cursor_of(struct reader *reader, uint32_t thread)
                               .last_sample = NO_SAMPLE,
                               .wake_event = NO_EVENT,
                               .timeouts = NO_STEP,
-.transfer = NONE,
+                              .transfer = NONE,
                               .delivery = NO_STEP};
     return cursor;
 }

@@ -236,6 +236,7 @@ static void add_visit(struct writer *writer, struct exchange *exchange, double h
         .heard_ns = heard_ns + (double)exchange->start_ns,
         .took_ns = exchange->whole ? (float)(exchange->end_ns - exchange->start_ns) : NAN,
         .first_ns = (float)(exchange->replied_ns[REPLY_FIRST] - exchange->start_ns),
+        .open_ns = exchange->end_ns == INT64_MAX ? (float)(served->slice->length_ns - exchange->start_ns) : 0,
         .stands_for = writer->stands_for, .pause_ns = exchange->pause_ns, .socket = exchange->socket,
         .bytes = exchange->bytes, .first_ask = first_ask, .ask_count = visits->asks.count - first_ask,
         .first_leg = visits->legs.count, .first_call = visits->calls.count, .whole = exchange->whole,

@@ -31,8 +31,8 @@ struct cursor {
     uint32_t timeout_place, woken_place;
 
     uint32_t transfer, part; /* its latest, or NONE */
-    uint32_t delivery; /* the send that is under way */
-    double gap_ns;     /* its CPU time since it last used a socket, at `gap_place` */
+    uint32_t delivery;       /* the send that is under way */
+    double gap_ns;           /* its CPU time since it last used a socket, at `gap_place` */
     uint32_t gap_place;
     bool gap_slept;
 

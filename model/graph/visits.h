@@ -33,6 +33,7 @@ struct visit {
     int64_t at_ns;           /* when it arrived */
     double heard_ns;         /* the same, counting only the time in replayed slices */
     float took_ns, first_ns; /* until its reply had ended, and begun */
+    float open_ns;           /* how long it had waited for its reply when the slice ended, or 0 */
     float stands_for;        /* so many visits, since only slices of the time were recorded */
     float pause_ns;          /* since the last reply on its connection, or NAN */
     uint32_t socket;

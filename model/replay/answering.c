@@ -204,6 +204,14 @@ static struct answer answer_of(const double *before, const double *after, struct
     return answer;
 }
 
+/* Another load comes whether or not it is answered. What it is compared with must come likewise. */
+static double *open_baseline(const struct answering *answering)
+{
+    const struct traffic *traffic = answering->traffic;
+    auto_free float *runs = traffic_ones(traffic->bins.count), *waits = traffic_ones(traffic->waits.count);
+    return outcome_of(answering, &(struct traffic_change){.runs = runs, .waits = waits}, 1, &(uint32_t){0});
+}
+
 struct traffic_answer answering_ask(const struct answering *answering,
                                     const struct traffic_question *question, struct answer *answers)
 {
@@ -241,9 +249,10 @@ struct traffic_answer answering_ask(const struct answering *answering,
     /* Queues grow as the inverse of the headroom that is left, and so does an error in that. */
     double nearness = question->load > 1 ? question->load / answer.headroom.load : 0;
     reach = hypot(reach, CPUS_REACH * nearness / fmax(1 - nearness, CPUS_REACH));
+    auto_free double *at_own_load = question->load && traffic->clients ? open_baseline(answering) : NULL;
     for (size_t i = 0; i < count; i++)
         answers[i] =
-            answer_of(answering->baseline + i * LATENCY_FIGURES,
+            answer_of((at_own_load ?: answering->baseline) + i * LATENCY_FIGURES,
                       answer.overloaded ? NULL : outcome + i * LATENCY_FIGURES, answering->recorded[i],
                       hypot(reach, savings[i].ns > 0 ? sampling_of(savings[i]) : sampling));
     return answer;

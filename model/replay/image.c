@@ -50,6 +50,8 @@ static void carry_run(struct carrier *carrier, struct runs_member *run)
     CARRY(carrier, run->first_path);
     CARRY(carrier, run->points);
     CARRY(carrier, run->silent);
+    CARRY(carrier, run->round);
+    CARRY(carrier, run->load);
     CARRY(carrier, serves);
     if (!run->silent) {
         struct script *script =

@@ -119,32 +119,50 @@ static void pool_answer(struct pooled_answer *pooled, struct answer answer, doub
 }
 
 /* The mean of the members so far. */
-struct pooled_headroom {
-    struct runs_headroom mean;
-    double count, least;
-};
-
-static void pool_headroom(struct pooled_headroom *pooled, uint32_t member, struct headroom_facts facts)
+/* What serves side by side saturates with the first of it. A round counts as much as it has requests. The
+ * facts are by member, with a load of 0 where there are none. */
+static struct runs_headroom pool_headroom(const struct runs *runs, const struct headroom_facts *facts)
 {
-    struct headroom_facts *mean = &pooled->mean.facts;
-    pooled->count++;
-    mean->load += (facts.load - mean->load) / pooled->count;
-    mean->low += (facts.low - mean->low) / pooled->count;
-    mean->high += (facts.high - mean->high) / pooled->count;
-    if (pooled->count > 1 && facts.load >= pooled->least)
-        return;
-    pooled->least = facts.load;
-    pooled->mean.member = member;
-    mean->limit = facts.limit;
+    struct runs_headroom pooled = {0};
+    double weights = 0, least = INFINITY;
+    for (uint32_t round = 0; round < runs->member_count; round++) {
+        struct headroom_facts first = {.load = INFINITY, .low = INFINITY, .high = INFINITY};
+        double load = 0, weight = 0;
+        for (uint32_t i = round; i < runs->member_count; i++) {
+            const struct runs_member *member = &runs->members[i];
+            if (member->round != round || !(facts[i].load > 0))
+                continue;
+            load = member->load;
+            weight += answering_traffic(member->answering)->arrivals.count;
+            first.load = fmin(first.load, facts[i].load);
+            first.low = fmin(first.low, facts[i].low);
+            first.high = fmin(first.high, facts[i].high);
+            if (load * facts[i].load > least)
+                continue;
+            least = load * facts[i].load;
+            pooled.member = i;
+            pooled.facts.limit = facts[i].limit;
+        }
+        if (!weight)
+            continue;
+        weights += weight;
+        pooled.facts.load += weight * load * first.load;
+        pooled.facts.low += weight * load * first.low;
+        pooled.facts.high += weight * load * first.high;
+    }
+    pooled.facts.load /= fmax(weights, 1);
+    pooled.facts.low /= fmax(weights, 1);
+    pooled.facts.high /= fmax(weights, 1);
+    return pooled;
 }
 
 struct runs_headroom runs_headroom(const struct runs *runs)
 {
-    struct pooled_headroom pooled = {0};
+    auto_free struct headroom_facts *facts = zeroed(struct headroom_facts, runs->member_count);
     for (uint32_t i = 0; i < runs->member_count; i++)
         if (runs->members[i].answering)
-            pool_headroom(&pooled, i, answering_headroom(runs->members[i].answering));
-    return pooled.mean;
+            facts[i] = answering_headroom(runs->members[i].answering);
+    return pool_headroom(runs, facts);
 }
 
 struct asking {
@@ -152,7 +170,8 @@ struct asking {
     const float *running, *waiting;
     struct pooled_answer *points;
     struct pooled cpu;
-    struct pooled_headroom headroom;
+    struct headroom_facts *headroom; /* by member */
+    bool overloaded;
 };
 
 static void ask_threads(struct asking *asking, const struct runs_member *member)
@@ -181,8 +200,8 @@ static void ask_service(struct asking *asking, const struct runs_member *member,
         pooled_add(&asking->points[traffic->point].gain, answer.capacity, weight);
     if (member->silent || asked->threads)
         pooled_add(&asking->cpu, answer.cpu_saved, weight);
-    pool_headroom(&asking->headroom, index, answer.headroom);
-    asking->headroom.mean.overloaded |= answer.overloaded;
+    asking->headroom[index] = answer.headroom;
+    asking->overloaded |= answer.overloaded;
 }
 
 struct estimate runs_ask(const struct runs *runs, const struct runs_question *question,
@@ -191,7 +210,8 @@ struct estimate runs_ask(const struct runs *runs, const struct runs_question *qu
     auto_free float *running = saved_by(runs, question, RUNS_CODE);
     auto_free float *waiting = saved_by(runs, question, RUNS_WAITS);
     auto_free struct pooled_answer *points = zeroed(struct pooled_answer, runs->point_count);
-    struct asking asking = {.question = question, .running = running, .waiting = waiting, .points = points};
+    auto_free struct headroom_facts *headroom = zeroed(struct headroom_facts, runs->member_count);
+    struct asking asking = {question, running, waiting, points, .headroom = headroom};
     for (uint32_t i = 0; i < runs->member_count; i++) {
         if (!question->excused[i] && !runs->members[i].silent && !question->threads)
             ask_threads(&asking, &runs->members[i]);
@@ -201,11 +221,13 @@ struct estimate runs_ask(const struct runs *runs, const struct runs_question *qu
     for (uint32_t i = 0; i < runs->point_count; i++)
         answers[i] = (struct answer){pooled_estimate(&points[i].gain), pooled_estimate(&points[i].p99),
                                      pooled_estimate(&points[i].p50)};
-    for (uint32_t i = 0; asking.headroom.mean.overloaded && i < runs->member_count; i++)
+    for (uint32_t i = 0; asking.overloaded && i < runs->member_count; i++)
         if (runs->members[i].answering)
             table_foreach(point, &answering_traffic(runs->members[i].answering)->endpoints)
                 answers[*point] = NO_ANSWER;
-    if (question->headroom)
-        *question->headroom = asking.headroom.mean;
+    if (question->headroom) {
+        *question->headroom = pool_headroom(runs, headroom);
+        question->headroom->overloaded = asking.overloaded;
+    }
     return pooled_estimate(&asking.cpu);
 }

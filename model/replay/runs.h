@@ -12,9 +12,13 @@ struct runs_member {
     bool silent;                             /* its threads are not replayed, since its requests are */
     struct answering
         *answering; /* for the requests of all that it is joined with, if it is their first; or NULL */
+    /* Members that were recorded at the same time have one `round`, the first of them. `load` is the rate of
+     * all their requests, over that of the whole profile. */
+    uint32_t round;
+    double load;
 };
 
-/* Of a service, pooled. */
+/* Of a service, pooled, in multiples of the whole profile's rate. */
 struct runs_headroom {
     struct headroom_facts facts;
     uint32_t member; /* that has least, and whose limit it is */

@@ -101,7 +101,8 @@ int render_text(const struct analysis *analysis, const struct render_options *op
     struct page page = page_on(out);
     size_t max_rows = options->all ? SIZE_MAX : LEADING_ROWS;
 
-    if (analysis->breakdowns)
+    bool job_first = analysis->breakdowns && analysis->forecaster->service->job && !options->endpoint;
+    if (analysis->breakdowns && !job_first)
         text_service(&page, analysis, options);
     else if (analysis->results->len == 0)
         page_paragraph(&page, STYLE_BOLD, "", "There are no results. The warnings below say why.");
@@ -109,9 +110,13 @@ int render_text(const struct analysis *analysis, const struct render_options *op
         const struct profile_point *point = profile->points.rows->pdata[i];
         if (analysis->breakdowns && (point->endpoint || point->capacity))
             continue;
-        if (i > 0 || analysis->breakdowns)
+        if (i > 0 || (analysis->breakdowns && !job_first))
             page_end_line(&page);
         text_ranking(&page, analysis, point, options->all ? SIZE_MAX : LEADING_RESULTS);
+    }
+    if (job_first) {
+        page_end_line(&page);
+        text_service(&page, analysis, options);
     }
     hosts_text(&page, analysis, max_rows);
     write_gpu(&page, profile, max_rows);

@@ -33,8 +33,9 @@ static void write_all(const struct analysis *analysis, FILE *out)
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         formats[i](analysis, &(struct render_options){.all = true}, out, &error);
 
-    g_autoptr(GPtrArray) comparisons = comparisons_new(analysis, analysis, NULL);
-    struct diff diff = {analysis->profile, analysis->profile, comparisons, true};
+    g_autoptr(comparisons_t) comparisons = comparisons_new(analysis, analysis, NULL);
+    g_autoptr(GArray) worse = regressions_find(comparisons, 5);
+    struct diff diff = {analysis, analysis, comparisons, worse, .all = true};
     diff_text(&diff, out);
     diff_json(&diff, out);
 }

@@ -3,6 +3,7 @@
 #include "profile/profile.h"
 #include "tests/unit/worker/fake.h"
 
+#include <signal.h>
 #include <sys/socket.h>
 
 #define REQUEST "GET /items/48151623?key=hunter2 HTTP/1.1\r\nHost: shop\r\n\r\n"
@@ -105,6 +106,27 @@ Test(requests, have_no_label_if_endpoints_are_plain)
     const struct profile_recording *recording = record("{'method': 'forecast', 'endpoints': 'plain'}");
     cr_expect_eq(recording->labels->len, 0);
     cr_expect_gt(recording->model->sockets->len, 1900);
+}
+
+static void end_the_reader_of_protocols(void)
+{
+    serve();
+    g_autofree char *children = NULL;
+    if (fake.ms != 2000 || !g_file_get_contents("/proc/thread-self/children", &children, NULL, NULL))
+        return;
+    for (char *at = children; *at; at++) {
+        pid_t child = (pid_t)strtol(at, &at, 10);
+        g_autofree char *path = g_strdup_printf("/proc/%d/comm", child), *name = NULL;
+        if (g_file_get_contents(path, &name, NULL, NULL) && g_str_has_prefix(name, "causald-proto"))
+            kill(child, SIGKILL);
+    }
+}
+
+Test(requests, are_still_recorded_once_their_protocol_cannot_be_read)
+{
+    fake.every_ms = end_the_reader_of_protocols;
+    cr_expect_gt(record("{'method': 'forecast'}")->model->sockets->len, 1900);
+    cr_expect(profile_has_warning(profile, "unnamed-requests"));
 }
 
 Test(requests, keep_an_arrival_from_before_the_last_write)
