@@ -127,7 +127,7 @@ static void note_outlasting(const struct named *named, GPtrArray *warnings)
         warnings,
         g_strdup_printf(
             "%.0f of %.0f requests for %s were still unanswered when their slice of the recording "
-            "ended, after up to %.3g ms. %s Record for longer, or with a larger --max-slowdown.",
+            "ended, after up to %.3g ms. %s",
             named->outlasting, named->outlasting + named->seen, named->name, named->open_ns / NS_PER_MS,
             named->seen ? "Its latency leaves them out, and is too low."
                         : "It is left out of the endpoints, and may be the slowest."));

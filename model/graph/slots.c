@@ -245,14 +245,18 @@ void slots_find(const struct graph *graph, struct graph_slice *slice)
         any |= dispatches(&planner, i);
     if (!any)
         return;
-    auto_free uint32_t *of_lane = planner.of_lane = none_of(slice->lanes.count);
-    auto_free uint32_t *started = planner.started = none_of(slice->facts.count);
-    auto_free uint32_t *ended = planner.ended = none_of(slice->facts.count);
+    planner.of_lane = none_of(slice->lanes.count);
+    planner.started = none_of(slice->facts.count);
+    planner.ended = none_of(slice->facts.count);
     find_jobs(&planner);
-    auto_free struct family *families = planner.families = zeroed(struct family, planner.jobs.count);
+    planner.families = zeroed(struct family, planner.jobs.count);
     find_queued(&planner);
     place_gates(&planner);
     table_foreach(job, &planner.jobs)
         free(job->written_ns.rows);
     free(planner.jobs.rows);
+    free(planner.families);
+    free(planner.of_lane);
+    free(planner.started);
+    free(planner.ended);
 }

@@ -131,6 +131,19 @@ Test(service, an_event_loop_gains_for_the_endpoint_that_queues_too)
     cr_expect(isnan(answers[0].gain.gain));
 }
 
+Test(service, the_recorded_load_changes_nothing_also_where_clients_wait_for_their_answers)
+{
+    STUDY(study, 1, {{STYLE_LOOP, 1, 2, PLAIN}}, .per_second = 600);
+    answering_free(study.answering);
+    study.written.traffic.clients = 16;
+    study.answering = answering_new(&study.written.traffic);
+    struct answer answers[SHOP_ENDPOINTS];
+    ask(&study, 0, (struct traffic_question){.load = 1}, answers);
+    cr_expect_float_eq(answers[0].gain.gain, 0, 0.01);
+    ask(&study, 0, (struct traffic_question){.load = 1.3}, answers);
+    cr_expect_lt(answers[0].gain.gain, 0);
+}
+
 Test(service, a_thread_for_each_connection_is_limited_by_the_cpus)
 {
     STUDY(study, 1, {{STYLE_CONNECTIONS, 0, 2, PLAIN}}, .per_second = 1200);
