@@ -138,9 +138,17 @@ struct headroom resources_headroom(const struct forecaster *forecaster, const st
 {
     double rate = service_parts(forecaster)->replayed_per_second;
     struct headroom headroom = {rate * found->facts.load, rate * found->facts.low, rate * found->facts.high,
-                                NULL};
-    ptr_array_foreach(const struct group, group, service_parts(forecaster)->groups)
-        if (group->first_run == found->member)
-            headroom.limit = kept(limit_in_words(forecaster, group, found->facts.limit, inquiry));
+                                NULL, 0};
+    ptr_array_foreach(const struct group, group, service_parts(forecaster)->groups) {
+        const struct traffic *traffic = &group->written.traffic;
+        if (group->first_run != found->member)
+            continue;
+        headroom.limit = kept(limit_in_words(forecaster, group, found->facts.limit, inquiry));
+        if (found->facts.limit >= traffic->resources.count) {
+            const struct traffic_host *host =
+                &traffic->hosts.rows[found->facts.limit - traffic->resources.count];
+            headroom.others = host->outsiders + host->peers;
+        }
+    }
     return headroom;
 }

@@ -51,6 +51,7 @@ struct endpoint {
 struct headroom {
     double per_second, low, high; /* at which the same mix saturates */
     const char *limit;            /* what saturates first, in words, as "the 2 threads of gunicorn" */
+    double others;                /* if that is a host's CPUs, how many of them other programs take */
 };
 
 /* Threads that take turns at the same work. */

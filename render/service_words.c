@@ -27,6 +27,8 @@ char *service_words_state(const struct service *service)
                            headroom->per_second / service->per_second);
     if (headroom->limit)
         g_string_append_printf(text, " What saturates first: %s.", headroom->limit);
+    if (round(10 * headroom->others) > 0)
+        g_string_append_printf(text, " Other programs take %.1f CPUs there.", headroom->others);
     if (service->saturated)
         g_string_append(text, " Its clients ask again as soon as they are answered, as a benchmark's do.");
     return g_string_free(text, false);

@@ -113,6 +113,18 @@ static void await_replies(struct writer *writer, const struct turn *turn, uint32
     }
 }
 
+/* Where a thread sleeps tells which call it made only if no other is under way. */
+static bool is_only_call(const struct writer *writer, uint32_t number)
+{
+    const struct call *calls = writer->visits->calls.rows;
+    uint32_t first = writer->visit->first_call;
+    for (uint32_t i = MAX(number, first + 1) - 1; i <= number + 1 && i < writer->visits->calls.count; i++)
+        if (i != number && (double)calls[i].at_ns < (double)calls[number].at_ns + calls[number].took_ns &&
+            (double)calls[number].at_ns < (double)calls[i].at_ns + calls[i].took_ns)
+            return false;
+    return true;
+}
+
 static void sleep_ends(struct writer *writer, const struct turn *turn, uint32_t step)
 {
     const struct served_slice *served = writer->served;
@@ -122,7 +134,7 @@ static void sleep_ends(struct writer *writer, const struct turn *turn, uint32_t 
         served->uses[step].locked ? NULL : call_received(served, step_at(served->slice, step)->next);
     if (call) {
         uint32_t *stack = &writer->visits->calls.rows[call->number].stack;
-        *stack = *stack ?: facts->stack;
+        *stack = *stack ?: is_only_call(writer, call->number) ? facts->stack : 0;
         writer->open = false;
         return;
     }

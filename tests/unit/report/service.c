@@ -234,3 +234,24 @@ Test(service, wrong_names_get_the_right_ones)
     cr_expect_lt(service_check_inquiry(batch.analysis, &(struct inquiry){.load = 2}, &error), 0);
     expect_within(error.text, "--load needs requests");
 }
+
+Test(service, rounds_at_different_loads_have_the_capacity_that_each_has)
+{
+    g_autofree char *busy = store_profile(true),
+                    *calm = store_profile_after((struct store_change){.round_us = 80000});
+    auto_opened alone = open_text(g_strdup(busy));
+    auto_opened both = open_text(g_strconcat(busy, calm, NULL));
+    double capacity = alone.analysis->forecaster->service->headroom.per_second;
+    cr_expect_float_eq(both.analysis->forecaster->service->headroom.per_second, capacity, 0.05 * capacity);
+}
+
+Test(service, requests_that_outlast_the_slices_are_named)
+{
+    auto_opened whole = open_text(store_profile(true));
+    cr_expect_not(profile_has_warning(whole.profile, "long-requests"));
+    g_autofree char *text =
+        store_profile_after((struct store_change){.without_report = true, .reports_outlast = true});
+    g_autofree char *report = rendered(text, render_json);
+    expect_within(report, "long-requests");
+    expect_within(report, "300 of 300 requests for GET /report");
+}

@@ -187,13 +187,20 @@ static void write_round(struct store *store, unsigned round, GString *text)
         serve(store, REPORT, start_ns + NS_PER_MS, true);
     serve(store, CHECKOUT, start_ns + 2 * NS_PER_MS, false);
     serve(store, CATALOG, start_ns + 15 * NS_PER_MS, false);
+    if (store->change.reports_outlast) {
+        store->now_ns = start_ns + NS_PER_MS / 2;
+        come_from_outside(store, PROXY, FROM_CLIENT + REPORT - 1);
+        take(store, PROXY, FROM_CLIENT + REPORT - 1, REPORT);
+        add(store, EVENT_STOP, PROXY, AT_POLL, STOP_ASLEEP);
+    }
     g_array_sort(store->events, by_time);
     g_autofree char *packed = events_encode((void *)store->events->data, store->events->len, start_ns);
     g_string_append_printf(
         text,
         "{'type':'slice','use':'replayed','probed':true,'continues':%s,'start_ns':%ld,'end_ns':"
         "%ld,'event_ns':0,'sample_ns':0,'trap_ns':[0,0,0,0],'count':%u,'events':'%s'}\n",
-        round ? "true" : "false", start_ns, start_ns + round_ns, store->events->len, packed);
+        round && !store->change.reports_outlast ? "true" : "false", start_ns, start_ns + round_ns,
+        store->events->len, packed);
 }
 
 static void write_paths(GString *text)

@@ -18,6 +18,7 @@ struct store_change {
     int round_us;     /* added to the 20 ms from one checkout to the next */
     unsigned reports; /* so many more in 50 rounds */
     bool without_report;
+    bool reports_outlast; /* each round is a slice of its own, in which a report gets no answer */
 };
 
 char *store_profile_after(struct store_change change);
