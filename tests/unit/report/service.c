@@ -238,9 +238,11 @@ Test(service, wrong_names_get_the_right_ones)
 Test(service, rounds_at_different_loads_have_the_capacity_that_each_has)
 {
     g_autofree char *busy = store_profile(true),
-                    *calm = store_profile_after((struct store_change){.round_us = 80000});
+                    *slow = store_profile_after((struct store_change){.round_us = 80000});
+    g_autoptr(GString) later = g_string_new(slow);
+    g_string_replace(later, "\"host\":", "\"started\":\"2026-01-01T00:00:00Z\",\"host\":", 1);
     auto_opened alone = open_text(g_strdup(busy));
-    auto_opened both = open_text(g_strconcat(busy, calm, NULL));
+    auto_opened both = open_text(g_strconcat(busy, later->str, NULL));
     double capacity = alone.analysis->forecaster->service->headroom.per_second;
     cr_expect_float_eq(both.analysis->forecaster->service->headroom.per_second, capacity, 0.05 * capacity);
 }

@@ -208,9 +208,9 @@ Test(waits, are_on_the_limiting_path_and_in_the_flame_graph)
     expect_near(row_with(results, "location", "wait:flush_log"), "why.trace.otherData.path_share", 75, 1);
     /* The path is with the holder meanwhile. */
     expect_near(row_with(results, "location", "wait:commit"), "why.trace.otherData.path_share", 100, 1);
-    expect_near(row_with(at(page, "flame"), "name", "wait:flush_log"), "gains.0.gain", 37.5, 1);
-    expect_near(row_with(at(page, "flame"), "name", "wait:flush_log"), "share", 0, 0);
-    expect_near(row_with(at(page, "flame"), "name", "compute"), "gains.0.gain", 12.5, 1);
+    expect_near(row_with(at(page, "flame"), "name", "wait:flush_log"), "points.0.gain", 37.5, 1);
+    expect_near(row_with(at(page, "flame"), "name", "wait:flush_log"), "points.0.share", 0, 0);
+    expect_near(row_with(at(page, "flame"), "name", "compute"), "points.0.gain", 12.5, 1);
 }
 
 Test(waits, rank_with_code_and_say_what_for)
