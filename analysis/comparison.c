@@ -419,7 +419,7 @@ void comparisons_free(struct comparisons *comparisons)
     g_ptr_array_unref(comparisons->points);
     g_ptr_array_unref(comparisons->came);
     g_ptr_array_unref(comparisons->went);
-    demand_clear(&comparisons->demand);
+    demand_free_answers(&comparisons->demand);
     g_free(comparisons);
 }
 

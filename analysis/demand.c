@@ -101,7 +101,7 @@ struct demand demand_compare(const struct forecaster *before, const struct forec
     return demand;
 }
 
-void demand_clear(struct demand *demand)
+void demand_free_answers(struct demand *demand)
 {
     g_free(demand->answers[0]);
     g_free(demand->answers[1]);

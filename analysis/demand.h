@@ -27,7 +27,7 @@ struct demand {
 
 /* Zeroed unless both answer requests. Either may be NULL. */
 struct demand demand_compare(const struct forecaster *before, const struct forecaster *after);
-void demand_clear(struct demand *demand);
+void demand_free_answers(struct demand *demand);
 
 /* A measured gain without the part that the loads brought, for an endpoint or for the capacity. */
 struct estimate demand_discount(const struct demand *demand, const struct profile_point *before,
