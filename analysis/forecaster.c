@@ -75,11 +75,12 @@ static void pool_runs(struct forecaster *forecaster)
     }
     forecaster->service = runs->member_count ? service_new(forecaster) : NULL;
     runs_prepare(runs);
-    for (const struct runs_member *member = runs->members; member < runs->members + runs->member_count;
-         member++)
+    for (uint32_t i = 0; i < runs->member_count; i++) {
+        const struct runs_member *member = &runs->members[i];
         forecaster->steps +=
             (member->silent ? 0 : forecast_facts(member->forecast)->steps) +
             (member->answering ? 3 * (size_t)answering_traffic(member->answering)->legs.count : 0);
+    }
 }
 
 static bool names_locations(const struct profile_run *run)

@@ -35,7 +35,7 @@ function showTrees(trees) {
 
 /** @type {(point: Point, waits: Result[], locks: Row[]) => void} */
 function showLimits(point, waits, locks) {
-  const items = (rows, remark) => rows.map((row) => element("li", "", element("span", "code", row.label), ` ${remark(row)}`));
+  const items = (rows, remark) => rows.map((row) => element("li", "", element("span", "code", row.label), " ", ...prose(remark(row))));
   byId("awaited").hidden = waits.length === 0;
   fill(byId("awaited-rows"), ...items(waits, (result) => result.wait.remark));
   byId("locks").hidden = locks.length === 0;
