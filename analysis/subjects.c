@@ -228,8 +228,11 @@ static int fail_unknown(const struct forecaster *forecaster, const char *text, c
 int subjects_find(const struct forecaster *forecaster, const char *text, struct subject **subject,
                   struct error *error)
 {
-    static const char *const kinds[] = {
-        [SPEC_FUNCTION] = "function", [SPEC_LINE] = "line", [SPEC_TREE] = "tree", [SPEC_WAIT] = "wait"};
+    static const char *const kinds[] = {[SPEC_FUNCTION] = "function",
+                                        [SPEC_LINE] = "line",
+                                        [SPEC_TREE] = "tree",
+                                        [SPEC_WAIT] = "wait",
+                                        [SPEC_PROCESS] = "process"};
     if (calltree_is_call(text))
         return calltree_find(forecaster, text, subject, error);
     auto_spec spec = {0};

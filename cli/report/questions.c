@@ -90,7 +90,7 @@ static int whatif(struct files *files, char **locations, struct faster *changes,
     if (service_check_inquiry(pool.analysis, &inquiry, &error) < 0)
         return fail(&error);
     g_autoptr(GPtrArray) subjects = g_ptr_array_new_with_free_func(subject_free);
-    for (size_t i = 0; i < inquiry.count; i++) {
+    for (size_t i = 0; locations && locations[i]; i++) {
         struct subject *subject;
         if (subjects_find(pool.analysis->forecaster, locations[i], &subject, &error) < 0)
             return fail(&error);

@@ -112,7 +112,7 @@ static void count_slots(struct planner *planner, const struct job *job, bool sta
 /* The jobs that started since the last end were queued if all slots were taken both before and after. */
 static void find_queued(struct planner *planner)
 {
-    for (uint32_t round = 0; round < 2; round++) {
+    for (uint32_t round = 0; planner->jobs.rows && round < 2; round++) {
         for (uint32_t i = 0; i < planner->jobs.count; i++) {
             planner->families[i] = (struct family){.slots = planner->families[i].slots, .last_ended = NO_JOB};
             planner->jobs.rows[i].running = 0;

@@ -144,11 +144,11 @@ static json_t *report_of_build(const struct build *build)
 }
 
 static const struct build one_long_compile = {"make", .slots = 2,
-                                              .rules = {{"cc1", "src/parser.c", 3000},
-                                                        {"cc1", "src/a/main.c", 600},
-                                                        {"cc1", "src/b/main.c", 700},
-                                                        {"cc1", "src/lexer.c", 800},
-                                                        {"ld", "program", 300, 0xf}}};
+                                              .rules = {{"cc1", "src/parser.c", .ms = 3000},
+                                                        {"cc1", "src/a/main.c", .ms = 600},
+                                                        {"cc1", "src/b/main.c", .ms = 700},
+                                                        {"cc1", "src/lexer.c", .ms = 800},
+                                                        {"ld", "program", 300, .needs = 0xf}}};
 
 Test(jobs, lead_with_the_limiting_step_and_show_the_path)
 {
@@ -182,9 +182,10 @@ Test(jobs, hand_a_slot_to_the_next_in_line)
 
 Test(jobs, wait_for_the_files_that_they_name_and_not_for_others)
 {
-    struct build build = {
-        "make", .slots = 2,
-        .rules = {{"bison", "parser.y", 2000}, {"cc1", "a.c", 1500}, {"cc1", "parser.c", 2000, 1}}};
+    struct build build = {"make", .slots = 2,
+                          .rules = {{"bison", "parser.y", .ms = 2000},
+                                    {"cc1", "a.c", .ms = 1500},
+                                    {"cc1", "parser.c", 2000, .needs = 1}}};
     cr_expect_float_eq(forecast(&build, "process:cc1 a.c").gain, 0, 0.1);
     build.rules[1].ms = 900;
     cr_expect_float_eq(forecast(&build, "process:bison").gain, real_gain(&build, 0), 0.1);
