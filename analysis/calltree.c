@@ -73,9 +73,10 @@ static void add_path(GArray *branches, const struct forecaster *forecaster, cons
     double waited =
         100 * (kernel ? run->graph->script.stacks.rows[path->id].waited_ns / forecaster->replayed_ns
                       : forecaster->waited[index].ns / NS_PER_S);
-    if (!(waited > 0) || (!kernel && only_forwards(forecaster, path->sleep.location)))
-        return;
+    /* A command's path has none. It stands for waits that have paths of their own. */
     const struct profile_location *location = kernel ? path->locations->pdata[0] : path->sleep.location;
+    if (!location || !(waited > 0) || (!kernel && only_forwards(forecaster, location)))
+        return;
     struct branch branch = {names_of(frames, path->frames->len), 0, waited, index, !kernel};
     g_ptr_array_add(branch.names, (char *)location->label);
     g_array_append_val(branches, branch);
