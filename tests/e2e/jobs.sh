@@ -26,7 +26,7 @@ expect_json '. == [["brief.txt"], ["settings", "Makefile"]]' files
 expect_status 0 causalctl whatif profile --faster 'process:sort long.txt=50' --faster process:grep=50
 expect_status 0 causalctl why profile process:sleep
 expect_status 0 causalctl report profile -o page.html
-expect_match 'process:sleep' page.html
+expect_match '"wait:[a-z_]*sleep"' page.html
 expect_error 1 "did you mean 'process:sleep'" causalctl whatif profile --faster process:slep=50
 
 step "--only"
