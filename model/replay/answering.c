@@ -16,6 +16,7 @@ struct answering {
     const struct traffic *traffic;
     size_t size; /* of an outcome */
     double *baseline;
+    double **open;     /* holds the baseline with clients that do not wait, once that is needed */
     double **slopes;   /* by family, the outcome with it SLOPE_SAVING shorter; NULL until that is needed */
     double *family_ns; /* CPU time */
     double *endpoint_ns;
@@ -61,6 +62,7 @@ struct answering *answering_new(const struct traffic *traffic)
     *answering = (struct answering){.traffic = traffic,
                                     .size = (size_t)traffic->endpoints.count * LATENCY_FIGURES + 1,
                                     .slopes = zeroed(double *, traffic->family_count),
+                                    .open = zeroed(double *, 1),
                                     .family_ns = zeroed(double, traffic->family_count),
                                     .endpoint_ns = zeroed(double, traffic->endpoints.count + 1),
                                     .lock_busy = traffic->lock_busy,
@@ -92,6 +94,8 @@ void answering_free(struct answering *answering)
     for (uint32_t i = 0; i < answering->traffic->family_count; i++)
         free(answering->slopes[i]);
     free(answering->slopes);
+    free(*answering->open);
+    free(answering->open);
     free(answering->family_ns);
     free(answering->endpoint_ns);
     free(answering->recorded);
@@ -205,11 +209,17 @@ static struct answer answer_of(const double *before, const double *after, struct
 }
 
 /* Another load comes whether or not it is answered. What it is compared with must come likewise. */
-static double *open_baseline(const struct answering *answering)
+static const double *open_baseline(const struct answering *answering)
 {
     const struct traffic *traffic = answering->traffic;
+    const double *known =
+        traffic->clients ? __atomic_load_n(answering->open, __ATOMIC_ACQUIRE) : answering->baseline;
+    if (known)
+        return known;
     auto_free float *runs = traffic_ones(traffic->bins.count), *waits = traffic_ones(traffic->waits.count);
-    return outcome_of(answering, &(struct traffic_change){.runs = runs, .waits = waits}, 1, &(uint32_t){0});
+    return outcome_keep(
+        answering->open,
+        outcome_of(answering, &(struct traffic_change){.runs = runs, .waits = waits}, 1, &(uint32_t){0}));
 }
 
 struct traffic_answer answering_ask(const struct answering *answering,
@@ -249,11 +259,10 @@ struct traffic_answer answering_ask(const struct answering *answering,
     /* Queues grow as the inverse of the headroom that is left, and so does an error in that. */
     double nearness = question->load > 1 ? question->load / answer.headroom.load : 0;
     reach = hypot(reach, CPUS_REACH * nearness / fmax(1 - nearness, CPUS_REACH));
-    auto_free double *at_own_load = question->load && traffic->clients ? open_baseline(answering) : NULL;
+    const double *before = question->load ? open_baseline(answering) : answering->baseline;
     for (size_t i = 0; i < count; i++)
-        answers[i] =
-            answer_of((at_own_load ?: answering->baseline) + i * LATENCY_FIGURES,
-                      answer.overloaded ? NULL : outcome + i * LATENCY_FIGURES, answering->recorded[i],
-                      hypot(reach, savings[i].ns > 0 ? sampling_of(savings[i]) : sampling));
+        answers[i] = answer_of(
+            before + i * LATENCY_FIGURES, answer.overloaded ? NULL : outcome + i * LATENCY_FIGURES,
+            answering->recorded[i], hypot(reach, savings[i].ns > 0 ? sampling_of(savings[i]) : sampling));
     return answer;
 }
