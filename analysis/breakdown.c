@@ -7,6 +7,7 @@
 
 #define MOST_READ 1000 /* of the slow requests and of the others, at even steps through their latencies */
 #define REPEATED 4.5   /* calls for each request */
+#define PARALLEL 1.5   /* calls at a time */
 
 const struct profile_sleep *span_place(const struct service_span *span)
 {
@@ -124,7 +125,8 @@ struct journey *journey_new(const struct breakdown *breakdown, const struct serv
         const struct service_span *span = &g_array_index(journey->spans, struct service_span, i);
         struct expense *expense = journey->owners->pdata[i];
         expense->all.count++;
-        expense->all.ns += length_ns(span);
+        expense->all.ns += fmax(span->end_ns - fmax(span->start_ns, expense->until_ns), 0);
+        expense->until_ns = fmax(expense->until_ns, span->end_ns);
         if (span_function(span))
             sums_add(expense->functions, span_function(span), length_ns(span));
     }
@@ -157,9 +159,10 @@ struct addresses {
     GHashTable *followed;
 };
 
-static void add(struct amount *amount, double count, double ns)
+static void add(struct amount *amount, double count, double ns, double awaited)
 {
     amount->count += count;
+    amount->in_turn += count * awaited;
     amount->ns += ns;
 }
 
@@ -176,15 +179,15 @@ static void read_requests(struct breakdown *breakdown, guint first, guint end, s
     }
     for (guint i = 0; i < count; i++) {
         double each = 1 / requests, weight = read[i]->count / requests;
-        add(slow ? &breakdown->whole.slow : &breakdown->whole.usual, each, weight * read[i]->took_ns);
+        add(slow ? &breakdown->whole.slow : &breakdown->whole.usual, each, weight * read[i]->took_ns, 1);
         g_autoptr(GArray) spans = service_spans(breakdown->forecaster, read[i]);
         g_autoptr(GPtrArray) owners = sort_spans(&breakdown->whole, spans);
         for (guint j = 0; j < spans->len; j++) {
             const struct service_span *span = &g_array_index(spans, struct service_span, j);
             struct expense *expense = owners->pdata[j];
-            double ns = weight * length_ns(span);
-            add(slow ? &expense->slow : &expense->usual, each, ns);
-            add(&expense->all, part * each, part * ns);
+            double ns = weight * span->awaited_ns, awaited = span->awaited_ns / length_ns(span);
+            add(slow ? &expense->slow : &expense->usual, each, ns, awaited);
+            add(&expense->all, part * each, part * ns, awaited);
             if (span_function(span))
                 sums_add(expense->functions, span_function(span), slow ? ns : -ns);
             if (span->address)
@@ -263,7 +266,7 @@ static struct call_cost dearest_call(const struct breakdowns *breakdowns, const 
                                      expense_test *fits, const void *wanted)
 {
     struct call_cost best = {0};
-    double most_ns = 0;
+    double most_ns = -1;
     ptr_array_foreach(const struct breakdown, breakdown, breakdowns->endpoints)
         for (guint i = 0; (!only || only == breakdown) && i < breakdown->expenses->len; i++) {
             const struct expense *expense = breakdown->expenses->pdata[i];
@@ -288,7 +291,12 @@ static bool is_at(const struct expense *expense, const void *location)
 
 bool expense_is_repeated(const struct expense *expense)
 {
-    return expense->longest.spending == SPENT_CALLING && expense->all.count >= REPEATED;
+    return expense->longest.spending == SPENT_CALLING && expense->all.in_turn >= REPEATED;
+}
+
+bool expense_is_parallel(const struct expense *expense)
+{
+    return expense->all.count >= PARALLEL * fmax(expense->all.in_turn, 1);
 }
 
 static bool is_repeated_in(const struct expense *expense, const void *function)

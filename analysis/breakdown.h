@@ -7,7 +7,9 @@
 
 /* For each request. */
 struct amount {
-    double count, ns;
+    double count;
+    double ns;      /* that held it up. In a journey, the time in which any of them was under way. */
+    double in_turn; /* the count of those that held it up, so less than `count` if they lay side by side */
 };
 
 /* All the stretches of one kind at one place, such as a query at a line, or the running of one tier. */
@@ -16,6 +18,7 @@ struct expense {
     const struct expense *call; /* that it is a part of; NULL in the first tier */
     GPtrArray *parts;           /* struct expense, as first seen */
     struct amount all, slow, usual;
+    double until_ns;       /* in a journey, when the last of them ended */
     GHashTable *functions; /* of running: the sums, by name, of how much more the slow ones ran there */
     bool forwards;         /* a call that only passes the request on to a recorded tier, as a proxy's */
 };
@@ -68,7 +71,8 @@ struct call_cost {
 struct call_cost breakdowns_call(const struct breakdowns *breakdowns, const struct profile_point *point,
                                  const struct profile_location *location);
 
-bool expense_is_repeated(const struct expense *expense);
+bool expense_is_repeated(const struct expense *expense); /* one after the other */
+bool expense_is_parallel(const struct expense *expense);
 /* Where it slept or made the call. All is zero if that is not known. */
 const struct profile_sleep *span_place(const struct service_span *span);
 /* What a person would look for in the code that ran; or NULL. */

@@ -18,7 +18,7 @@ struct service_parts {
     struct site *sites;   /* by the forecaster's run */
     uint32_t **endpoints; /* likewise, and then by ask */
     guint count;
-    double *rates;              /* by the first run of a group, its requests a second within the slices */
+    double *rates;              /* by the first run of a round, its requests a second within the slices */
     double replayed_per_second; /* the rate of requests within the slices, of which a load is a multiple */
     GPtrArray *groups;
     GPtrArray *cut_warnings; /* of endpoints whose requests outlast the slices */

@@ -85,23 +85,34 @@ static struct profile_point *work_point(const struct forecaster *forecaster)
     return any && (work->whole_work || work->capacity) ? work : NULL;
 }
 
-/* Groups that ran at the same time serve side by side, so their rates add up. Others are rounds of the same.
- */
-static double share_of(const struct service_parts *parts, guint site)
+static double length_s(const struct site *site)
 {
-    const struct site *own = &parts->sites[parts->sites[site].group];
-    double covered_s = 0, until_s = -INFINITY;
-    g_autoptr(GArray) spans = g_array_new(false, false, 2 * sizeof(double));
-    for (guint i = 0; i < parts->count; i++)
-        if (parts->sites[i].group == i)
-            g_array_append_vals(spans, (double[]){parts->sites[i].from_s, parts->sites[i].to_s}, 1);
-    g_array_sort(spans, doubles_ascending);
-    for (const double *span = (const void *)spans->data;
-         span < (const double *)(void *)spans->data + 2 * (size_t)spans->len; span += 2) {
-        covered_s += fmax(span[1] - fmax(span[0], until_s), 0);
-        until_s = fmax(until_s, span[1]);
+    return site->to_s - site->from_s;
+}
+
+/* For most of the shorter one's time, since their starts are known only to the second. */
+static bool overlap(const struct site *one, const struct site *other)
+{
+    return 2 * (fmin(one->to_s, other->to_s) - fmax(one->from_s, other->from_s)) >
+           fmin(length_s(one), length_s(other));
+}
+
+/* Groups that ran at the same time serve side by side, and are one round, within which rates add up. Returns
+ * by site its round's part of the time of all rounds. Free it. */
+static double *find_rounds(const struct service_parts *parts, struct runs_member *members)
+{
+    const struct site *sites = parts->sites;
+    double *shares = g_new0(double, parts->count), all_s = 0;
+    for (guint i = 0; i < parts->count; i++) {
+        guint first = 0;
+        while (first < i && !(members[first].round == first && overlap(&sites[first], &sites[i])))
+            first++;
+        members[i].round = sites[i].group == i ? first : members[sites[i].group].round;
+        all_s += members[i].round == i ? length_s(&sites[i]) : 0;
     }
-    return covered_s > 0 ? (own->to_s - own->from_s) / covered_s : 1;
+    for (guint i = 0; i < parts->count; i++)
+        shares[i] = length_s(&sites[members[i].round]) / all_s;
+    return shares;
 }
 
 /* A long request fits into fewer places of a slice, so one that was seen whole stands for more. */
@@ -127,7 +138,8 @@ static void count_requests(const struct forecaster *forecaster, struct service_p
             double count = share * visits->asks.rows[j].count * NS_PER_S,
                    rate = count * visit->stands_for / length_ns;
             parts->replayed_per_second += count / site->graph->script.facts.replayed_ns;
-            parts->rates[site->group] += count / share / site->graph->script.facts.replayed_ns;
+            parts->rates[forecaster->pooled.members[index].round] +=
+                count / share / site->graph->script.facts.replayed_ns;
             parts->service.per_second += rate;
             if (parts->endpoints[index][j] == NONE)
                 continue;
@@ -229,24 +241,6 @@ static bool is_saturated(const struct group *group, guint runs)
            (written->pausing < written->in_flight || answering_headroom(group->answering).low <= 1);
 }
 
-/* For most of the shorter one's time, since their starts are known only to the second. */
-static bool overlap(const struct site *one, const struct site *other)
-{
-    return one == other || (2 * (fmin(one->to_s, other->to_s) - fmax(one->from_s, other->from_s)) >
-                            fmin(one->to_s - one->from_s, other->to_s - other->from_s));
-}
-
-static void place_in_round(const struct service_parts *parts, struct runs_member *member, guint first_run)
-{
-    member->round = first_run;
-    for (guint i = 0; i < parts->count; i++) {
-        if (!parts->rates[i] || !overlap(&parts->sites[i], &parts->sites[first_run]))
-            continue;
-        member->round = MIN(member->round, i);
-        member->load += parts->rates[i] / parts->replayed_per_second;
-    }
-}
-
 static void share_answers(struct forecaster *forecaster, struct service_parts *parts, bool serves_mostly)
 {
     struct runs *runs = &forecaster->pooled;
@@ -266,7 +260,7 @@ static void share_answers(struct forecaster *forecaster, struct service_parts *p
                 g_array_index(parts->service.endpoints, struct endpoint, i).point->index;
         struct runs_member *member = &runs->members[group->first_run];
         member->answering = group->answering = answering_new(traffic);
-        place_in_round(parts, member, group->first_run);
+        member->load = parts->rates[member->round] / parts->replayed_per_second;
         bool saturated = is_saturated(group, joined);
         parts->service.saturated |= saturated;
         member->silent &= !saturated;
@@ -324,15 +318,16 @@ struct service *service_new(struct forecaster *forecaster)
     g_array_set_clear_func(g_array_set_size(service->endpoints, names->len), endpoint_clear);
     array_foreach(struct endpoint, endpoint, service->endpoints)
         endpoint->requests = g_array_new(false, false, sizeof(struct served));
+    g_autofree double *shares = find_rounds(parts, forecaster->pooled.members);
     double request_ns = 0, target_ns = 0, whole = 0;
     for (guint i = 0; i < parts->count; i++)
-        count_requests(forecaster, parts, i, share_of(parts, i));
+        count_requests(forecaster, parts, i, shares[i]);
     array_foreach(struct endpoint, endpoint, service->endpoints) {
         sum_up(endpoint);
         whole += endpoint->requests->len;
     }
     for (guint i = 0; whole >= MIN_CASES && i < parts->count; i++) {
-        request_ns += parts->sites[i].group == i ? add_group(forecaster, parts, i, share_of(parts, i)) : 0;
+        request_ns += parts->sites[i].group == i ? add_group(forecaster, parts, i, shares[i]) : 0;
         target_ns += NS_PER_S * replayable_facts(forecaster_run(forecaster, i))->busy_cpus;
     }
     if (!parts->groups->len) {

@@ -22,6 +22,7 @@ enum spending {
 struct service_span {
     enum spending spending;
     double start_ns, end_ns; /* from the request's arrival. Another host's are centred within their call. */
+    double awaited_ns;       /* how much of it held the request up; the rest lay beside something that did */
     unsigned depth;          /* how many calls it lies within; those have spans of their own */
     int parent;              /* the index of the innermost of them, or -1 */
     bool holds;              /* its pool's thread is kept meanwhile, unlike in an event loop's wait */
@@ -71,8 +72,7 @@ struct service {
     bool job;       /* most of its CPU time is for no request */
 };
 
-/* struct service_span, by their starts. Those of one depth do not overlap, but for calls that were made side
- * by side. Free it. */
+/* struct service_span, by their starts. A call may overlap others, and its own tier's work. Free it. */
 GArray *service_spans(const struct forecaster *forecaster, const struct served *request);
 
 /* By the index of the forecaster's paths, how many of an endpoint's samples each has. With `caller`, only

@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+#define ROUNDING_NS 1000 /* a leg's times are floats */
+
 struct teller {
     const struct forecaster *forecaster;
     const struct site *sites;
@@ -42,6 +44,17 @@ static void reach(struct teller *teller, struct service_span *like, enum spendin
     g_array_append_val(teller->spans, *like);
 }
 
+/* A tier that idles while a call is under way waits for that, which has a span of its own. */
+static double calls_end_ns(const struct visits *visits, const struct visit *visit, double before_ns)
+{
+    double end_ns = 0;
+    for (uint32_t i = visit->first_call; i < visit->first_call + visit->call_count; i++) {
+        double at_ns = (double)(visits->calls.rows[i].at_ns - visit->at_ns);
+        end_ns = at_ns < before_ns ? fmax(end_ns, at_ns + visits->calls.rows[i].took_ns) : end_ns;
+    }
+    return fmin(end_ns, before_ns);
+}
+
 static void tell_leg(struct teller *teller, struct visit_at at, const struct visit_leg *leg,
                      struct service_span *like, double start_ns)
 {
@@ -55,9 +68,12 @@ static void tell_leg(struct teller *teller, struct visit_at at, const struct vis
         const struct call *call = &run->graph->visits.calls.rows[leg->call];
         like->end_ns = fmax(like->end_ns, start_ns + (double)(call->at_ns - visit->at_ns) +
                                               (leg->end == REPLY_LAST ? call->took_ns : call->first_ns));
+    } else if (leg->begins && leg->after == NONE) {
+        reach(teller, like, SPENT_QUEUED, fmin(start_ns + leg->delay_ns, begin_ns), NULL);
     } else if (leg->begins) {
-        double ready_ns = start_ns + (leg->after == NONE ? 0 : legs[leg->after].end_ns) + leg->delay_ns;
-        reach(teller, like, SPENT_ASLEEP, fmin(ready_ns, begin_ns), NULL);
+        double ready_ns = legs[leg->after].end_ns + leg->delay_ns;
+        like->end_ns = fmax(like->end_ns, start_ns + calls_end_ns(&run->graph->visits, visit, ready_ns));
+        reach(teller, like, SPENT_ASLEEP, fmin(start_ns + ready_ns, begin_ns), NULL);
     } else if (leg->after == NONE) {
         reach(teller, like, leg->locked_ns > 0 ? SPENT_LOCKED : SPENT_ASLEEP, begin_ns,
               path_at(run, leg->stack));
@@ -71,16 +87,65 @@ static void tell_leg(struct teller *teller, struct visit_at at, const struct vis
 
 COMPARATOR(by_start, struct visit_leg *, ORDER(a->start_ns, b->start_ns) ?: ORDER(a, b));
 
-static void tell_visit(struct teller *teller, struct visit_at at, double start_ns, int parent, unsigned depth)
+COMPARATOR(last_ending_first, struct service_span *, ORDER(b->end_ns, a->end_ns) ?: ORDER(a, b));
+
+/* A stretch of a request's time. */
+struct window {
+    double start_ns, end_ns;
+};
+
+/* Goes back through the window, each time to the start of the span that had only just ended. Returns by span,
+ * from `first` on, the part that it so held the request up for. Free it. */
+static struct window *find_awaited(GArray *spans, guint first, struct window window)
+{
+    struct service_span *own = &g_array_index(spans, struct service_span, first);
+    struct window *awaited = g_new0(struct window, spans->len - first + 1);
+    g_autoptr(GPtrArray) order = g_ptr_array_new(), open = g_ptr_array_new();
+    for (guint i = 0; i < spans->len - first; i++)
+        g_ptr_array_add(order, &own[i]);
+    g_ptr_array_sort(order, last_ending_first);
+    for (guint next = 0; window.end_ns > window.start_ns && (next < order->len || open->len);) {
+        while (next < order->len &&
+               (!open->len ||
+                ((struct service_span *)order->pdata[next])->end_ns + ROUNDING_NS >= window.end_ns))
+            g_ptr_array_add(open, order->pdata[next++]);
+        struct service_span *span = g_ptr_array_remove_index(open, open->len - 1);
+        struct window part = {fmax(span->start_ns, window.start_ns), fmin(span->end_ns, window.end_ns)};
+        if (part.end_ns <= part.start_ns)
+            continue;
+        awaited[span - own] = part;
+        span->awaited_ns = part.end_ns - part.start_ns;
+        window.end_ns = part.start_ns;
+    }
+    return awaited;
+}
+
+static void tell_call(struct teller *teller, struct visit_at at, const struct call *call,
+                      struct service_span like, double start_ns)
 {
     const struct replayable *run = forecaster_run(teller->forecaster, at.site);
     const struct profile_recording *recording = run->run->recording;
+    const struct visit *visit = site_visit(teller->sites, at);
+    like.end_ns = start_ns + (double)(call->at_ns - visit->at_ns);
+    like.tier = resources_pool_name(teller->forecaster, at.site,
+                                    run->graph->visits.legs.rows[visit->first_leg + call->send_leg].pool);
+    like.label =
+        call->label ? ((const struct profile_label *)recording->labels->pdata[call->label - 1])->name : NULL;
+    like.address = recording->addresses->pdata[site_address(&teller->sites[at.site], call->socket) - 1];
+    reach(teller, &like, SPENT_CALLING, like.end_ns + fmax(call->took_ns, 1), path_at(run, call->stack));
+}
+
+/* `like` has the visit's place among the calls, and its start as its end. */
+static void tell_visit(struct teller *teller, struct visit_at at, struct service_span like,
+                       struct window window)
+{
+    const struct replayable *run = forecaster_run(teller->forecaster, at.site);
     const struct visits *visits = &run->graph->visits;
     const struct visit *visit = site_visit(teller->sites, at);
-    struct service_span like = {.end_ns = start_ns,
-                                .depth = depth,
-                                .parent = parent,
-                                .host = json_member_text(run->run->header, "host")};
+    const struct call *calls = visits->calls.rows + visit->first_call;
+    double start_ns = like.end_ns;
+    guint first = teller->spans->len;
+    like.host = json_member_text(run->run->header, "host");
     g_autoptr(GPtrArray) legs = g_ptr_array_new();
     g_autofree bool *blocks = g_new0(bool, visit->call_count + 1);
     for (uint32_t i = visit->first_leg; i < visit->first_leg + visit->leg_count; i++) {
@@ -92,24 +157,22 @@ static void tell_visit(struct teller *teller, struct visit_at at, double start_n
     g_ptr_array_sort(legs, by_start);
     ptr_array_foreach(const struct visit_leg, leg, legs)
         tell_leg(teller, at, leg, &like, start_ns);
-    for (uint32_t i = visit->first_call; i < visit->first_call + visit->call_count; i++) {
-        const struct call *call = &visits->calls.rows[i];
-        struct visit_at served = teller->sites[at.site].served[i];
-        bool recorded = served.visit != NONE && site_visit(teller->sites, served)->whole;
-        like.end_ns = start_ns + (double)(call->at_ns - visit->at_ns);
-        like.tier = resources_pool_name(teller->forecaster, at.site,
-                                        visits->legs.rows[visit->first_leg + call->send_leg].pool);
-        like.label = call->label
-                         ? ((const struct profile_label *)recording->labels->pdata[call->label - 1])->name
-                         : NULL;
-        like.address = recording->addresses->pdata[site_address(&teller->sites[at.site], call->socket) - 1];
-        like.holds = blocks[i - visit->first_call];
-        reach(teller, &like, SPENT_CALLING, like.end_ns + fmax(call->took_ns, 1), path_at(run, call->stack));
-        if (recorded && depth + 1 < CALLS_MOST_DEEP)
-            tell_visit(teller, served,
-                       like.start_ns +
-                           fmax(call->took_ns - site_visit(teller->sites, served)->took_ns, 0) / 2,
-                       (int)teller->spans->len - 1, depth + 1);
+    guint first_call = teller->spans->len;
+    for (uint32_t i = 0; i < visit->call_count; i++) {
+        like.holds = blocks[i];
+        tell_call(teller, at, &calls[i], like, start_ns);
+    }
+    g_autofree struct window *awaited = find_awaited(teller->spans, first, window);
+    for (uint32_t i = 0; i < visit->call_count && like.depth + 1 < CALLS_MOST_DEEP; i++) {
+        struct visit_at served = teller->sites[at.site].served[visit->first_call + i];
+        if (served.visit == NONE || !site_visit(teller->sites, served)->whole)
+            continue;
+        double way_ns = fmax(calls[i].took_ns - site_visit(teller->sites, served)->took_ns, 0) / 2;
+        struct service_span within = {
+            .end_ns = g_array_index(teller->spans, struct service_span, first_call + i).start_ns + way_ns,
+            .depth = like.depth + 1,
+            .parent = (int)(first_call + i)};
+        tell_visit(teller, served, within, awaited[first_call - first + i]);
     }
 }
 
@@ -119,7 +182,8 @@ GArray *service_spans(const struct forecaster *forecaster, const struct served *
 {
     g_autoptr(GArray) told = g_array_new(false, false, sizeof(struct service_span));
     tell_visit(&(struct teller){forecaster, service_parts(forecaster)->sites, told},
-               (struct visit_at){request->site, request->visit}, 0, -1, 0);
+               (struct visit_at){request->site, request->visit}, (struct service_span){.parent = -1},
+               (struct window){0, request->took_ns});
     g_autoptr(GPtrArray) order = g_ptr_array_new();
     array_foreach(struct service_span, span, told)
         g_ptr_array_add(order, span);

@@ -183,6 +183,19 @@ static struct slice slice_from(struct fields *fields, int64_t earliest_ns)
     return slice;
 }
 
+/* A request has at least a byte of its thread's last send or receipt, which may lie in the record before. */
+static bool counts_are_possible(const struct profile_recording *recording, const GArray *events)
+{
+    g_autofree uint32_t *bytes = g_new0(uint32_t, recording->model->threads->len);
+    array_foreach(const struct event, event, events) {
+        if (event->type == EVENT_SENT || event->type == EVENT_RECEIVE)
+            bytes[event->thread] = event->length;
+        if (event->type == EVENT_MESSAGE && event->length > (bytes[event->thread] ?: UINT16_MAX))
+            return false;
+    }
+    return true;
+}
+
 static bool read_events(const struct profile_recording *recording, struct fields *fields,
                         const struct slice *slice)
 {
@@ -193,7 +206,7 @@ static bool read_events(const struct profile_recording *recording, struct fields
     for (guint i = 0; i < count; i++)
         if (!is_known(recording, &g_array_index(slice->events, struct event, i)))
             return false;
-    return true;
+    return counts_are_possible(recording, slice->events);
 }
 
 static void count_events(struct profile_recording *recording, const GArray *events)

@@ -150,7 +150,7 @@ char *remarks_lock(const struct lock *lock, const struct profile_point *point)
                                calls->count == 1 ? "call" : "calls", words_duration(calls->wait_ns).text);
     GString *text = g_string_new("is waited for ");
     append_pace(text, lock->waits, lock->waited_ns);
-    if (lock->name) {
+    if (lock->name && !words_is_runtime_lock(lock->subject->location)) {
         g_string_append(text, ", by ");
         append_shares(text, lock->waiters);
     }

@@ -109,7 +109,7 @@ static void append_wait(GString *text, const struct service_span *span)
         g_string_append(text, "asleep");
     if (span->spending == SPENT_QUEUED || span->spending == SPENT_READY)
         return;
-    if (place->location)
+    if (place->location && !words_is_runtime_lock(place->location))
         append_place(text, span);
     else
         g_string_append_printf(text, " in %s", tier_of(span));
@@ -158,7 +158,10 @@ char *service_words_call(const struct call_cost *call, const struct profile_poin
     g_string_append_printf(text, ", %s", how_often(expense->all.count).text);
     if (own != point)
         g_string_append_printf(text, " of %s", own->label);
-    g_string_append_printf(text, "%s, %s%s", expense_is_repeated(expense) ? " (an N+1)" : "",
+    g_string_append_printf(text, "%s, %s%s",
+                           expense_is_repeated(expense)   ? " (an N+1)"
+                           : expense_is_parallel(expense) ? ", side by side"
+                                                          : "",
                            words_duration(expense->all.ns / fmin(expense->all.count, 1)).text,
                            expense->all.count > 1.1 ? " in all" : "");
     append_spent(text, call);

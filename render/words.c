@@ -29,11 +29,11 @@ static double three_digits(double value)
 
 struct phrase words_count(double count)
 {
-    if (count >= 1e15)
+    if (fabs(count) >= 1e15)
         return phrase("%.0e", count);
-    if (count >= 1e9)
+    if (fabs(count) >= 1e9)
         return phrase("%.1fG", count / 1e9);
-    if (count >= 1e6)
+    if (fabs(count) >= 1e6)
         return phrase("%.1fM", count / 1e6);
     return count < 100 && count != floor(count) ? phrase("%.3g", three_digits(count))
                                                 : phrase("%.0f", rounded(count, 0));
@@ -50,7 +50,7 @@ struct phrase words_duration(double ns)
 
 static struct phrase figure(double value, int decimals)
 {
-    return fabs(value) < 1e4 ? phrase("%.*f", decimals, rounded(value, decimals)) : phrase("%.0e", value);
+    return fabs(value) < 1e6 ? phrase("%.*f", decimals, rounded(value, decimals)) : words_count(value);
 }
 
 static struct phrase tenths(double value)
@@ -82,6 +82,11 @@ struct phrase words_interval(struct estimate estimate)
     if (isnan(estimate.low))
         return phrase("too few trials");
     return phrase("%s to %s", tenths(estimate.low).text, tenths(estimate.high).text);
+}
+
+bool words_is_runtime_lock(const struct profile_location *wait)
+{
+    return g_str_has_prefix(wait->function ?: "", "waiting for ");
 }
 
 const char *words_kind(const struct profile_point *point)

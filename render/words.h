@@ -12,6 +12,9 @@ char *words_promise(const struct result *result);
 /* What a gain means for the point, as "raise throughput by 35% (31 to 39)". */
 char *words_effect(const struct profile_point *point, struct estimate gain);
 
+/* It is named after the lock, as "waiting for the GIL" is, and is no place in the code. */
+bool words_is_runtime_lock(const struct profile_location *wait);
+
 const char *words_kind(const struct profile_point *point);
 
 /* Whether people think of it as so many a second, rather than as a time. */

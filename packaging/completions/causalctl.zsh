@@ -13,13 +13,19 @@ while verbs=(${(f)"$($command --help 2>/dev/null | sed -n 's/^  \([a-z][a-z-]*\)
     ((CURRENT--))
 done
 
-local -a specs
+local -a specs profiles=(${(Q)words[2]})
+_causalctl_endpoints() {
+    compadd -- ${(f)"$($command[1] report ${profiles/#\~/$HOME} --format json 2>/dev/null |
+        sed -n '/^  "endpoints": \[/,/^  \]/s/^      "name": "\(.*\)",$/\1/p')"}
+}
+
 local line option action
 for line in ${(f)"$($command --help 2>/dev/null | sed -n 's/^  \(-., \)\?\(--[^ ]*\)  */\2 /p')"}; do
     option=${line%% *}
     case $option in
     --pid=* | --with=*) action=_pids ;;
     --comm=*) action=_process_names ;;
+    --endpoint=*) action=_causalctl_endpoints ;;
     *\|*) action="(${${option#*=}//\|/ })" ;;
     *=FILE | *=DIR | *=PATH) action=_files ;;
     *) action=' ' ;;

@@ -114,7 +114,8 @@ const rounded = (value, decimals) =>
 /** @type {(value: number) => string} */
 const tenths = (value) => {
   const decimals = Math.abs(rounded(value, 1)) < 100 ? 1 : 0;
-  return (Math.abs(value) < 1e4 ? rounded(value, decimals).toFixed(decimals) : value.toExponential(0)).replace("-", "−");
+  const [scale, unit] = /** @type {[number, string]} */ (Math.abs(value) < 1e9 ? [1e6, "M"] : [1e9, "G"]);
+  return (Math.abs(value) < 1e6 ? rounded(value, decimals).toFixed(decimals) : (value / scale).toFixed(1) + unit).replace("-", "−");
 };
 /** @type {(value: number) => string} */
 const percent = (value) => `${tenths(value)}%`;

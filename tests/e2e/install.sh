@@ -43,16 +43,20 @@ completes 'start status stop' experiment st
 completes --until-sure experiment start --unt
 completes 'function line' run --mode ''
 completes json experiment list --format j
+cp "$SOURCE_DIR/tests/fixtures/made-up-store.jsonl.gz" store
+completes 'POST\ /checkout' report store --endpoint P
 
 step "completion in zsh"
 timeout 20 zsh -f -s "$prefix/share/zsh/vendor-completions" >out <<'SCRIPT'
 zmodload zsh/zpty
 zpty shell zsh -f -i
 zpty -w shell "fpath=($1 \$fpath); autoload compinit; compinit -uD; causalctl() { [[ \$* == *--wait ]] && echo GOT \$* || command causalctl \$@ }"
+zpty -w shell $'causalctl report store --endpoint P\t --wait'
 zpty -w shell $'causalctl exp\tstar\t--unt\t--mode=li\t --wait; exit'
 zpty -r shell
 SCRIPT
 expect_match 'GOT experiment start --until-sure --mode=line --wait' out
+expect_match 'GOT report store --endpoint POST /checkout --wait' out
 
 step "the main job runs without the checkout"
 need_bpf
