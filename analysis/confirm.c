@@ -48,7 +48,7 @@ enum bias {
     RUNS_HIGH = 2,
 };
 
-/* The ways in which trials are known to err on this target. docs/methods.md has the reasons. */
+/* The ways in which trials are known to err on this target. docs/warnings.md has the reasons. */
 static unsigned bias_of(const struct profile *profile)
 {
     static const struct {

@@ -1,4 +1,4 @@
-/* Holds a location's forecast against its trials. docs/reports.md has the rules. */
+/* Holds a location's forecast against its trials. docs/methods.md has the rules. */
 #pragma once
 
 #include "analysis/analysis.h"

@@ -1,6 +1,6 @@
 /* Goroutines wait where no replay of threads can see it. Looks at where they are parked tell how many are in
  * each place on average, and so what part of a task's time, or of a lock's, each location takes.
- * docs/languages.md has the method. */
+ * docs/tasks.md has the method. */
 #pragma once
 
 #include "analysis/forecaster.h"

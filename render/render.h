@@ -25,7 +25,7 @@ int render_need_samples(const struct profile *profile, struct error *error);
 /* A sum as an integer, held within what one can store. */
 int64_t render_whole(double value);
 
-/* The JSON report (docs/reports.md), which the HTML page is drawn from too. */
+/* The JSON report (docs/report-json.md), which the HTML page is drawn from too. */
 json_t *render_document(const struct analysis *analysis);
 json_t *render_warnings_json(const struct profile *profile);
 json_t *render_plan_json(const struct plan *plan, const struct profile_point *point, double goal,

@@ -24,7 +24,7 @@ char *why_thread_name(const struct limiting *limiting, uint32_t thread);
 
 char *why_sentence(const struct limiting *limiting, const struct why *why);
 
-/* In the JSON trace format that Perfetto opens (docs/reports.md). It holds the sentence too. */
+/* In the JSON trace format that Perfetto opens (docs/page.md). It holds the sentence too. */
 json_t *why_trace(const struct limiting *limiting, const struct why *why);
 
 /* Draws such a trace for a terminal. */

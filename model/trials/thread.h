@@ -1,7 +1,10 @@
 /* A thread of the target, and what the rules need of the machine that it runs on.
  *
  * The headers that include this one hold the rules. The machine, which is BPF or the simulation, calls them
- * with the facts of each event, and defines what is declared at the end of this file. */
+ * with the facts of each event, and defines what is declared at the end of this file.
+ *
+ * For large hosts, all state is kept for each CPU or thread. They share only `global`, which a thread writes
+ * when it passes it, the common shares, the ring buffer, and a latency's requests in flight. */
 #pragma once
 
 #include "causald/gpu.h"

@@ -1,4 +1,4 @@
-/* The model's constants, each with its reason. docs/rules.md says what the rules that use them buy. */
+/* The model's constants, each with its reason. tests/unit/model/rules.c tests the rules that use them. */
 #pragma once
 
 #define MICROSECONDS 1000LL

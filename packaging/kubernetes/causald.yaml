@@ -1,4 +1,4 @@
-# causald on every node. Set the image, then `kubectl apply -f` this file; docs/containers.md explains each right.
+# causald on every node. Set the image, then `kubectl apply -f` this file; see docs/containers.md.
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -1,4 +1,9 @@
-/* One test for each rule of docs/rules.md that needs a machine. Each fails without its rule. */
+/* One test for each rule of trials that needs a machine. Each fails without its rule.
+ *
+ * To see what a rule buys, switch it off alone and run simulation.c. Those on segments and shares, and the
+ * call and CPU edges, each prevent errors of 5 to 50 points. Those on the profiler's own time prevent up to
+ * 3, and those on small debts only save stalls. Two more would buy nothing: weighing a sample by the time
+ * since the last, and a call edge that only raises for a caller that was preempted. */
 #include "tests/unit/model/machine.h"
 
 #include <criterion/criterion.h>
