@@ -2,14 +2,17 @@
  * the others. */
 #include "analysis/served.h"
 
+#include <math.h>
+
 #define OTHER_ENDPOINTS "other endpoints"
 
 struct named {
     const char *name;
-    double took_ns; /* of each second */
     uint32_t number;
-    double seen, longest_ns;    /* the second of those seen whole */
-    double outlasting, open_ns; /* those cut off when they had taken longer, and the longest of them */
+    double rate, took_ns; /* of all; and summed over those of known latency, which weigh so much: */
+    double weight, seen, longest_ns;
+    double outlasting, open_ns; /* those never seen answered that had taken longer, and the longest of them */
+    double unseen, unseen_ns;   /* those of known latency that none seen whole is like, and their time */
 };
 
 struct namer {
@@ -65,11 +68,25 @@ static void agree_by_label(const struct visits *all, const GArray *visits, const
     }
 }
 
+static void count_request(struct named *named, const struct visit *visit, double weight, bool unseen)
+{
+    named->rate += weight;
+    if (isnan(visit->took_ns))
+        return;
+    named->weight += weight;
+    named->took_ns += weight * (visit->took_ns + 1.0);
+    named->seen++;
+    named->longest_ns = MAX(named->longest_ns, visit->took_ns);
+    named->unseen += unseen;
+    named->unseen_ns += unseen * weight * (visit->took_ns + 1.0);
+}
+
 static uint32_t *name_run(struct namer *namer, const struct replayable *run, const struct site *site)
 {
     const struct visits *all = &run->graph->visits;
     uint32_t *endpoints = g_new0(uint32_t, all->asks.count + 1);
     g_autofree uint32_t *by_label = g_new0(uint32_t, run->run->recording->labels->len + 1); /* plus 1 */
+    double length_ns = (double)recording_length_ns(run->graph->recording);
     g_autoptr(GArray) vague = g_array_new(false, false, sizeof(uint32_t));
     for (uint32_t i = 0; i < all->visits.count; i++) {
         const struct visit *visit = &all->visits.rows[i];
@@ -92,14 +109,9 @@ static uint32_t *name_run(struct namer *namer, const struct replayable *run, con
     }
     for (uint32_t i = 0; i < all->visits.count; i++) {
         const struct visit *visit = &all->visits.rows[i];
-        for (uint32_t j = visit->first_ask;
-             site->enters[i] && visit->whole && j < visit->first_ask + visit->ask_count; j++) {
-            struct named *named = &g_array_index(namer->names, struct named, endpoints[j]);
-            named->took_ns +=
-                all->asks.rows[j].count * (visit->took_ns + 1.0) / replayable_facts(run)->replayed_ns;
-            named->seen++;
-            named->longest_ns = MAX(named->longest_ns, visit->took_ns);
-        }
+        for (uint32_t j = visit->first_ask; site->enters[i] && j < visit->first_ask + visit->ask_count; j++)
+            count_request(&g_array_index(namer->names, struct named, endpoints[j]), visit,
+                          all->asks.rows[j].count * visit->stands_for / length_ns, site->likes[i] == NONE);
     }
     return endpoints;
 }
@@ -127,13 +139,31 @@ static void note_outlasting(const struct named *named, GPtrArray *warnings)
         warnings,
         g_strdup_printf(
             "%.0f of %.0f requests for %s were still unanswered when their slice of the recording "
-            "ended, after up to %.3g ms. %s",
+            "ended, after up to %.0f ms. %s",
             named->outlasting, named->outlasting + named->seen, named->name, named->open_ns / NS_PER_MS,
             named->seen ? "Its latency leaves them out, and is too low."
                         : "It is left out of the endpoints, and may be the slowest."));
 }
 
-COMPARATOR(costliest_first, struct named, ORDER(b.took_ns, a.took_ns) ?: strcmp(a.name, b.name));
+/* Their part widens the intervals, which then tell little. */
+static void note_unseen(const struct named *named, GPtrArray *warnings)
+{
+    if (2 * named->unseen_ns <= named->took_ns || warnings->len >= MOST_ENDPOINTS)
+        return;
+    g_ptr_array_add(
+        warnings,
+        g_strdup_printf(
+            "%.0f of %.0f requests for %s took up to %.0f ms, too long for a slice of the recording. "
+            "Their latency is measured, but not what they did.",
+            named->unseen, named->seen, named->name, named->longest_ns / NS_PER_MS));
+}
+
+static double users_time(const struct named *named)
+{
+    return named->weight > 0 ? named->rate * named->took_ns / named->weight : 0;
+}
+
+COMPARATOR(costliest_first, struct named, ORDER(users_time(&b), users_time(&a)) ?: strcmp(a.name, b.name));
 
 GPtrArray *endpoints_name(const struct forecaster *forecaster, struct service_parts *parts)
 {
@@ -152,7 +182,8 @@ GPtrArray *endpoints_name(const struct forecaster *forecaster, struct service_pa
         if (named->took_ns > 0 && names->len <= MOST_ENDPOINTS)
             g_ptr_array_add(names, names->len < MOST_ENDPOINTS ? (char *)named->name : OTHER_ENDPOINTS);
         note_outlasting(named, parts->cut_warnings);
-        /* One that was never seen whole has no latency to show. */
+        note_unseen(named, parts->cut_warnings);
+        /* One that was never seen answered has no latency to show. */
         ranks[named->number] = named->took_ns > 0 ? names->len - 1 : NONE;
     }
     for (guint i = 0; i < parts->count; i++)

@@ -115,21 +115,12 @@ static double *find_rounds(const struct service_parts *parts, struct runs_member
     return shares;
 }
 
-/* A long request fits into fewer places of a slice, so one that was seen whole stands for more. */
-static double stands_for(const struct graph *graph, const struct visit *visit)
-{
-    double slice_ns = graph->script.facts.replayed_ns / graph->slices.count;
-    return visit->stands_for * slice_ns / fmax(slice_ns - visit->took_ns, slice_ns / 2);
-}
-
 static void count_requests(const struct forecaster *forecaster, struct service_parts *parts, guint index,
                            double share)
 {
     const struct site *site = &parts->sites[index];
     const struct visits *visits = &site->graph->visits;
-    const GArray *slices = site->graph->recording->slices;
-    double length_ns = (double)(g_array_index(slices, struct slice, slices->len - 1).end_ns -
-                                g_array_index(slices, struct slice, 0).start_ns + 1);
+    double length_ns = (double)recording_length_ns(site->graph->recording);
     guint run;
     g_ptr_array_find(forecaster->profile->runs, forecaster_run(forecaster, index)->run, &run);
     for (uint32_t i = 0; i < visits->visits.count; i++) {
@@ -146,11 +137,11 @@ static void count_requests(const struct forecaster *forecaster, struct service_p
             struct endpoint *endpoint =
                 &g_array_index(parts->service.endpoints, struct endpoint, parts->endpoints[index][j]);
             endpoint->per_second += rate;
-            if (visit->whole)
+            if (!isnan(visit->took_ns))
                 g_array_append_val(
                     endpoint->requests,
                     ((struct served){(double)visit->at_ns, visit->took_ns, run, visits->asks.rows[j].count,
-                                     index, i, visits->asks.rows[j].count * stands_for(site->graph, visit)}));
+                                     index, i, visits->asks.rows[j].count * visit->stands_for}));
         }
     }
 }

@@ -16,6 +16,7 @@ enum spending {
     SPENT_LOCKED,  /* for a lock */
     SPENT_ASLEEP,  /* for a timer, a disk or another thread */
     SPENT_CALLING, /* for the reply of another tier, which may be recorded or not */
+    SPENT_UNSEEN,  /* it outlasted its slice, and none like it was seen whole */
 };
 
 /* A stretch of one request. */
@@ -39,14 +40,14 @@ struct served {
     unsigned run;          /* in the profile */
     unsigned count;        /* more than 1 for requests that were read and answered together */
     uint32_t site, visit;  /* for service_spans() */
-    double weight;         /* `count`, and more if it is so long that slices cut many like it short */
+    double weight;         /* `count`, for the time that its slice stands for */
 };
 
 struct endpoint {
     const struct profile_point *point;          /* has its name */
     double per_second, mean_ns, p50_ns, p99_ns; /* the last is there however few the requests are */
     double cpu_ns;                              /* of one request, in all recorded tiers */
-    GArray *requests;                           /* struct served: those seen whole, by run and time */
+    GArray *requests;                           /* struct served: those of known latency, by run and time */
 };
 
 struct headroom {

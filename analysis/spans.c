@@ -176,14 +176,36 @@ static void tell_visit(struct teller *teller, struct visit_at at, struct service
     }
 }
 
+static struct visit_at like_of(const struct site *sites, const struct served *request)
+{
+    return (struct visit_at){request->site, sites[request->site].likes[request->visit]};
+}
+
+/* One that its slice cut short is told as the one that is like it, stretched to its own length. */
+static void tell_request(struct teller *teller, const struct served *request)
+{
+    struct visit_at like = like_of(teller->sites, request);
+    if (like.visit == NONE) {
+        const json_t *header = forecaster_run(teller->forecaster, like.site)->run->header;
+        struct service_span span = {.parent = -1, .host = json_member_text(header, "host")};
+        reach(teller, &span, SPENT_UNSEEN, request->took_ns, NULL);
+        return;
+    }
+    double like_ns = site_visit(teller->sites, like)->took_ns,
+           stretch = (request->took_ns + 1) / (like_ns + 1);
+    tell_visit(teller, like, (struct service_span){.parent = -1}, (struct window){0, like_ns});
+    array_foreach(struct service_span, span, teller->spans) {
+        span->start_ns *= stretch;
+        span->end_ns *= stretch;
+    }
+}
+
 COMPARATOR(earliest_first, struct service_span *, ORDER(a->start_ns, b->start_ns) ?: ORDER(a, b));
 
 GArray *service_spans(const struct forecaster *forecaster, const struct served *request)
 {
     g_autoptr(GArray) told = g_array_new(false, false, sizeof(struct service_span));
-    tell_visit(&(struct teller){forecaster, service_parts(forecaster)->sites, told},
-               (struct visit_at){request->site, request->visit}, (struct service_span){.parent = -1},
-               (struct window){0, request->took_ns});
+    tell_request(&(struct teller){forecaster, service_parts(forecaster)->sites, told}, request);
     g_autoptr(GPtrArray) order = g_ptr_array_new();
     array_foreach(struct service_span, span, told)
         g_ptr_array_add(order, span);

@@ -4,8 +4,8 @@
 
 #include "bpf/bytes.h"
 #include "bpf/meter.h"
+#include "bpf/replies.h"
 #include "bpf/stacks.h"
-#include "bpf/unread.h"
 
 #define RECEIVE_PEEK 2        /* MSG_PEEK */
 #define RECEIVE_DISCARD 0x20  /* MSG_TRUNC */
@@ -36,9 +36,13 @@ static __noinline void socket_describe(struct socket_state *state, struct sock *
         state->recording = recorder.number;
 }
 
-/* Of a socket that a recorded thread uses. */
-static __always_inline struct socket_state *socket_used(struct sock *sock)
+/* NULL unless a recorded thread uses it in a slice. */
+static __always_inline struct socket_state *socket_used(struct sock *sock, enum standing standing, bool sends)
 {
+    if (!standing) {
+        reply_follow(sock, sends);
+        return NULL;
+    }
     struct socket_state *state = socket_state_of(sock);
     if (state && state->recording != recorder.number)
         socket_describe(state, sock);
@@ -66,10 +70,11 @@ static __always_inline int note_delivery(struct sock *sock)
 }
 
 static __always_inline void transfer_write(struct track_head *head, struct socket_state *state,
-                                           struct event transfer, bool readable)
+                                           struct event transfer, bool member, bool readable)
 {
+    reply_note(head, state, transfer, member);
     bool request = state->accepted == (transfer.type == EVENT_RECEIVE);
-    if (readable && recorder.reads_bytes && state->carries_requests && transfer.length)
+    if (member && readable && recorder.reads_bytes && state->carries_requests && transfer.length)
         bytes_read(head, transfer, request, &state->replies);
     track_write(head, transfer);
 }
@@ -78,7 +83,7 @@ static __always_inline int note_sent(struct sock *sock, __u32 length)
 {
     struct track_head *head = hook_enter();
     enum standing standing = head ? standing_here() : STANDING_OUTSIDER;
-    struct socket_state *state = standing ? socket_used(sock) : NULL;
+    struct socket_state *state = socket_used(sock, standing, true);
     if (!state)
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
@@ -86,7 +91,7 @@ static __always_inline int note_sent(struct sock *sock, __u32 length)
     struct event sent = {now(),           task_tid(task), state->cookie,
                          place_of(task),  EVENT_SENT,     .offset = tcp ? tcp->write_seq - length : 0,
                          .length = length};
-    transfer_write(head, state, sent, standing == STANDING_MEMBER);
+    transfer_write(head, state, sent, standing == STANDING_MEMBER, true);
     if (standing == STANDING_MEMBER && state->carries_requests && !state->accepted)
         caller_report(head, task, sock, sent);
     return 0;
@@ -102,7 +107,7 @@ static __always_inline int note_receipt(struct sock *sock, __u32 length, enum ta
 {
     struct track_head *head = hook_enter();
     enum standing standing = head ? standing_here() : STANDING_OUTSIDER;
-    struct socket_state *state = standing ? socket_used(sock) : NULL;
+    struct socket_state *state = socket_used(sock, standing, false);
     if (!state)
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
@@ -123,7 +128,7 @@ static __always_inline int note_receipt(struct sock *sock, __u32 length, enum ta
     transfer_write(head, state,
                    (struct event){now(), tid, state->cookie, place_of(task), EVENT_RECEIVE, receipt,
                                   .offset = offset, .length = length},
-                   standing == STANDING_MEMBER && taking == TAKEN_COPIED);
+                   standing == STANDING_MEMBER, taking == TAKEN_COPIED);
     return 0;
 }
 

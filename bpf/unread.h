@@ -24,6 +24,7 @@ struct socket_state {
     __u32 ready_seq, read_seq; /* where the next delivery and the next read begin */
     __u32 starts[ARRIVALS];
     __s64 times_ns[ARRIVALS]; /* 0 if an event tells of it already */
+    __s64 asked_ns;           /* when a slice saw a request read that has no reply yet, or 0 */
     __u32 recording;          /* whose worker has been told of the socket */
     __u32 cookie;
     bool accepted;

@@ -38,3 +38,18 @@ void messages_read_sockets(struct profile_recording *recording, struct fields *f
             kind & SOCKET_IS_STREAM, kind & SOCKET_IS_TCP, kind & SOCKET_IS_ACCEPTED, (uint32_t)address};
     }
 }
+
+void messages_read_replies(struct profile_recording *recording, struct fields *fields)
+{
+    const json_t *rows = json_object_get(fields->record, "replies");
+    fields->damaged |= !json_is_array(rows);
+    for (size_t i = 0; i < json_array_size(rows) && !fields->damaged; i++) {
+        json_int_t socket, asked_ns, replied_ns;
+        fields->damaged =
+            json_unpack(json_array_get(rows, i), "[III]", &socket, &asked_ns, &replied_ns) < 0 ||
+            socket < 1 || socket > UINT32_MAX || asked_ns < 0 || replied_ns < asked_ns;
+        if (!fields->damaged)
+            g_array_append_val(recording->model->replies,
+                               ((struct late_reply){socket, asked_ns, replied_ns}));
+    }
+}

@@ -9,3 +9,4 @@ void messages_read_address(struct profile *profile, struct profile_recording *re
                            struct fields *fields);
 void messages_read_label(struct profile *profile, struct profile_recording *recording, struct fields *fields);
 void messages_read_sockets(struct profile_recording *recording, struct fields *fields);
+void messages_read_replies(struct profile_recording *recording, struct fields *fields);

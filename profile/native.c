@@ -395,6 +395,12 @@ static void read_sockets(struct native *native, struct fields *fields)
         messages_read_sockets(native->run->recording, fields);
 }
 
+static void read_replies(struct native *native, struct fields *fields)
+{
+    if (has_recording(native, fields))
+        messages_read_replies(native->run->recording, fields);
+}
+
 static void read_label(struct native *native, struct fields *fields)
 {
     if (has_recording(native, fields))
@@ -430,7 +436,7 @@ static const struct {
     {"path", read_path},       {"slice", read_slice},         {"recorded", read_recorded},
     {"round", read_round},     {"part", read_part},           {"command", read_command},
     {"parked", read_parked},   {"address", read_address},     {"sockets", read_sockets},
-    {"label", read_label},
+    {"label", read_label},     {"replies", read_replies},
 };
 
 static enum record_fate native_record(void *state, json_t *record)

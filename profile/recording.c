@@ -24,6 +24,7 @@ struct recording *recording_new(void)
                                     .calls = table_new(sizeof(uint8_t), 1),
                                     .spins = table_new(sizeof(bool), 0),
                                     .sockets = table_new(sizeof(struct recorded_socket), 1),
+                                    .replies = table_new(sizeof(struct late_reply), 0),
                                     .commands = table_new(sizeof(struct recorded_command), 1),
                                     .points = table_new(sizeof(struct recorded_point), 0),
                                     .slices = table_new(sizeof(struct slice), 0)};
@@ -41,8 +42,16 @@ void recording_free(struct recording *recording)
     g_array_unref(recording->calls);
     g_array_unref(recording->spins);
     g_array_unref(recording->sockets);
+    g_array_unref(recording->replies);
     g_array_unref(recording->commands);
     g_array_unref(recording->points);
     g_array_unref(recording->slices);
     g_free(recording);
+}
+
+int64_t recording_length_ns(const struct recording *recording)
+{
+    const GArray *slices = recording->slices;
+    return g_array_index(slices, struct slice, slices->len - 1).end_ns -
+           g_array_index(slices, struct slice, 0).start_ns + 1;
 }

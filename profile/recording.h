@@ -35,6 +35,12 @@ struct recorded_socket {
     uint32_t address; /* a number for where it was accepted, or else for what it is connected to; or 0 */
 };
 
+/* It began after the slice in which its request was read. */
+struct late_reply {
+    uint32_t socket;
+    int64_t asked_ns, replied_ns;
+};
+
 /* What a thread fell asleep in. The values are stored. */
 enum wait_call {
     WAIT_UNKNOWN,
@@ -91,6 +97,7 @@ struct recording {
     GArray *calls;    /* uint8_t by stack: enum wait_call. Stacks beyond its end have WAIT_UNKNOWN. */
     GArray *spins;    /* bool by stack: it waits by spinning. Those beyond its end do not. */
     GArray *sockets;  /* struct recorded_socket. A recording of format 1 or 2 has none. */
+    GArray *replies;  /* struct late_reply, from 0 */
     GArray *commands; /* struct recorded_command */
     GArray *points;   /* struct recorded_point, from 0 */
     GArray *slices;   /* struct slice */
@@ -98,3 +105,6 @@ struct recording {
 
 struct recording *recording_new(void);
 void recording_free(struct recording *recording);
+
+/* From the start of its first slice to the end of its last. It must have one. */
+int64_t recording_length_ns(const struct recording *recording);

@@ -259,6 +259,9 @@ char *remarks_answer(const struct analysis *analysis, const struct profile_point
     char *limit = remarks_quota(analysis, point) ?: remarks_open_load(analysis, point);
     if (limit)
         return limit;
+    if (!leader && point->endpoint)
+        return g_strdup_printf("No request for %s was seen whole, so only its latency is known.",
+                               point->label);
     if (!leader)
         return g_strdup_printf("There is no result for %s.", point->label);
     if (leader->verdict == VERDICT_GAIN) {

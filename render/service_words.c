@@ -103,11 +103,13 @@ static void append_wait(GString *text, const struct service_span *span)
     else if (span->spending == SPENT_LOCKED)
         g_string_append_printf(text, "waiting for %s%s", place->variable ? "the lock " : "a lock",
                                place->variable ?: "");
+    else if (span->spending == SPENT_UNSEEN)
+        g_string_append(text, "beyond the end of a slice of the recording");
     else if (place->awaited)
         g_string_append_printf(text, "waiting for %s", place->awaited);
     else
         g_string_append(text, "asleep");
-    if (span->spending == SPENT_QUEUED || span->spending == SPENT_READY)
+    if (span->spending == SPENT_QUEUED || span->spending == SPENT_READY || span->spending == SPENT_UNSEEN)
         return;
     if (place->location && !words_is_runtime_lock(place->location))
         append_place(text, span);
@@ -234,6 +236,7 @@ const char *service_words_kind(enum spending spending)
     static const char *const kinds[] = {
         [SPENT_QUEUED] = "queued", [SPENT_READY] = "ready",   [SPENT_RUNNING] = "running",
         [SPENT_LOCKED] = "locked", [SPENT_ASLEEP] = "asleep", [SPENT_CALLING] = "calling",
+        [SPENT_UNSEEN] = "unseen",
     };
     return kinds[spending];
 }

@@ -15,6 +15,7 @@ struct track_head {
     __u64 bytes_written; /* to its ring of bytes */
     __s64 sleeps_paid_ns, calls_paid_ns; /* until when their stacks have used up their budgets */
     __s64 others_ns, counted_ns;         /* what outsiders have taken of the CPU, up to that time */
+    __s64 unanswered;                    /* requests read here in slices, less those that were settled here */
     bool other_runs;
     bool walks_caller; /* with interrupts on: a sample then yields, and a switch spoils it */
 } __attribute__((aligned(64)));
@@ -45,6 +46,7 @@ struct recorder_control {
     __s64 probed_since_ns; /* when the probes on GPU runtimes were last put back */
     bool commands;         /* each exec is reported, also between slices */
     __s64 opened_ns;       /* the slice */
+    __s64 followed_ns;     /* since when every send and receipt has passed the hooks */
     bool reads_bytes;
     bool between;   /* no hook on the scheduler is attached */
     bool recording; /* a slice is open */

@@ -15,11 +15,12 @@ enum record_type {
     RECORD_GPU_CALL, /* these two are in gpu.h */
     RECORD_GPU_NAME,
     RECORD_SOCKET,
+    RECORD_REPLY,
 };
 
 struct record {
     __u32 type, pid, tid;
-    __u32 other; /* fork: the parent; call: the thread that last woke it; socket: its cookie */
+    __u32 other; /* fork: the parent; call: the thread that last woke it; socket, reply: the cookie */
 };
 
 #define SAMPLE_MAX_WORDS 1024 /* a managed frame of causald/languages.h takes two */
@@ -48,6 +49,12 @@ struct socket_record {
     struct record head;
     bool stream, tcp;
     struct sleep_cause ends;
+};
+
+/* A reply began after the slice in which its request was read. */
+struct reply_record {
+    struct record head;
+    __s64 asked_ns, replied_ns;
 };
 
 /* Cut off after its arguments. Each text ends in a zero. */

@@ -74,6 +74,7 @@ static void read_part(struct cutter *cutter, bool serves, struct transfer_part p
     }
     if (asks && part.kind == MESSAGE_REQUEST && part.count)
         add_ask(served, exchange, (struct ask){part.label, part.count});
+    exchange->followed = exchange->whole && !part.stream && !is_answered(exchange) && asks;
     exchange->stack = exchange->stack ?: transfer->caller;
     for (int end = is_answered(exchange) ? REPLY_LAST : REPLY_FIRST; !asks && end < REPLY_ENDS; end++) {
         exchange->bytes.reply = end == REPLY_FIRST ? transfer->offset : exchange->bytes.reply;

@@ -16,7 +16,7 @@ struct exchange {
     struct exchange_bytes bytes;
     uint32_t parent; /* of a call: the exchange of its visit, or NONE */
     uint32_t number; /* among the recording's visits or calls, once it is one */
-    bool served, whole;
+    bool served, whole, followed;
 };
 
 struct further_ask {

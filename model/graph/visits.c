@@ -17,6 +17,34 @@ static void complete_stacks(struct visits *visits)
     }
 }
 
+COMPARATOR(by_socket_and_time, struct late_reply, ORDER(a.socket, b.socket) ?: ORDER(a.asked_ns, b.asked_ns));
+
+/* The reply's request was last read between the visit's arrival and the end of its slice. */
+static int place_of_reply(const void *key, const void *row)
+{
+    const struct visit *visit = key;
+    const struct late_reply *reply = row;
+    return ORDER(visit->socket, reply->socket)
+               ?: (reply->asked_ns < visit->at_ns) -
+                      ((float)(reply->asked_ns - visit->at_ns) > visit->open_ns);
+}
+
+static void add_late_replies(struct graph *graph)
+{
+    g_autoptr(GArray) replies = g_array_copy(graph->recording->replies);
+    g_array_sort(replies, by_socket_and_time);
+    table_foreach(visit, &graph->visits.visits) {
+        const struct late_reply *reply =
+            visit->followed && replies->len
+                ? bsearch(visit, replies->data, replies->len, sizeof(*reply), place_of_reply)
+                : NULL;
+        if (!reply)
+            continue;
+        visit->took_ns = visit->first_ns = (float)(reply->replied_ns - visit->at_ns);
+        visit->open_ns = 0;
+    }
+}
+
 void visits_find(struct graph *graph)
 {
     struct serving serving = {.graph = graph};
@@ -33,6 +61,7 @@ void visits_find(struct graph *graph)
     sections_find(&serving);
     legs_write(&serving);
     complete_stacks(&graph->visits);
+    add_late_replies(graph);
     table_foreach(served, &serving.slices) {
         free(served->exchanges.rows);
         free(served->asks.rows);

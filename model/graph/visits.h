@@ -32,10 +32,10 @@ enum reply_end {
 struct visit {
     int64_t at_ns;           /* when it arrived */
     double heard_ns;         /* the same, counting only the time in replayed slices */
-    float took_ns, first_ns; /* until its reply had ended, and begun */
-    float open_ns;           /* how long it had waited for its reply when the slice ended, or 0 */
-    float stands_for;        /* so many visits, since only slices of the time were recorded */
-    float pause_ns;          /* since the last reply on its connection, or NAN */
+    float took_ns, first_ns; /* until its reply had ended, and begun; the first may be NAN */
+    float open_ns;    /* how long it had waited when the slice ended, unless its reply is known; or 0 */
+    float stands_for; /* so many visits, since only slices of the time were recorded */
+    float pause_ns;   /* since the last reply on its connection, or NAN */
     uint32_t socket;
     struct exchange_bytes bytes;
     uint32_t first_ask, ask_count; /* at least one */
@@ -43,6 +43,7 @@ struct visit {
     uint32_t reply_legs[REPLY_ENDS];
     uint32_t first_call, call_count;
     bool whole;     /* its arrival and its reply lie in one slice */
+    bool followed;  /* only its arrival does, and the next send on its socket is its reply */
     bool candidate; /* the target served it */
 };
 

@@ -208,6 +208,21 @@ static struct answer answer_of(const double *before, const double *after, struct
     return answer;
 }
 
+/* That part of a figure may gain nothing, or `most`. */
+static struct estimate with_unseen(struct estimate estimate, double part, double most)
+{
+    estimate.low -= part * fmax(estimate.low, 0);
+    estimate.high += part * fmax(most - estimate.high, 0);
+    return estimate;
+}
+
+static struct answer answer_with_unseen(struct answer answer, struct unseen unseen, double most)
+{
+    return (struct answer){with_unseen(answer.gain, unseen.time, most),
+                           with_unseen(answer.p99, fmin(100 * unseen.count, 1), most),
+                           with_unseen(answer.p50, fmin(2 * unseen.count, 1), most)};
+}
+
 /* Another load comes whether or not it is answered. What it is compared with must come likewise. */
 static const double *open_baseline(const struct answering *answering)
 {
@@ -236,6 +251,11 @@ struct traffic_answer answering_ask(const struct answering *answering,
         waits[i] = waits[traffic->waits.rows[i].outer] * (1 - question->waiting[traffic->waits.rows[i].path]);
         only_code &= waits[i] == 1;
     }
+    float most = 0; /* that any code or wait is faster by */
+    table_foreach(sample, &traffic->samples)
+        most = fmaxf(most, question->running[sample->path]);
+    for (uint32_t i = 1; i < traffic->waits.count; i++)
+        most = fmaxf(most, 1 - waits[i]);
     struct traffic_change change = {runs, waits,
                                     question->threads ? question->threads + traffic->first_resource : NULL,
                                     question->cpus, question->unthrottled};
@@ -261,8 +281,10 @@ struct traffic_answer answering_ask(const struct answering *answering,
     reach = hypot(reach, CPUS_REACH * nearness / fmax(1 - nearness, CPUS_REACH));
     const double *before = question->load ? open_baseline(answering) : answering->baseline;
     for (size_t i = 0; i < count; i++)
-        answers[i] = answer_of(
-            before + i * LATENCY_FIGURES, answer.overloaded ? NULL : outcome + i * LATENCY_FIGURES,
-            answering->recorded[i], hypot(reach, savings[i].ns > 0 ? sampling_of(savings[i]) : sampling));
+        answers[i] = answer_with_unseen(
+            answer_of(before + i * LATENCY_FIGURES, answer.overloaded ? NULL : outcome + i * LATENCY_FIGURES,
+                      answering->recorded[i],
+                      hypot(reach, savings[i].ns > 0 ? sampling_of(savings[i]) : sampling)),
+            traffic->unseen.rows[i], 100 * most);
     return answer;
 }

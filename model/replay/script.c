@@ -57,6 +57,7 @@ void traffic_visit(struct traffic *traffic, struct visitor *visitor)
     VISIT(traffic->bins, false);
     VISIT(traffic->samples, false);
     VISIT(traffic->endpoints, false);
+    VISIT(traffic->unseen, false);
     VISIT_REST(traffic, span_ns);
 }
 

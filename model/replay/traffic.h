@@ -90,6 +90,12 @@ struct traffic_sample {
     uint32_t path, bin;
 };
 
+/* The part of an endpoint's requests that were longer than any that a slice holds, and so are not replayed.
+ */
+struct unseen {
+    float time, count;
+};
+
 struct traffic {
     TABLE(struct arrival) arrivals; /* by time */
     TABLE(struct order) orders;
@@ -100,9 +106,10 @@ struct traffic {
     TABLE(struct nested_wait) waits; /* each after its outer one */
     TABLE(struct traffic_bin) bins;
     TABLE(struct traffic_sample) samples;
-    TABLE(uint32_t) endpoints; /* their places among the answers */
-    double span_ns;            /* in which the arrivals come */
-    double lock_busy;          /* the most that a lock may be held which is not among the resources */
+    TABLE(uint32_t) endpoints;   /* their places among the answers */
+    TABLE(struct unseen) unseen; /* by endpoint */
+    double span_ns;              /* in which the arrivals come */
+    double lock_busy;            /* the most that a lock may be held which is not among the resources */
     uint32_t family_count;
     uint32_t first_resource; /* among those of all pooled traffic */
     uint32_t point;          /* the place of the capacity among the answers */

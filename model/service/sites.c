@@ -6,6 +6,7 @@
 #include "model/graph/stages.h"
 
 #define CLOCKS_APART_S 60   /* at most, for recordings that have no exchange in common */
+#define ALIKE 1.25          /* a request that a slice cut short borrows only one within this factor of it */
 #define CONNECTIONS_TRIED 8 /* of each address that is still unknown then */
 
 struct loan {
@@ -78,6 +79,7 @@ static GHashTable *take_stock(struct joiner *joiner)
         joiner->ranges[i] = zeroed(struct range, site->graph->recording->sockets->len);
         site->served = zeroed(struct visit_at, visits->calls.count);
         site->enters = zeroed(bool, visits->visits.count);
+        site->likes = zeroed(uint32_t, visits->visits.count);
         table_foreach(visit, &visits->visits) {
             uint32_t index = visit - visits->visits.rows;
             struct listener *listener = listener_at(joiner, i, visit->socket);
@@ -229,6 +231,22 @@ static bool follow_calls(struct joiner *joiner, uint32_t index, uint32_t *roots)
     return any;
 }
 
+static uint32_t find_like(const struct site *site, const struct listener *listener, const struct visit *visit)
+{
+    const struct visits *visits = &site->graph->visits;
+    if (visit->whole)
+        return visit - visits->visits.rows;
+    uint32_t like =
+        isnan(visit->took_ns)
+            ? NONE
+            : borrow(listener, (struct loan){site->labels[visits->asks.rows[visit->first_ask].label],
+                                             visit->took_ns, 0});
+    return like != NONE &&
+                   fabs(log((visits->visits.rows[like].took_ns + 1.0) / (visit->took_ns + 1.0))) <= log(ALIKE)
+               ? like
+               : NONE;
+}
+
 /* A visit to a called listener may have been called between its caller's slices. So those on other
  * connections are requests only if the calls leave most of the visits unexplained. */
 static void find_entries(struct joiner *joiner, uint32_t index)
@@ -236,6 +254,7 @@ static void find_entries(struct joiner *joiner, uint32_t index)
     struct site *site = &joiner->sites[index];
     table_foreach(visit, &site->graph->visits.visits) {
         const struct listener *listener = listener_at(joiner, index, visit->socket);
+        site->likes[visit - site->graph->visits.visits.rows] = find_like(site, listener, visit);
         site->enters[visit - site->graph->visits.visits.rows] =
             visit->candidate && (!listener->called || (listener->calls < ROUNDS_SHARE * listener->visits &&
                                                        !joiner->ranges[index][visit->socket].joined));
@@ -282,4 +301,5 @@ void site_clear(struct site *site)
 {
     free(site->served);
     free(site->enters);
+    free(site->likes);
 }

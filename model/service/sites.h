@@ -20,7 +20,8 @@ struct site {
     /* Set by joining. */
     struct visit_at *served; /* by call */
     bool *enters;            /* by visit: it is a request, which came from outside all sites */
-    uint32_t group;          /* the first of the sites that it is joined with */
+    uint32_t *likes; /* by request: itself if it is whole, or else one whose legs stand for it, or NONE */
+    uint32_t group;  /* the first of the sites that it is joined with */
 };
 
 void sites_join(struct site *sites, uint32_t count);

@@ -147,13 +147,13 @@ static uint32_t add_visit(struct traffic_writer *writer, struct visit_at at, str
 
 COMPARATOR(earliest_first, struct entry, ORDER(a.at_ns, b.at_ns) ?: ORDER(a.visit.site, b.visit.site) ?: ORDER(a.visit.visit, b.visit.visit));
 
-/* The time in which a site's whole requests come at the rate of all of them, or 0. */
+/* The time in which those of a site's requests that are replayed come at the rate of all of them, or 0. */
 static double span_of(const struct site *site)
 {
     double all = 0, whole = 0;
     for (uint32_t i = 0; i < site->graph->visits.visits.count; i++) {
         all += site->enters[i];
-        whole += site->enters[i] && site->graph->visits.visits.rows[i].whole;
+        whole += site->enters[i] && site->likes[i] != NONE;
     }
     return whole ? site->graph->script.facts.replayed_ns * whole / all : 0;
 }
@@ -174,7 +174,8 @@ static entries list_entries(struct traffic_writer *writer)
             for (uint32_t j = 0; j < graph->visits.visits.count; j++) {
                 const struct visit *visit = &graph->visits.visits.rows[j];
                 double at_ns = span_ns * (round + visit->heard_ns / (graph->script.facts.replayed_ns + 1));
-                if (writer->sites[i].enters[j] && visit->whole && at_ns <= traffic->span_ns)
+                if (writer->sites[i].enters[j] && writer->sites[i].likes[j] != NONE &&
+                    at_ns <= traffic->span_ns)
                     table_add(&all, at_ns, {i, j}, round ? 0 : 1e9 / span_ns);
             }
         }
@@ -193,15 +194,46 @@ static void add_request(struct traffic_writer *writer, const struct entry *entry
                               .weight = entry->weight,
                               .after = NO_LEG};
     writer->hidden_ns = 0;
-    uint32_t reply = add_visit(writer, entry->visit, context) + visit->reply_legs[REPLY_LAST];
+    struct visit_at like_at = {entry->visit.site, writer->sites[entry->visit.site].likes[entry->visit.visit]};
+    const struct visit *like = site_visit(writer->sites, like_at);
+    uint32_t reply = add_visit(writer, like_at, context) + like->reply_legs[REPLY_LAST];
     float pause_ns = isnan(visit->pause_ns) ? 0 : visit->pause_ns;
     table_add(&traffic->arrivals, entry->at_ns, pause_ns, context.first_leg,
               traffic->legs.count - context.first_leg, reply, traffic->orders.count, visit->ask_count);
     for (uint32_t i = visit->first_ask; i < visit->first_ask + visit->ask_count; i++)
-        table_add(&traffic->orders, endpoints[i], visit->took_ns, fminf(writer->hidden_ns, visit->took_ns));
+        table_add(&traffic->orders, endpoints[i], like->took_ns, fminf(writer->hidden_ns, like->took_ns));
     written->per_second += entry->weight;
     written->in_flight += entry->weight * visit->took_ns / 1e9;
     written->pausing += entry->weight * pause_ns / 1e9;
+}
+
+/* Requests that are not replayed may each hold a thread, in any pool that has room for them all. */
+static void weigh_unseen(struct traffic_writer *writer, uint32_t *const *endpoints)
+{
+    struct traffic *traffic = &writer->written->traffic;
+    auto_free struct sum *all = zeroed(struct sum, 2 * (size_t)traffic->endpoints.count);
+    double in_flight = 0;
+    group_foreach(i, writer)
+    {
+        const struct site *site = &writer->sites[i];
+        for (uint32_t j = 0; j < site->graph->visits.visits.count; j++) {
+            const struct visit *visit = &site->graph->visits.visits.rows[j];
+            if (!site->enters[j] || isnan(visit->took_ns))
+                continue;
+            struct sum *sum = &all[2 * endpoints[i][visit->first_ask] + (site->likes[j] == NONE)];
+            *sum = (struct sum){sum->total + visit->took_ns, sum->count + 1};
+            in_flight += site->likes[j] == NONE ? visit->took_ns / site->graph->script.facts.replayed_ns : 0;
+        }
+    }
+    for (const struct sum *seen = all; traffic->unseen.count < traffic->endpoints.count; seen += 2)
+        table_add(&traffic->unseen, (float)(seen[1].total / (seen->total + seen[1].total + 1)),
+                  (float)(seen[1].count / fmax(seen->count + seen[1].count, 1)));
+    for (uint32_t i = 0; in_flight > 0 && i < traffic->resources.count; i++) {
+        const struct resource *pool = &traffic->resources.rows[i];
+        double busy = (writer->written->held.rows[i] + in_flight) / pool->holders;
+        if (writer->written->origins.rows[i].pool != NONE && !pool->grows && busy <= 1)
+            traffic->lock_busy = fmax(traffic->lock_busy, busy);
+    }
 }
 
 /* The part of the time in which there were clients, since a benchmark may end while it is recorded. */
@@ -277,6 +309,7 @@ void traffic_write(const struct site *sites, uint32_t count, uint32_t group, uin
     table_foreach(entry, &all)
         add_request(&writer, entry, endpoints[entry->visit.site]);
     double active = active_part(&writer, &all);
+    weigh_unseen(&writer, endpoints);
     hosts_measure_rest(&writer);
     bins_fill(&writer);
     if (traffic->legs.count > MOST_LEGS)

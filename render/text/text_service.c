@@ -96,7 +96,8 @@ static void write_answer(struct page *page, const struct analysis *analysis,
 static void write_other(struct page *page, const struct analysis *analysis, const struct profile_point *point)
 {
     const struct result *leader = analysis_leader(analysis, point);
-    g_autoptr(GString) text = g_string_new("no change brings a certain gain.");
+    g_autoptr(GString) text =
+        g_string_new(leader ? "no change brings a certain gain." : "only its latency is known.");
     if (leader && leader->verdict == VERDICT_GAIN) {
         g_autofree char *about = leader->indirect ? NULL : remarks_about(analysis, leader);
         g_string_printf(text, "%s %u%% %s gains %s%s.%s%s", leader->location->label, leader->common_speedup,

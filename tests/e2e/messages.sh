@@ -34,3 +34,10 @@ step "plain endpoints"
 profile_until "holds '$calls'" causalctl experiment start --pid "$front" --endpoints plain --duration 1m --wait -o profile
 jq -s "$labels" profile | expect_json '. == []'
 expect_error 2 "named or plain" causalctl experiment start --pid "$front" --endpoints none
+
+step "a reply that comes after its slice"
+background /usr/bin/python3 "$SOURCE_DIR/tests/workloads/late.py" >late-pid
+wait_until test -s late-pid
+profile_until "holds '[.[].replies[]? | select(.[2] - .[1] >= 4e8)] | length >= 5'" \
+    causalctl experiment start --pid "$(cat late-pid)" --duration 1m --wait -o profile
+expect_report 'any(.endpoints[]; .name == "GET /slow" and .p50_ns >= 4e8)' profile

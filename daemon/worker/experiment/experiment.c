@@ -60,6 +60,8 @@ static void on_record(void *owner, const struct record *record)
         recorder_on_sample(&experiment->forecasting.recorder, (const struct sample_record *)record);
     else if (record->type == RECORD_SOCKET)
         recorder_on_socket(&experiment->forecasting.recorder, (const struct socket_record *)record);
+    else if (record->type == RECORD_REPLY)
+        recorder_on_reply(&experiment->forecasting.recorder, (const struct reply_record *)record);
     else if (record->type == RECORD_COMMAND)
         recorder_on_command(&experiment->forecasting.recorder, (const struct command_record *)record);
     else if (record->type == RECORD_CALL)

@@ -16,9 +16,9 @@
 enum hooks {
     HOOKS_LIFECYCLE = 1 << 0, /* fork, exec and exit */
     HOOKS_SCHEDULER = 1 << 1, /* switches, wake-ups and interrupts, which move the virtual clocks */
-    HOOKS_RECORDER =
-        1 << 2, /* instead of those: wake-ups, interrupts and sockets, which write to the tracks */
-    HOOKS_SWITCHES = 1 << 8, /* the recorder's hook on switches, which also notices a debugger */
+    HOOKS_RECORDER = 1 << 2,  /* instead of those: wake-ups, interrupts and deliveries, for the tracks */
+    HOOKS_TRANSFERS = 1 << 9, /* the recorder's hooks on sends and receipts, which also follow requests */
+    HOOKS_SWITCHES = 1 << 8,  /* the recorder's hook on switches, which also notices a debugger */
     HOOKS_SIGNALS = 1 << 3,
     HOOKS_SYSCALLS = 1 << 4, /* syscalls_settle() sees to it */
     /* One of these at a time runs on the sampling clocks. */
@@ -29,7 +29,8 @@ enum hooks {
     HOOKS_CALLS = 1 << 14,
     HOOKS_GPU = 1 << 15,
 
-    HOOKS_OF_RECORDINGS = HOOKS_RECORDER | HOOKS_SWITCHES | HOOKS_STACKS,
+    HOOKS_OF_SLICES = HOOKS_RECORDER | HOOKS_TRANSFERS | HOOKS_SWITCHES,
+    HOOKS_OF_RECORDINGS = HOOKS_OF_SLICES | HOOKS_STACKS,
     HOOKS_OF_TRIALS = HOOKS_SCHEDULER | HOOKS_SAMPLER | HOOKS_SIGNALS | HOOKS_CALLS,
 };
 

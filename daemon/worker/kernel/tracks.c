@@ -79,7 +79,7 @@ int tracks_time(struct tracer *tracer, struct error *error)
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return error_set(error, -errno, "cannot make a socket to time the recorder: %s", g_strerror(errno));
     int64_t plain_ns = time_message(ends);
-    int result = tracer_attach(tracer, HOOKS_RECORDER | HOOKS_SWITCHES, error);
+    int result = tracer_attach(tracer, HOOKS_OF_SLICES, error);
     struct recorder_control *recorder = tracer->recorder;
     recorder->timing_tid = gettid();
     recorder->recording = true;

@@ -6,6 +6,8 @@
 #define JITTER 0.4
 #define LEAST_EARNED 0.4 /* of a cycle, for a slice to open on the grid */
 #define LEAST_CYCLES 3
+#define DIRE_FACTOR                                                                                          \
+    10 /* only slices that are so much too short get the longest cycle, whose bursts are long */
 #define MOST_DOUBLINGS 2 /* after one slice, which may have met a stall */
 
 static double events_per_ns(const struct allowance *allowance)
@@ -51,7 +53,8 @@ void allowance_stretch(struct allowance *allowance, double factor, int64_t durat
     double wanted_ns = factor * (double)cycle_ns;
     if (wanted_ns < (double)cycle_ns / 4)
         cycle_ns = MAX(cycle_ns / 2, SLICE_CYCLE_NS);
-    int64_t longest_ns = MIN(SLICE_LONGEST_CYCLE_NS, duration_ns / LEAST_CYCLES);
+    int64_t longest_ns =
+        MIN(SLICE_LONGEST_CYCLE_NS / (factor < DIRE_FACTOR ? 2 : 1), duration_ns / LEAST_CYCLES);
     for (int i = 0; i < MOST_DOUBLINGS && (double)cycle_ns < wanted_ns && 2 * cycle_ns <= longest_ns; i++)
         cycle_ns *= 2;
     allowance->cycle_ns = cycle_ns;

@@ -13,7 +13,7 @@
 #define RECORDER_MAX_PERIOD_NS 10000000
 #define RECORDER_MOST_SAMPLES 10000 /* a second, on all CPUs */
 #define SLICE_CYCLE_NS 600000000 /* a slice spends what this much time earns, so ten seconds give a dozen */
-#define SLICE_LONGEST_CYCLE_NS (16LL * SLICE_CYCLE_NS)
+#define SLICE_LONGEST_CYCLE_NS (32LL * SLICE_CYCLE_NS)
 #define SLICE_SAVINGS_NS 3000000000 /* no more is saved up, which bounds a burst */
 /* Events a second. They bound the profile's size and the report's time, also on hosts with many CPUs. */
 #define RECORDER_BRISK_EVENTS 100000

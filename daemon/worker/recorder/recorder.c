@@ -148,8 +148,8 @@ static struct spent take_cost(struct recorder *recorder)
                syscalls_ns = (double)(now.syscalls_ns - before->syscalls_ns);
         double points_ns = (double)(now.progress_ns - before->progress_ns) + syscalls_ns;
         double hooks_ns = (double)(now.hooks_ns - before->hooks_ns) - syscalls_ns + runs * recorder->entry_ns;
-        recorder->hook_runs += runs;
-        recorder->hooks_ns += hooks_ns;
+        recorder->hook_runs += recorder->open ? runs : 0;
+        recorder->hooks_ns += recorder->open ? hooks_ns : 0;
         recorder->syscalls_ns += syscalls_ns;
         hooks_ns += (double)(now.gpu_ns - before->gpu_ns);
         most = (struct spent){MAX(most.hooks_ns, hooks_ns), MAX(most.points_ns, points_ns)};
@@ -227,6 +227,7 @@ void recorder_start(struct recorder *recorder, bool hold)
     take_cost(recorder);
     recorder->cost_ns = recorder->hooks_ns = recorder->hook_runs = 0;
     allowance_init(&recorder->allowance, hook_share(session), recorder->start_ns);
+    replies_init(&recorder->replies, hook_share(session) / 2, recorder->start_ns);
     allowance_init(&recorder->points_allowance,
                    MIN(POINTS_SHARE, session->job->options.max_slowdown_pct / 100 / 6), recorder->start_ns);
     choose_period(recorder);
@@ -245,6 +246,12 @@ void recorder_on_command(struct recorder *recorder, const struct command_record 
     else if (recorder->early.length < MOST_EARLY_COMMANDS)
         g_queue_push_tail(&recorder->early, g_memdup2(record, offsetof(struct command_record, arguments) +
                                                                   record->arguments_size));
+}
+
+void recorder_on_reply(struct recorder *recorder, const struct reply_record *record)
+{
+    if (recorder->started)
+        g_array_append_vals(recorder->replies.unwritten, record, 1);
 }
 
 void recorder_on_sample(struct recorder *recorder, const struct sample_record *record)
@@ -297,6 +304,8 @@ static void write_until(struct recorder *recorder, enum slice_use use, int64_t e
     tape_write(tape, (struct cut){use, probed,
                                   use == SLICE_REPLAYED && probed == recorder->probed && recorder->continues,
                                   end_ns, take_others(recorder, end_ns)});
+    for (json_t *record; (record = replies_record(&recorder->replies, &tape->sockets, session->start_ns));)
+        tape_record(tape, record);
     recorder->continues = use == SLICE_REPLAYED && probed == recorder->probed;
     count_cpus(recorder);
     effort_yield(&session->effort, session->tracer, false);
@@ -311,7 +320,7 @@ static int slice_opens(struct recorder *recorder, struct error *error)
     tracer_drain(tracer);
     if (recorder->opened_ns) /* the first does not wait for names */
         write_until(recorder, SLICE_SAMPLED, now_ns() - IN_FLIGHT_NS);
-    int result = tracer_attach(tracer, HOOKS_RECORDER | HOOKS_SWITCHES, error);
+    int result = tracer_attach(tracer, HOOKS_OF_SLICES, error);
     if (result < 0)
         return result;
     tracer->recorder->between = false;
@@ -334,6 +343,7 @@ static int slice_opens(struct recorder *recorder, struct error *error)
     recorder->tape.written_ns = recorder->opened_ns = recorder->stepped_ns = now_ns();
     recorder->open = true;
     demand_slice_opens(&recorder->tape.demand, recorder->opened_ns);
+    replies_slice_opens(&recorder->replies, tracer);
     tracer->recorder->opened_ns = recorder->opened_ns;
     tracer->recorder->slice++;
     __atomic_store_n(&tracer->recorder->recording, true, __ATOMIC_SEQ_CST);
@@ -351,8 +361,9 @@ static bool unhook(struct recorder *recorder)
     prober_rest(session->prober, PROGRAM_GPU);
     recorder->gpus_rest = true;
     session->tracer->recorder->between = !prober_backlog(session->prober);
-    tracer_detach(session->tracer,
-                  HOOKS_RECORDER | (session->tracer->recorder->between ? HOOKS_SWITCHES : 0));
+    tracer_detach(session->tracer, HOOKS_RECORDER |
+                                       (session->tracer->recorder->between ? HOOKS_SWITCHES : 0) |
+                                       (recorder->replies.following ? 0 : HOOKS_TRANSFERS));
     return session->tracer->recorder->between;
 }
 
@@ -491,7 +502,11 @@ int recorder_step(struct recorder *recorder, int64_t until_ns, struct error *err
         slice_goes_on(recorder, until_ns);
         return 0;
     }
-    spend(recorder, take_cost(recorder), 0);
+    struct spent spent = take_cost(recorder);
+    bool follows =
+        is_service(recorder) && replies_follow(&recorder->replies, recorder->session->tracer, spent.hooks_ns);
+    recorder->replies.following = follows;
+    spend(recorder, spent, 0);
     int64_t now = now_ns(), wait_ns = wait_for_slice_ns(recorder),
             window_in_ns = MAX(recorder->count_again_ns - now, 0);
     wait_ns = MAX(wait_ns, recorder->rest_until_ns - now);
@@ -501,6 +516,8 @@ int recorder_step(struct recorder *recorder, int64_t until_ns, struct error *err
     if (!wait_ns && prober_can_resume(recorder->session->prober))
         return slice_opens(recorder, error);
     wait_ns = wait_ns ?: FIRST_STEP_NS;
+    /* Most requests that a slice cuts short are answered at once. */
+    wait_ns = follows ? MIN(wait_ns, MAX(now - recorder->stepped_ns, FIRST_STEP_NS)) : wait_ns;
     wait_until(recorder,
                MIN(now_ns() + MIN(wait_ns, unhook(recorder) ? WRITE_NS : REMOVAL_STEP_NS), until_ns));
     if (write_is_due(recorder))
@@ -511,6 +528,7 @@ int recorder_step(struct recorder *recorder, int64_t until_ns, struct error *err
 void recorder_rest(struct recorder *recorder, int64_t until_ns)
 {
     struct session *session = recorder->session;
+    recorder->replies.following = false;
     if (recorder->open)
         slice_closes(recorder, true, false);
     write_until(recorder, SLICE_SAMPLED, now_ns());
@@ -530,9 +548,10 @@ void recorder_stop(struct recorder *recorder, bool keep)
     struct session *session = recorder->session;
     if (!session)
         return;
+    recorder->replies.following = false;
     if (recorder->started && recorder->open)
         slice_closes(recorder, true, false);
-    else if (session->tracer->hooks & HOOKS_RECORDER)
+    else if (session->tracer->hooks & (HOOKS_RECORDER | HOOKS_TRANSFERS))
         unhook(recorder);
     g_queue_clear_full(&recorder->early, g_free);
     if (!recorder->started)
@@ -548,6 +567,7 @@ void recorder_stop(struct recorder *recorder, bool keep)
     else
         recorder->replayed_ns = 0;
     tape_clear(&recorder->tape);
+    replies_clear(&recorder->replies);
     g_clear_pointer(&recorder->marks, g_free);
     recorder->started = false;
 }

@@ -4,6 +4,7 @@
 
 #include "daemon/worker/progress/progress.h"
 #include "daemon/worker/recorder/allowance.h"
+#include "daemon/worker/recorder/replies.h"
 #include "daemon/worker/recorder/tape.h"
 
 #define RECORDER_LONGEST_NS (600 * NS_PER_S)
@@ -24,6 +25,7 @@ struct recorder {
     GQueue early;   /* struct command_record, from before it started: a launched command does not wait */
     struct tape tape;
     struct allowance allowance, points_allowance;
+    struct replies replies;
     struct track_marks *marks;
     double entry_ns;            /* what a hook costs the worker itself */
     double hooks_ns, hook_runs; /* on all CPUs */
@@ -77,5 +79,6 @@ void recorder_stop(struct recorder *recorder, bool keep);
 
 /* At any time. */
 void recorder_on_command(struct recorder *recorder, const struct command_record *record);
+void recorder_on_reply(struct recorder *recorder, const struct reply_record *record);
 void recorder_on_sample(struct recorder *recorder, const struct sample_record *record);
 void recorder_on_socket(struct recorder *recorder, const struct socket_record *record);

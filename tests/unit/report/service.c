@@ -257,3 +257,23 @@ Test(service, requests_that_outlast_the_slices_are_named)
     expect_within(report, "long-requests");
     expect_within(report, "300 of 300 requests for GET /report");
 }
+
+static const struct endpoint *reports_of(const struct analysis *analysis)
+{
+    const struct breakdown *breakdown;
+    cr_assert_eq(service_find_endpoint(analysis, "GET /report", &breakdown, &(struct error){0}), 0);
+    return breakdown->endpoint;
+}
+
+Test(service, a_reply_after_its_slice_gives_the_latency)
+{
+    struct store_change change = {.without_report = true, .reports_outlast = true, .reports_ms = 700};
+    auto_opened store = open_text(store_profile_after(change));
+    const struct endpoint *reports = reports_of(store.analysis);
+    cr_expect_float_eq(reports->mean_ns, 700e6, 1e3);
+    cr_expect_float_eq(reports->per_second, 50, 0.1);
+    cr_expect_null(analysis_leader(store.analysis, reports->point));
+    g_autofree char *text = store_profile_after(change), *report = rendered(text, render_json);
+    expect_within(report, "300 of 300 requests for GET /report took up to 700 ms");
+    cr_expect_null(strstr(report, "no-results"));
+}

@@ -201,6 +201,10 @@ static void write_round(struct store *store, unsigned round, GString *text)
         "%ld,'event_ns':0,'sample_ns':0,'trap_ns':[0,0,0,0],'count':%u,'events':'%s'}\n",
         round && !store->change.reports_outlast ? "true" : "false", start_ns, start_ns + round_ns,
         store->events->len, packed);
+    if (store->change.reports_ms)
+        g_string_append_printf(text, "{'type':'replies','replies':[[%d,%ld,%ld]]}\n",
+                               FROM_CLIENT + REPORT - 1, start_ns + NS_PER_MS / 2 + 2 * STEP_NS,
+                               start_ns + NS_PER_MS / 2 + store->change.reports_ms * NS_PER_MS);
 }
 
 static void write_paths(GString *text)

@@ -19,6 +19,7 @@ struct store_change {
     unsigned reports; /* so many more in 50 rounds */
     bool without_report;
     bool reports_outlast; /* each round is a slice of its own, in which a report gets no answer */
+    int reports_ms;       /* unless after so long */
 };
 
 char *store_profile_after(struct store_change change);

@@ -40,10 +40,11 @@ struct fake {
     struct cpu_counts each_ms;             /* added in each millisecond of work */
     uint32_t call_hits_each_ms[CALLS_MAX]; /* likewise, while calls are probed */
     int64_t sample_cost_ns, probe_cost_ns;
-    int64_t breakpoint_cost_ns;  /* 0: as a probe's */
-    int64_t recorder_ns_each_ms; /* what HOOKS_RECORDER cost */
-    int64_t own_ns_each_ms;      /* the worker's CPU time, while it records or trials run */
-    int64_t removal_ms;          /* a probe stays in the target for so long after it is closed */
+    int64_t breakpoint_cost_ns;   /* 0: as a probe's */
+    int64_t recorder_ns_each_ms;  /* what HOOKS_RECORDER cost */
+    int64_t following_ns_each_ms; /* what HOOKS_TRANSFERS cost without them */
+    int64_t own_ns_each_ms;       /* the worker's CPU time, while it records or trials run */
+    int64_t removal_ms;           /* a probe stays in the target for so long after it is closed */
     int64_t reading_ms; /* each unwind table takes so long, and so do the first names of each module */
     bool track_overflows, no_socket_events, no_breakpoints;
     unsigned lost_types;       /* a bit for each enum record_type that finds the ring buffer full */

@@ -149,7 +149,7 @@ bool tracks_read(struct tracer *tracer G_GNUC_UNUSED, GArray *events, GByteArray
 int tracks_time(struct tracer *tracer, struct error *error)
 {
     kernel.recorder.event_ns = 200;
-    return tracer_attach(tracer, HOOKS_RECORDER | HOOKS_SWITCHES, error);
+    return tracer_attach(tracer, HOOKS_OF_SLICES, error);
 }
 
 static void *find(enum tracer_map map, const void *key)
@@ -474,6 +474,8 @@ void fake_kernel_work(void)
         fake.hooked_ms++;
         kernel.track.hook_runs++;
         kernel.cpu.counts.hooks_ns += fake.recorder_ns_each_ms;
+    } else if (kernel.tracer.hooks & HOOKS_TRANSFERS) {
+        kernel.cpu.counts.hooks_ns += fake.following_ns_each_ms;
     }
     fake.own_ns += kernel.tracer.hooks & (HOOKS_RECORDER | HOOKS_SCHEDULER) ? fake.own_ns_each_ms : 0;
     if (!process)

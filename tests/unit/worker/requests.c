@@ -240,3 +240,52 @@ Test(slices, tell_what_others_took_of_the_cpus)
         cr_expect_float_eq(slice_at(recording, i)->others_ns / NS_PER_MS,
                            0.3 * length_ms(slice_at(recording, i)), 0.4);
 }
+
+static int64_t followed_ms;
+
+/* The first slice leaves a request unanswered for so long. */
+static int64_t late_ms;
+
+static void answer_late(void)
+{
+    static int64_t asked_ms, asked_ns;
+    serve();
+    if (!fake.tracer)
+        return;
+    struct track_head *track = (struct track_head *)fake.tracer->tracks;
+    bool hooked = fake.tracer->hooks & HOOKS_TRANSFERS;
+    followed_ms += hooked && !(fake.tracer->hooks & HOOKS_RECORDER);
+    if (!asked_ms && fake.tracer->recorder->recording) {
+        asked_ms = fake.ms;
+        asked_ns = fake_now_ns();
+        track->unanswered++;
+    } else if (asked_ms && fake.ms == asked_ms + late_ms && hooked) {
+        track->unanswered--;
+        fake_emit(&(struct reply_record){{RECORD_REPLY, .other = 1}, asked_ns, fake_now_ns()},
+                  sizeof(struct reply_record));
+    }
+}
+
+static const GArray *late_replies(int64_t after_ms)
+{
+    late_ms = after_ms;
+    fake.every_ms = answer_late;
+    fake.recorder_ns_each_ms = 200 * NS_PER_US;
+    return record("{'method': 'forecast', 'duration_ns': 10000000000}")->model->replies;
+}
+
+Test(requests, are_followed_beyond_their_slice_until_their_reply)
+{
+    const GArray *replies = late_replies(2500);
+    cr_assert_eq(replies->len, 1);
+    const struct late_reply *reply = (const void *)replies->data;
+    cr_expect_float_eq((double)(reply->replied_ns - reply->asked_ns), 2.5e9, 2e6);
+    cr_expect_lt(followed_ms, 3100);
+}
+
+Test(requests, are_not_followed_beyond_the_allowance)
+{
+    fake.following_ns_each_ms = 20 * NS_PER_US;
+    cr_expect_eq(late_replies(9000)->len, 0);
+    cr_expect_lt((double)followed_ms * 0.02, 10000 * RECORDER_HOOK_SHARE / 2);
+}
