@@ -187,7 +187,8 @@ static void tell_request(struct teller *teller, const struct served *request)
     struct visit_at like = like_of(teller->sites, request);
     if (like.visit == NONE) {
         const json_t *header = forecaster_run(teller->forecaster, like.site)->run->header;
-        struct service_span span = {.parent = -1, .host = json_member_text(header, "host")};
+        struct service_span span = {
+            .parent = -1, .awaited_ns = request->took_ns, .host = json_member_text(header, "host")};
         reach(teller, &span, SPENT_UNSEEN, request->took_ns, NULL);
         return;
     }
@@ -197,6 +198,7 @@ static void tell_request(struct teller *teller, const struct served *request)
     array_foreach(struct service_span, span, teller->spans) {
         span->start_ns *= stretch;
         span->end_ns *= stretch;
+        span->awaited_ns *= stretch;
     }
 }
 
