@@ -221,6 +221,7 @@ static __always_inline void walk_stack(struct walk *walk, const struct pt_regs *
     walk->sp = REGS_SP(regs);
     walk->fp = REGS_FP(regs);
     walk->link = REGS_LINK(regs);
+    walk->sample.goroutine = REGS_G(regs);
     walk->sp_is_bound = false;
     walk->space = space;
     walk->trial = trial;

@@ -43,6 +43,16 @@ GArray *places_new(void);
 /* "run (steps.js:2:16)", without a column of 0. Free it. */
 char *places_full_name(const char *function, const char *file, unsigned line, unsigned column);
 
+/* A task that its runtime has taken off all threads. */
+struct managed_task {
+    char state;      /* enum task_state */
+    double weight;   /* it stands for so many */
+    uint64_t object; /* the address of what it waits for, or 0 */
+    GArray *frames;  /* struct managed_frame, innermost first */
+};
+
+#define TASKS_PER_LOOK 512
+
 struct language_reader {
     /* Called for each process, and again whenever it has mapped other code. It may keep anything in
      * `remote->state`. `facts` starts as zeros, and goes to the sampler, also for the process's forks.
@@ -59,6 +69,9 @@ struct language_reader {
     /* The sampler finds its frames by a process's program alone, and describe() knows code that any process
      * has shown. So it is also asked about one that is not attached, whose `remote` may be empty. */
     bool needs_no_process;
+    /* Appends a struct managed_task for each that is parked now, and hands over their frames. Returns false
+     * if the process has none, or they cannot be read. May be NULL. */
+    bool (*look)(struct remote *remote, GArray *tasks);
 };
 
 /* Gives a plain name to all that some threads do, or to some native functions of the runtime with their

@@ -13,12 +13,15 @@
 /* For each frame, nothing or its places: role, function, file, line, decl_line, full_name, class_digest */
 #define FRAME_PLACES_TYPE "a(usmsuumsu)"
 #define NAMES_TYPE "am" FRAME_PLACES_TYPE
+/* For each parked task: state, weight, object, and its frames as the words of a sample */
+#define TASKS_TYPE "a(ydtat)"
 
 enum language_question {
     ASK_ATTACH,  /* ATTACH_TYPE, with the memory -> the bytes of a struct runtime_facts */
     ASK_NAMES,   /* (the language's row, the sample's time, the bytes of some struct managed_frame) ->
                     NAMES_TYPE */
     ASK_DIGEST,  /* (), with a file -> a hash of it, in hex */
+    ASK_TASKS,   /* () -> TASKS_TYPE */
     TELL_FORGET, /* has no answer */
 };
 

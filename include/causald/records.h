@@ -30,8 +30,9 @@ struct record {
 struct sample_record {
     struct record head;
     char comm[COMM_SIZE];
-    __s64 time_ns; /* these two are the recorder's */
-    __u32 place;   /* unless 0, this is no sample: the thread fell asleep there */
+    __u64 goroutine; /* the register in which Go keeps that */
+    __s64 time_ns;   /* these two are the recorder's */
+    __u32 place;     /* unless 0, this is no sample: the thread fell asleep there */
     __u32 depth;
     bool in_kernel, in_probe;
     bool cut;                       /* there are more callers, which could not be found */

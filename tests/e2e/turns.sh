@@ -27,7 +27,7 @@ need_bpf
 need_command go
 GOCACHE=$BUILD_DIR/go-cache go build -ldflags='-s -w' -o turns "$SOURCE_DIR/tests/truth/turns.go"
 head -c 16 /dev/zero >state.bin
-background ./turns state.bin sleep
+background ./turns state.bin mutex sleep
 # shellcheck disable=SC2016
 profile_for 1 '(($(grep -c "\"parked\"" profile) > 5))' causalctl experiment start --pid "$pid" --duration LENGTHs --wait -o profile
 expect_report 'any(.results[]; .location == "wait:main.candidate" and .wait.for == "a timer")' profile

@@ -3,14 +3,19 @@ import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 
-/** Turns STATE LOCK WAIT [virtual]: eight threads take turns to wait 4 ms in askBank, under one lock.
+/** Turns STATE GUARD WAIT [virtual|pertask]: eight threads take turns to wait 4 ms in askBank.
  * The first word of STATE is how much shorter that is in percent, and the second counts the turns. */
 public class Turns {
     static final Object monitor = new Object(), nobody = new Object();
     static final ReentrantLock lock = new ReentrantLock();
+    static final Semaphore slots = new Semaphore(2);
+    static ExecutorService workers, perTask;
     static MappedByteBuffer state;
     static volatile long sink;
 
@@ -32,21 +37,31 @@ public class Turns {
                 nobody.wait(ms);
             }
         }
+    }
+
+    static synchronized void count() {
         state.putLong(8, state.getLong(8) + 1);
     }
 
-    static void pay(String[] arguments) throws InterruptedException {
-        if (arguments[1].equals("monitor")) {
+    static void pay(String guard, String how) throws Exception {
+        switch (guard) {
+        case "none" -> askBank(how);
+        case "executor" -> workers.submit(() -> { askBank(how); return null; }).get();
+        case "monitor" -> {
             synchronized (monitor) {
-                askBank(arguments[2]);
+                askBank(how);
             }
-            return;
         }
-        lock.lock();
-        try {
-            askBank(arguments[2]);
-        } finally {
+        case "slots" -> {
+            slots.acquire();
+            askBank(how);
+            slots.release();
+        }
+        default -> {
+            lock.lock();
+            askBank(how);
             lock.unlock();
+        }
         }
     }
 
@@ -54,18 +69,25 @@ public class Turns {
         state = FileChannel.open(Path.of(arguments[0]), StandardOpenOption.READ, StandardOpenOption.WRITE)
                     .map(FileChannel.MapMode.READ_WRITE, 0, 16);
         state.order(ByteOrder.nativeOrder());
+        workers = Executors.newFixedThreadPool(2);
         Runnable customer = () -> {
             try {
                 for (;;) {
                     compute();
-                    pay(arguments);
+                    pay(arguments[1], arguments[2]);
+                    count();
                 }
-            } catch (InterruptedException stopped) {
+            } catch (Exception stopped) {
                 return;
             }
         };
+        // Java 17 has neither method.
+        if (arguments.length > 3 && arguments[3].equals("pertask"))
+            perTask = (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
         for (int i = 0; i < 8; i++) {
-            if (arguments.length > 3)
+            if (perTask != null)
+                perTask.execute(customer);
+            else if (arguments.length > 3)
                 Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, customer);
             else
                 new Thread(customer).start();

@@ -1,8 +1,12 @@
-// turns STATE HOW [IDLE]: eight goroutines do rounds, in which the function candidate sets the pace. The first word of
-// STATE is how much shorter that is in percent, and the second counts the rounds. IDLE further goroutines never wake.
+// turns STATE GUARD WAIT [IDLE]: eight goroutines do rounds, in which the function candidate sets the pace. GUARD is how they
+// take turns at it, and WAIT what it does. The first word of STATE is how much shorter that is in percent, and the second
+// counts the rounds. IDLE further goroutines never wake. With $ADDRESS, each request for /checkout there is a round instead.
 package main
 
 import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
 	"io"
 	"log"
 	"net/http"
@@ -19,6 +23,12 @@ var (
 	state *[2]int64
 	sink  int64
 	lock  sync.Mutex
+	other sync.Mutex
+	table sync.RWMutex
+	slots = make(chan bool, 3)
+	jobs  = make(chan chan bool, 64)
+	never = make(chan bool)
+	pool  = sql.OpenDB(database{})
 )
 
 func part(of int64) int64 { return of * (100 - atomic.LoadInt64(&state[0])) / 100 }
@@ -33,8 +43,8 @@ func prepare() {
 }
 
 //go:noinline
-func candidate(how string) {
-	switch how {
+func candidate() {
+	switch os.Args[3] {
 	case "code":
 		s := int64(1)
 		for i := part(1500000); i > 0; i-- {
@@ -48,22 +58,104 @@ func candidate(how string) {
 		}
 		io.Copy(io.Discard, reply.Body)
 		reply.Body.Close()
+	case "select":
+		select {
+		case <-never:
+		case <-time.After(time.Duration(part(8)) * time.Millisecond):
+		}
+	case "syscall":
+		syscall.Nanosleep(&syscall.Timespec{Nsec: part(8000000)}, nil)
 	default:
 		time.Sleep(time.Duration(part(8)) * time.Millisecond)
 	}
 }
 
-func customer(how string) {
-	for {
-		prepare()
-		if how == "unlocked" {
-			candidate(how)
-		} else {
-			lock.Lock()
-			candidate(how)
-			lock.Unlock()
+type database struct{ driver.Conn }
+
+func (d database) Connect(context.Context) (driver.Conn, error) { return d, nil }
+func (d database) Driver() driver.Driver                        { return nil }
+func (d database) Ping(context.Context) error                   { candidate(); return nil }
+
+//go:noinline
+func take() { lock.Lock() }
+
+//go:noinline
+func runnerUp() { time.Sleep(6 * time.Millisecond) }
+
+func round() {
+	prepare()
+	switch os.Args[2] {
+	case "none":
+		candidate()
+	case "mutex":
+		lock.Lock()
+		candidate()
+		lock.Unlock()
+	case "helper":
+		take()
+		candidate()
+		lock.Unlock()
+		runnerUp()
+	case "two":
+		lock.Lock()
+		candidate()
+		lock.Unlock()
+		other.Lock()
+		runnerUp()
+		other.Unlock()
+	case "writer":
+		table.RLock()
+		table.RUnlock()
+	case "slots":
+		slots <- true
+		candidate()
+		<-slots
+		runnerUp()
+	case "sql":
+		pool.Ping()
+	case "worker":
+		done := make(chan bool)
+		jobs <- done
+		<-done
+		runnerUp()
+	case "fan":
+		var group sync.WaitGroup
+		for i := 0; i < 3; i++ {
+			group.Add(1)
+			go func() { candidate(); group.Done() }()
 		}
-		atomic.AddInt64(&state[1], 1)
+		group.Wait()
+		runnerUp()
+	}
+	atomic.AddInt64(&state[1], 1)
+}
+
+func customer() {
+	for {
+		round()
+	}
+}
+
+func worker() {
+	for done := range jobs {
+		candidate()
+		done <- true
+	}
+}
+
+func writer() {
+	for os.Args[2] == "writer" {
+		table.Lock()
+		candidate()
+		table.Unlock()
+		runnerUp()
+	}
+}
+
+// Nobody waits for it.
+func bystander() {
+	for {
+		time.Sleep(time.Second / 2)
 	}
 }
 
@@ -83,12 +175,22 @@ func main() {
 		log.Fatal(err)
 	}
 	state = (*[2]int64)(unsafe.Pointer(&words[0]))
-	idle, _ := strconv.Atoi(append(os.Args, "0")[3])
-	for never := make(chan bool); idle > 0; idle-- {
+	idle, _ := strconv.Atoi(append(os.Args, "0")[4])
+	for ; idle > 0; idle-- {
 		go func() { <-never }()
 	}
-	for i := 0; i < 8; i++ {
-		go customer(os.Args[2])
+	pool.SetMaxOpenConns(2)
+	go worker()
+	go writer()
+	go bystander()
+	if address := os.Getenv("ADDRESS"); address != "" {
+		http.HandleFunc("/checkout", func(http.ResponseWriter, *http.Request) { round() })
+		http.HandleFunc("/items", func(http.ResponseWriter, *http.Request) { prepare() })
+		go http.ListenAndServe(address, nil)
+	} else {
+		for i := 0; i < 8; i++ {
+			go customer()
+		}
 	}
 	time.Sleep(2 * time.Minute)
 }

@@ -146,6 +146,25 @@ static GVariant *answer_names(struct attached *attached, const struct message *q
     return g_variant_builder_end(&names);
 }
 
+static int answer_tasks(struct attached *attached, GVariant **answer, struct error *error)
+{
+    g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct managed_task));
+    if (!attached->remote.state || !attached->reader->look(&attached->remote, tasks))
+        return error_set(error, -ENOENT, "it has no tasks");
+    GVariantBuilder list = G_VARIANT_BUILDER_INIT((const GVariantType *)TASKS_TYPE);
+    array_foreach(const struct managed_task, task, tasks) {
+        g_autoptr(GArray) frames = task->frames;
+        g_autoptr(GArray) words = g_array_new(false, false, sizeof(uint64_t));
+        array_foreach(const struct managed_frame, frame, frames)
+            g_array_append_vals(words, (uint64_t[]){frame->code | FRAME_MANAGED, frame->detail}, 2);
+        g_variant_builder_add(
+            &list, "(ydt@at)", task->state, task->weight, task->object,
+            g_variant_new_fixed_array(G_VARIANT_TYPE_UINT64, words->data, words->len, sizeof(uint64_t)));
+    }
+    *answer = g_variant_builder_end(&list);
+    return 0;
+}
+
 /* Of a larger file, the end is enough: that is where an archive has the checksums of all that it holds. */
 static int answer_digest(int fd, GVariant **answer, struct error *error)
 {
@@ -179,6 +198,8 @@ static int answer_message(void *context, struct message *question, GVariant **an
         g_hash_table_insert(known->processes, key, attached = attached_new(known->exports, known->kept));
     if (question->code == ASK_ATTACH)
         return answer_attach(attached, question, answer, error);
+    if (question->code == ASK_TASKS)
+        return answer_tasks(attached, answer, error);
     *answer = answer_names(attached, question);
     return 0;
 }

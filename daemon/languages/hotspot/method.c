@@ -151,7 +151,7 @@ bool method_add_place(const struct remote *remote, const struct jvm *jvm, uint64
     return true;
 }
 
-bool method_has_mark(const struct remote *remote, const struct jvm *jvm, uint64_t address, uint64_t mark)
+uint64_t method_mark(const struct remote *remote, const struct jvm *jvm, uint64_t address)
 {
     const struct hotspot_facts *facts = &jvm->facts;
     struct method method = method_at(remote, facts, address);
@@ -160,10 +160,13 @@ bool method_has_mark(const struct remote *remote, const struct jvm *jvm, uint64_
     uint32_t shape = hotspot_shape(
         method.pool, remote_number(remote, method.constant + facts->const_signature, sizeof(uint16_t)), size,
         remote_number(remote, method.constant + facts->const_method_size + size, sizeof(uint32_t)));
-    uint64_t now =
-        HOTSPOT_MARK(remote_number(remote, method.class_name + facts->symbol_hash, sizeof(uint32_t)),
-                     remote_number(remote, name + facts->symbol_hash, sizeof(uint32_t)), shape);
+    return HOTSPOT_MARK(remote_number(remote, method.class_name + facts->symbol_hash, sizeof(uint32_t)),
+                        remote_number(remote, name + facts->symbol_hash, sizeof(uint32_t)), shape);
+}
+
+bool method_has_mark(const struct remote *remote, const struct jvm *jvm, uint64_t address, uint64_t mark)
+{
     uint64_t unread = (mark & HOTSPOT_MARK_CLASS ? 0 : HOTSPOT_MARK_CLASS) |
                       (mark & HOTSPOT_MARK_NAME ? 0 : HOTSPOT_MARK_NAME);
-    return mark == (now & ~unread);
+    return mark == (method_mark(remote, jvm, address) & ~unread);
 }

@@ -11,3 +11,4 @@ bool method_add_place(const struct remote *remote, const struct jvm *jvm, uint64
 
 /* Whether it is still the method whose HOTSPOT_MARK the sampler saw. */
 bool method_has_mark(const struct remote *remote, const struct jvm *jvm, uint64_t method, uint64_t mark);
+uint64_t method_mark(const struct remote *remote, const struct jvm *jvm, uint64_t address);

@@ -73,3 +73,15 @@ int hotspot_tables_read(const struct remote *remote, GHashTable **tables)
     *tables = g_steal_pointer(&all);
     return 0;
 }
+
+uint64_t tables_find(struct table_search *search, const char *names)
+{
+    g_auto(GStrv) each = g_strsplit(names, " ", 0);
+    for (char **name = each; *name; name++) {
+        const uint64_t *value = g_hash_table_lookup(search->tables, *name);
+        if (value)
+            return *value;
+    }
+    search->missing = search->missing ?: names;
+    return 0;
+}

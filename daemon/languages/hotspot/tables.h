@@ -7,3 +7,12 @@
  * name to its value, each as a uint64_t. -ENOTSUP without such tables, and -EAGAIN while they are being set.
  */
 int hotspot_tables_read(const struct remote *remote, GHashTable **tables);
+
+/* Notes the first name that the tables lack. */
+struct table_search {
+    GHashTable *tables;
+    const char *missing;
+};
+
+/* `names` has the name in each version, apart by spaces. */
+uint64_t tables_find(struct table_search *search, const char *names);

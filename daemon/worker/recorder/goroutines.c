@@ -1,42 +1,56 @@
 #include "daemon/worker/recorder/goroutines.h"
 
-#include "base/cpu.h"
+#include "base/order.h"
 
 #include <elf.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
-#define SHARE 0.005 /* of a CPU */
-#define LEAST_APART_NS (10 * NS_PER_MS)
-#define NONE_APART_NS (100 * NS_PER_MS) /* while no process is Go's */
-#define MOST_READ 256                   /* in one look; of more, so many are drawn */
+#define MOST_FOLLOWED 160
+#define DRAWN 96
+#define MOST_READ (MOST_FOLLOWED + DRAWN)
 #define MOST_LISTED (1 << 24)
-#define STACK_BYTES 4096 /* of a stack, read at first */
+#define STACK_BYTES 3072 /* of a stack, read at first */
 #define MOST_STACK_BYTES 65536
 #define MOST_FRAMES 128
 #define MOST_DATA_BYTES (8 << 20) /* searched for the list */
-#define NO_SYSCALL_OF_OURS (SLEEP_NO_SYSCALL - 1)
 
-/* As in bpf/goroutine.h. The frame pointer is in the last word, and since Go 1.25 in the one before. */
+enum {
+    G_RUNNABLE = 1,
+    G_WAITING = 4,
+    G_STATUS = 0xff, /* the collector sets a bit above these */
+};
+
+/* As in bpf/goroutine.h. The frame pointer is the last of `saved`, and since Go 1.25 the one before. */
 struct g {
     uint64_t stack_low, stack_high, guards[2], panic, defer, m;
     uint64_t sp, ip, self, context, saved[3];
+    uint64_t syscall[4];
+    uint64_t tail[7]; /* a struct g_tail, which begins a word later in Go 1.23 and 1.24 */
+};
+
+struct g_tail {
+    uint64_t status, id, link, waiting_since, flags;
+    uint64_t stamp; /* one of its bytes counts how often it has stopped running */
 };
 
 struct list {
     uint64_t rows, count, room;
 };
 
-void goroutines_init(struct goroutines *goroutines, struct paths *paths)
-{
-    *goroutines = (struct goroutines){.paths = paths, .lists = g_hash_table_new(NULL, NULL)};
-}
+/* As the last look found it. */
+struct goroutine {
+    uint64_t address, stamp, sp, moved_look;
+    struct sighting sighting;
+    bool known;
+};
 
-void goroutines_clear(struct goroutines *goroutines)
-{
-    g_hash_table_unref(goroutines->lists);
-    g_queue_clear_full(&goroutines->unwritten, (GDestroyNotify)json_decref);
-}
+struct goroutines {
+    uint64_t list, looks;
+    unsigned tail_shift;
+    GArray *read;        /* struct goroutine: those followed, and then those drawn */
+    GHashTable *sampled; /* addresses, since the last draw */
+    char *stacks;        /* room for the first bytes of each */
+};
 
 static struct iovec piece(uint64_t address, size_t size)
 {
@@ -89,32 +103,102 @@ static uint64_t find_list(const struct process *process)
     return 0;
 }
 
-/* One that has only just started has no list yet, so it is left for later. */
-static uint64_t list_of(struct goroutines *goroutines, const struct process *process)
+struct goroutines *goroutines_find(const struct process *process)
 {
-    void *key = GUINT_TO_POINTER(process->space->id), *known;
-    bool young = process->born_ns && now_ns() - process->born_ns < NONE_APART_NS / 2;
-    if (g_hash_table_lookup_extended(goroutines->lists, key, NULL, &known) || young)
-        return young ? 0 : GPOINTER_TO_SIZE(known);
-    uint64_t found = find_list(process);
-    g_hash_table_insert(goroutines->lists, key, GSIZE_TO_POINTER(found));
-    return found;
+    uint64_t address = find_list(process), first;
+    struct list list;
+    struct g g;
+    if (!address || !read_at(process->pid, address, &list, sizeof(list)) ||
+        !read_at(process->pid, list.rows, &first, sizeof(first)) ||
+        !read_at(process->pid, first, &g, sizeof(g)))
+        return NULL;
+    struct goroutines *goroutines = g_new(struct goroutines, 1);
+    *goroutines = (struct goroutines){.list = address,
+                                      .tail_shift = g.tail[2] == 1, /* which is the main goroutine's id */
+                                      .read = g_array_new(false, false, sizeof(struct goroutine)),
+                                      .sampled = g_hash_table_new(NULL, NULL),
+                                      .stacks = g_malloc_n(MOST_READ, STACK_BYTES)};
+    return goroutines;
 }
 
-/* Reads as many of the pieces as it can with each call, so that they show nearly the same moment. One that
- * cannot be read is all zero. Each has `stride` bytes of room. Free them. */
-static void *read_pieces(pid_t pid, const struct iovec *pieces, size_t count, size_t stride)
+void goroutines_free(struct goroutines *goroutines)
 {
-    char *bytes = g_malloc0_n(count + 1, stride);
-    g_autofree struct iovec *rooms = g_new(struct iovec, count + 1);
+    if (!goroutines)
+        return;
+    g_array_unref(goroutines->read);
+    g_hash_table_unref(goroutines->sampled);
+    g_free(goroutines->stacks);
+    g_free(goroutines);
+}
+
+void goroutines_follow(struct goroutines *goroutines, uint64_t address)
+{
+    if (g_hash_table_size(goroutines->sampled) < MOST_FOLLOWED)
+        g_hash_table_add(goroutines->sampled, GSIZE_TO_POINTER(address));
+}
+
+/* Reads as many of the pieces as it can with each call, so that they show nearly the same moment. Each has
+ * `stride` bytes of room. One that cannot be read is left with a length of 0. */
+static void read_pieces(pid_t pid, struct iovec *pieces, size_t count, void *bytes, size_t stride)
+{
+    struct iovec rooms[MOST_READ];
     for (size_t i = 0; i < count; i++)
-        rooms[i] = (struct iovec){bytes + i * stride, pieces[i].iov_len};
+        rooms[i] = (struct iovec){(char *)bytes + i * stride, pieces[i].iov_len};
     for (size_t at = 0; at < count; at++) {
         ssize_t left = process_vm_readv(pid, rooms + at, count - at, pieces + at, count - at, 0);
-        for (; at < count && left >= (ssize_t)pieces[at].iov_len; at++)
+        for (; at < count && MAX(left, 0) >= (ssize_t)pieces[at].iov_len; at++)
             left -= (ssize_t)pieces[at].iov_len;
+        if (at < count)
+            pieces[at].iov_len = 0;
     }
-    return bytes;
+}
+
+static void add(struct goroutines *goroutines, uint64_t address, double weight, bool known)
+{
+    struct goroutine added = {address, .moved_look = weight > 1 ? 0 : goroutines->looks,
+                              .sighting.weight = weight, .known = known};
+    g_array_append_val(goroutines->read, added);
+}
+
+/* The list only grows. */
+static void follow_all(struct goroutines *goroutines, pid_t pid, const struct list *list)
+{
+    uint64_t addresses[MOST_READ], had = goroutines->read->len;
+    if (list->count > had && read_at(pid, list->rows, addresses, 8 * list->count))
+        for (uint64_t i = had; i < list->count; i++)
+            add(goroutines, addresses[i], 1, goroutines->looks > 1);
+}
+
+COMPARATOR(latest_moved_first, struct goroutine, ORDER(b.moved_look, a.moved_look));
+
+/* Who is followed depends only on the past, and those drawn stand for all others, so no count is biased. */
+static void draw(struct goroutines *goroutines, pid_t pid, const struct list *list)
+{
+    GArray *read = goroutines->read;
+    array_foreach(struct goroutine, goroutine, read) {
+        if (g_hash_table_remove(goroutines->sampled, GSIZE_TO_POINTER(goroutine->address)))
+            goroutine->moved_look = goroutines->looks;
+        goroutine->sighting.weight = 1;
+    }
+    HASH_FOR_EACH(goroutines->sampled, address, same)
+        add(goroutines, GPOINTER_TO_SIZE(address), 1, false);
+    g_hash_table_remove_all(goroutines->sampled);
+    g_array_sort(read, latest_moved_first);
+    g_autoptr(GHashTable) followed = g_hash_table_new(NULL, NULL);
+    guint kept = 0;
+    for (; kept < MIN(read->len, MOST_FOLLOWED) && g_array_index(read, struct goroutine, kept).moved_look;
+         kept++)
+        g_hash_table_add(followed, GSIZE_TO_POINTER(g_array_index(read, struct goroutine, kept).address));
+    g_array_set_size(read, kept);
+    double weight = (double)list->count / DRAWN;
+    struct iovec pieces[DRAWN];
+    uint64_t addresses[DRAWN];
+    for (size_t i = 0; i < DRAWN; i++)
+        pieces[i] = piece(list->rows + 8 * (uint64_t)(((double)i + g_random_double()) * weight), 8);
+    read_pieces(pid, pieces, DRAWN, addresses, 8);
+    for (size_t i = 0; i < DRAWN; i++)
+        if (pieces[i].iov_len && !g_hash_table_contains(followed, GSIZE_TO_POINTER(addresses[i])))
+            add(goroutines, addresses[i], weight, false);
 }
 
 /* On arm64 a frame's record lies just below its stack pointer. */
@@ -125,93 +209,114 @@ static uint64_t stack_start(const struct g *g)
 
 static size_t stack_size(const struct g *g, size_t most)
 {
-    bool parked = !g->m && g->sp > g->stack_low && g->sp < g->stack_high && g->sp % 8 == 0;
-    return parked ? MIN(g->stack_high - stack_start(g), most) : 0;
+    bool whole = g->sp > g->stack_low && g->sp < g->stack_high && g->sp % 8 == 0;
+    return whole ? MIN(g->stack_high - stack_start(g), most) : 0;
 }
 
-static void walk(const struct g *g, const uint64_t *stack, size_t size, struct sample_record *record)
+/* The part of a stack that was read. */
+struct window {
+    uint64_t start, size;
+    const uint64_t *words;
+};
+
+static bool shows(struct window window, uint64_t address)
 {
-    uint64_t start = stack_start(g),
-             frame = g->saved[2] >= start && g->saved[2] < g->stack_high ? g->saved[2] : g->saved[1];
-    record->depth = 1;
-    record->frames[0] = g->ip - 1;
-    while (record->depth < MOST_FRAMES && frame >= start && frame % 8 == 0 && size >= 16 &&
-           frame - start <= size - 16) {
-        const uint64_t *pair = stack + (frame - start) / 8;
-        record->frames[record->depth++] = pair[1] - 1;
-        frame = pair[0] > frame ? pair[0] : 0;
+    return address >= window.start && address % 8 == 0 && address - window.start < window.size / 8 * 8;
+}
+
+static uint64_t word_at(struct window window, uint64_t address)
+{
+    return shows(window, address) ? window.words[(address - window.start) / 8] : 0;
+}
+
+/* A mutex or a channel is the first argument of the function that calls gopark(), which keeps it in its
+ * caller's frame. That of a select is its cases, of two words each. */
+static uint64_t awaited_at(struct window window, uint64_t frame)
+{
+    uint64_t parking = word_at(window, frame);
+#ifdef __aarch64__
+    parking = word_at(window, parking);
+#endif
+    uint64_t argument = word_at(window, parking + 16);
+    return shows(window, argument) ? word_at(window, argument) + word_at(window, argument + 16) : argument;
+}
+
+static void walk(const struct g *g, struct window window, pid_t pid, struct paths *paths,
+                 struct sighting *sighting)
+{
+    uint64_t first = g->saved[2] >= window.start && g->saved[2] < g->stack_high ? g->saved[2] : g->saved[1];
+    g_autofree uint64_t *whole = NULL;
+    uint64_t frames[MOST_FRAMES] = {g->ip - 1}, frame = first;
+    size_t depth = 1;
+    while (depth < MOST_FRAMES && frame >= window.start && frame < g->stack_high) {
+        size_t size = stack_size(g, MOST_STACK_BYTES);
+        if (!shows(window, frame + 8) && !whole && read_at(pid, window.start, whole = g_malloc(size), size))
+            window = (struct window){window.start, size, whole};
+        if (!shows(window, frame + 8))
+            break;
+        frames[depth++] = word_at(window, frame + 8) - 1;
+        frame = word_at(window, frame) > frame ? word_at(window, frame) : 0;
     }
-    record->cut = frame >= start && frame < g->stack_high;
+    sighting->object = awaited_at(window, first);
+    /* It has not started yet, or ran on while it was read. */
+    sighting->path = depth > 2 ? paths_add_parked(paths, pid, frames, depth,
+                                                  frame >= window.start && frame < g->stack_high)
+                               : 0;
 }
 
-static uint32_t path_of(struct goroutines *goroutines, pid_t pid, const struct g *g, const uint64_t *stack)
+/* Returns whether its stack has to be read. One that has not run is where it was. */
+static bool compare(const struct goroutines *goroutines, struct goroutine *goroutine, const struct g *g)
 {
-    struct sample_record record;
-    memset(&record, 0, offsetof(struct sample_record, frames));
-    record.head = (struct record){RECORD_SAMPLE, pid, pid, 0};
-    record.place = 1;
-    g_strlcpy(record.comm, "goroutine", sizeof(record.comm));
-    walk(g, stack, stack_size(g, STACK_BYTES), &record);
-    g_autofree uint64_t *whole = record.cut ? g_malloc(stack_size(g, MOST_STACK_BYTES)) : NULL;
-    if (whole && read_at(pid, stack_start(g), whole, stack_size(g, MOST_STACK_BYTES)))
-        walk(g, whole, stack_size(g, MOST_STACK_BYTES), &record);
-    *(struct sleep_cause *)sample_cause(&record) = (struct sleep_cause){.syscall = NO_SYSCALL_OF_OURS};
-    return paths_add(goroutines->paths, &record);
+    struct g_tail tail;
+    memcpy(&tail, g->tail + goroutines->tail_shift, sizeof(tail));
+    uint64_t status = tail.status & G_STATUS;
+    bool real = g->self == goroutine->address && tail.id, first = !goroutine->known;
+    bool still = tail.stamp == goroutine->stamp && g->sp == goroutine->sp;
+    if (!real || (!first && !still))
+        goroutine->moved_look = real ? goroutines->looks : 0;
+    goroutine->stamp = tail.stamp;
+    goroutine->sp = g->sp;
+    goroutine->known = true;
+    goroutine->sighting.state = status == G_RUNNABLE ? TASK_READY
+                                : first              ? TASK_UNSEEN
+                                : still              ? TASK_STILL
+                                                     : TASK_MOVED;
+    bool parked = real && !g->m && (status == G_RUNNABLE || status == G_WAITING);
+    if (!parked || !still)
+        goroutine->sighting.path = 0;
+    return parked && !goroutine->sighting.path;
 }
 
-static void look_at(struct goroutines *goroutines, pid_t pid, uint64_t address)
+bool goroutines_see(struct goroutines *goroutines, pid_t pid, struct paths *paths, GArray *sightings)
 {
     struct list list;
-    if (!read_at(pid, address, &list, sizeof(list)) || !is_list(&list))
-        return;
-    size_t count = MIN(list.count, MOST_READ);
+    if (!read_at(pid, goroutines->list, &list, sizeof(list)) || !is_list(&list))
+        return false;
+    goroutines->looks++;
+    if (list.count <= MOST_READ)
+        follow_all(goroutines, pid, &list);
+    else if (goroutines->looks % TASK_LOOKS_PER_DRAW == 1)
+        draw(goroutines, pid, &list);
+    struct goroutine *all = (void *)goroutines->read->data;
+    size_t count = goroutines->read->len;
     struct iovec pieces[MOST_READ];
-    for (size_t i = 0; i < count; i++) {
-        double place = count < list.count
-                           ? ((double)i + g_random_double()) * (double)list.count / (double)count
-                           : (double)i;
-        pieces[i] = piece(list.rows + 8 * (uint64_t)place, 8);
-    }
-    g_autofree uint64_t *addresses = read_pieces(pid, pieces, count, 8);
+    struct g gs[MOST_READ];
     for (size_t i = 0; i < count; i++)
-        pieces[i] = piece(addresses[i], sizeof(struct g));
-    g_autofree struct g *all = read_pieces(pid, pieces, count, sizeof(struct g));
-    for (size_t i = 0; i < count; i++)
-        pieces[i] =
-            piece(stack_start(&all[i]), all[i].self == addresses[i] ? stack_size(&all[i], STACK_BYTES) : 0);
-    g_autofree uint64_t *stacks = read_pieces(pid, pieces, count, STACK_BYTES);
-    json_t *ids = json_array();
+        pieces[i] = piece(all[i].address, sizeof(struct g));
+    read_pieces(pid, pieces, count, gs, sizeof(struct g));
     for (size_t i = 0; i < count; i++) {
-        uint32_t id = pieces[i].iov_len ? path_of(goroutines, pid, &all[i], stacks + i * STACK_BYTES / 8) : 0;
-        if (id)
-            json_array_append_new(ids, json_integer(id));
+        gs[i] = pieces[i].iov_len ? gs[i] : (struct g){0};
+        pieces[i] = piece(stack_start(&gs[i]),
+                          compare(goroutines, &all[i], &gs[i]) ? stack_size(&gs[i], STACK_BYTES) : 0);
     }
-    g_queue_push_tail(&goroutines->unwritten,
-                      json_pack("{ss sI sf so}", "type", "parked", "look", (json_int_t)goroutines->looks,
-                                "weight", (double)list.count / (double)count, "paths", ids));
-}
-
-int64_t goroutines_look(struct goroutines *goroutines)
-{
-    int64_t start_ns = now_ns(), before_ns = cpu_used_by_ns(getpid());
-    if (start_ns < goroutines->due_ns)
-        return goroutines->due_ns;
-    bool any = false;
-    guint searched = g_hash_table_size(goroutines->lists);
-    TARGETS_FOR_EACH(&goroutines->paths->locations->session->targets, process) {
-        uint64_t list = process->role == ROLE_TARGET && process->space ? list_of(goroutines, process) : 0;
-        if (list)
-            look_at(goroutines, process->pid, list);
-        any |= list != 0;
+    read_pieces(pid, pieces, count, goroutines->stacks, STACK_BYTES);
+    for (size_t i = 0; i < count; i++) {
+        struct window window = {stack_start(&gs[i]), pieces[i].iov_len,
+                                (void *)(goroutines->stacks + i * STACK_BYTES)};
+        if (window.size)
+            walk(&gs[i], window, pid, paths, &all[i].sighting);
+        if (all[i].sighting.path)
+            g_array_append_val(sightings, all[i].sighting);
     }
-    goroutines->looks += any;
-    double cost_ns =
-        searched == g_hash_table_size(goroutines->lists) ? (double)(cpu_used_by_ns(getpid()) - before_ns) : 0;
-    double apart_ns = any ? MAX(cost_ns / SHARE, LEAST_APART_NS) : NONE_APART_NS;
-    return goroutines->due_ns = start_ns + (int64_t)(apart_ns * g_random_double_range(0.5, 1.5));
-}
-
-json_t *goroutines_record(struct goroutines *goroutines)
-{
-    return g_queue_pop_head(&goroutines->unwritten);
+    return true;
 }

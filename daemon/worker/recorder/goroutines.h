@@ -1,22 +1,25 @@
-/* A goroutine that waits is no thread, so the kernel sees nothing of it. At random moments, this reads where
- * each is parked from the memory of the target's Go processes. It stops nothing, and trusts nothing there. */
+/* Reads where the goroutines of one process are parked, and trusts nothing in its memory. Of a long list it
+ * follows those that ran lately, and draws some of the others at random. */
 #pragma once
 
 #include "daemon/worker/recorder/paths.h"
+#include "profile/task_state.h"
 
-struct goroutines {
-    struct paths *paths;
-    GHashTable *lists; /* by space, the address of the runtime's list; or 0 if it was not found */
-    GQueue unwritten;  /* records */
-    int64_t due_ns;
-    uint64_t looks;
+struct sighting {
+    uint64_t object; /* the address of what it waits for, or 0 */
+    double weight;   /* it stands for so many */
+    uint32_t path;
+    char state; /* enum task_state */
 };
 
-void goroutines_init(struct goroutines *goroutines, struct paths *paths);
-void goroutines_clear(struct goroutines *goroutines);
+struct goroutines;
 
-/* Looks if that is due. Returns when it next is. */
-int64_t goroutines_look(struct goroutines *goroutines);
+/* NULL if the process has no list of them. */
+struct goroutines *goroutines_find(const struct process *process);
+void goroutines_free(struct goroutines *goroutines);
 
-/* The next `parked` record, or NULL. It names paths, whose records must come first. */
-json_t *goroutines_record(struct goroutines *goroutines);
+/* A sample has shown that one may be at this address. */
+void goroutines_follow(struct goroutines *goroutines, uint64_t address);
+
+/* Appends a struct sighting for each that is on no thread. False if the list cannot be read. */
+bool goroutines_see(struct goroutines *goroutines, pid_t pid, struct paths *paths, GArray *sightings);

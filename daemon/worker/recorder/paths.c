@@ -5,6 +5,7 @@
 /* A stack that waits for more things than this, as for each file of a tree, only says of which sort they are.
  */
 #define MOST_AWAITED 8
+#define NO_SYSCALL_OF_OURS (SLEEP_NO_SYSCALL - 1)
 
 struct path {
     uint32_t id;
@@ -131,6 +132,22 @@ uint32_t paths_add(struct paths *paths, const struct sample_record *record)
     if (record->place && lock_of(stack))
         turns_note(&paths->turns, record);
     return record->place ? add_sleep(paths, bytes, record) : add_sample(paths, bytes);
+}
+
+uint32_t paths_add_parked(struct paths *paths, pid_t pid, const uint64_t *frames, size_t depth, bool cut)
+{
+    struct sample_record record;
+    memset(&record, 0, offsetof(struct sample_record, frames));
+    record.head = (struct record){RECORD_SAMPLE, pid, pid, 0};
+    record.place = 1;
+    record.time_ns = now_ns();
+    record.depth = MIN(depth, SAMPLE_MAX_WORDS);
+    record.cut = cut;
+    g_strlcpy(record.comm, "task", sizeof(record.comm));
+    for (size_t i = 0; i < record.depth; i++)
+        record.frames[i] = frames[i];
+    *(struct sleep_cause *)sample_cause(&record) = (struct sleep_cause){.syscall = NO_SYSCALL_OF_OURS};
+    return paths_add(paths, &record);
 }
 
 uint32_t paths_add_kernel(struct paths *paths, uint32_t table)

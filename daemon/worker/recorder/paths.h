@@ -19,6 +19,8 @@ void paths_clear(struct paths *paths);
 
 /* Counts a sample for the locations too. Returns 0 if it has no stack. */
 uint32_t paths_add(struct paths *paths, const struct sample_record *record);
+/* The same for a task that is on no thread. The words are as in a sample. */
+uint32_t paths_add_parked(struct paths *paths, pid_t pid, const uint64_t *frames, size_t depth, bool cut);
 
 /* The path that stands for the GPU work of the location with this table, which may be TABLE_NONE. */
 uint32_t paths_add_kernel(struct paths *paths, uint32_t table);

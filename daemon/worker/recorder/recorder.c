@@ -442,7 +442,7 @@ static bool write_is_due(const struct recorder *recorder)
 static void wait_until(struct recorder *recorder, int64_t until_ns)
 {
     for (int64_t due_ns = 0; due_ns < until_ns;) {
-        due_ns = goroutines_look(&recorder->tape.goroutines);
+        due_ns = looks_take(&recorder->tape.looks);
         if (!session_wait(recorder->session, MIN(due_ns, until_ns)))
             return;
     }

@@ -20,7 +20,7 @@ void tape_init(struct tape *tape, struct locations *locations, bool hold)
     messages_init(&tape->messages, !locations->session->job->options.plain_endpoints);
     demand_init(&tape->demand);
     paths_init(&tape->paths, locations);
-    goroutines_init(&tape->goroutines, &tape->paths);
+    looks_init(&tape->looks, &tape->paths);
     commands_init(&tape->commands, tape->session);
     quota_take(&tape->quota, &locations->session->targets);
 }
@@ -32,7 +32,7 @@ void tape_clear(struct tape *tape)
     messages_clear(&tape->messages);
     demand_clear(&tape->demand);
     tape->session->tracer->recorder->commands = false;
-    goroutines_clear(&tape->goroutines);
+    looks_clear(&tape->looks);
     commands_clear(&tape->commands);
     quota_clear(&tape->quota);
     g_array_unref(tape->events);
@@ -91,6 +91,7 @@ void tape_add_stack(struct tape *tape, const struct sample_record *record)
     uint32_t path = paths_add(&tape->paths, record);
     if (path)
         roster_note(&tape->roster, record);
+    looks_note_sample(&tape->looks, record);
     tape->samples += path && !record->place;
     /* The stack of a sleep or a call comes just before it. */
     struct event event = {record->time_ns - (record->place != 0),     record->head.tid, path, record->place,
@@ -250,7 +251,7 @@ static GArray *take_events(struct tape *tape, struct cut cut)
 
 static json_t *next_table(struct tape *tape)
 {
-    return roster_record(&tape->roster) ?: sockets_record(&tape->sockets) ?: messages_record(&tape->messages) ?: paths_record(&tape->paths) ?: goroutines_record(&tape->goroutines);
+    return roster_record(&tape->roster) ?: sockets_record(&tape->sockets) ?: messages_record(&tape->messages) ?: paths_record(&tape->paths) ?: looks_record(&tape->looks);
 }
 
 void tape_write(struct tape *tape, struct cut cut)

@@ -3,7 +3,7 @@
 
 #include "daemon/worker/recorder/commands.h"
 #include "daemon/worker/recorder/demand.h"
-#include "daemon/worker/recorder/goroutines.h"
+#include "daemon/worker/recorder/looks.h"
 #include "daemon/worker/recorder/messages.h"
 #include "daemon/worker/recorder/paths.h"
 #include "daemon/worker/recorder/quota.h"
@@ -17,7 +17,7 @@ struct tape {
     struct roster roster;
     struct paths paths;
     struct commands commands;
-    struct goroutines goroutines;
+    struct looks looks;
     struct sockets sockets;
     struct messages messages;
     struct demand demand;

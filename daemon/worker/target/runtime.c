@@ -217,6 +217,15 @@ GVariant *runtime_name(struct runtime *runtime, const struct space *space, GArra
     return g_steal_pointer(&answer);
 }
 
+GVariant *runtime_tasks(struct runtime *runtime, const struct space *space)
+{
+    GVariant *answer = NULL;
+    if (runtime->attached && runtime->language->reader->look)
+        ask(runtime, space, (struct message){.code = ASK_TASKS, .value = g_variant_new("()"), .fd = -1},
+            TASKS_TYPE, &answer, &(struct error){0});
+    return answer;
+}
+
 static int64_t time_of(struct statx_timestamp stamp)
 {
     return CLAMP(stamp.tv_sec, 0, INT64_MAX / NS_PER_S - 1) * NS_PER_S + stamp.tv_nsec;

@@ -44,6 +44,9 @@ int runtime_attach(struct runtime *runtime, const struct space *space, struct ru
  * NULL. */
 GVariant *runtime_name(struct runtime *runtime, const struct space *space, GArray *frames, int64_t time_ns);
 
+/* TASKS_TYPE, or NULL if it has none that can be read. */
+GVariant *runtime_tasks(struct runtime *runtime, const struct space *space);
+
 /* The regular file at the process's own path, if its user may read that; else a negative errno. */
 int runtime_open(const struct runtime *runtime, const char *path);
 

@@ -1,0 +1,25 @@
+/* A goroutine or a virtual thread that waits is no thread, so the kernel sees nothing of it. At random
+ * moments, this *looks* where each such task is parked, in the memory of the target. That stops nothing. */
+#pragma once
+
+#include "daemon/worker/recorder/paths.h"
+
+struct looks {
+    struct paths *paths;
+    GHashTable *goroutines; /* by space: struct goroutines, or NULL if it has none */
+    GQueue unwritten;       /* records */
+    int64_t due_ns;
+    uint64_t count;
+    uint32_t salt; /* added to addresses, of which only the differences matter */
+};
+
+void looks_init(struct looks *looks, struct paths *paths);
+void looks_clear(struct looks *looks);
+
+void looks_note_sample(struct looks *looks, const struct sample_record *record);
+
+/* Looks if that is due. Returns when it next is. */
+int64_t looks_take(struct looks *looks);
+
+/* The next `parked` record, or NULL. It names paths, whose records must come first. */
+json_t *looks_record(struct looks *looks);
