@@ -55,8 +55,8 @@ class Site(contextlib.ExitStack):
                     server {{ listen 80 backlog=4096; {serving} }} }}""")
         return self.start(self.on[1], 80, "/usr/sbin/nginx", "-p", Path.cwd(), "-c", "nginx.conf", "-e", "nginx.log")
 
-    def start_redis(self) -> int:
-        return self.start(self.on[1], 6379, "redis-server", "--save", "", "--protected-mode", "no")
+    def start_redis(self, *options: str) -> int:
+        return self.start(self.on[1], 6379, "redis-server", "--save", "", "--protected-mode", "no", *options)
 
     def start_postgres(self, host: Host) -> int:
         programs = max(Path("/usr/lib/postgresql").iterdir(), key=lambda version: float(version.name)) / "bin"
@@ -154,6 +154,18 @@ def redis(site: Site) -> Service:
 
 def redis_get(site: Site) -> Service:
     return Service(Client(site.on[0], "redis", 6379, {"GET": (1, "GET key:#")}), [[site.start_redis()]])
+
+
+def redis_commit(site: Site) -> Service:
+    """One flush of its log serves all that a round of its loop has read."""
+    pid = site.start_redis("--appendonly", "yes", "--appendfsync", "always")
+    return Service(Client(site.on[0], "redis", 6379, {"SET": (1, "SET key:# value")}), [[pid]])
+
+
+def postgres_commit(site: Site) -> Service:
+    """One backend flushes the log for all that wait."""
+    mix = {"insert": (1, "INSERT INTO orders (customer, cents) VALUES (#, 1)")}
+    return Service(Client(site.on[0], "postgres", 5432, mix, connections=64), [[site.start_postgres(site.on[1])]])
 
 
 def postgres(site: Site) -> Service:
