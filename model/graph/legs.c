@@ -84,6 +84,9 @@ static void turn_begins(struct writer *writer, const struct turn *turn)
     struct visit_leg *leg = leg_begins(writer, turn, (double)turn->start_ns, holds_at(turn, 0));
     leg->begins = true;
     leg->woken = turn->woken;
+    leg->streak = turn->streak;
+    leg->cold_ns = turn->cold_ns;
+    leg->batching = turn->follows ? BATCH_FOLLOWS : BATCH_NONE;
     leg->after = after;
     if (turn->waker != NO_STEP && writer->served->uses[turn->waker].owner == turn->owner &&
         !step_at(writer->served->slice, turn->waker)->message)
@@ -141,6 +144,7 @@ static void sleep_ends(struct writer *writer, const struct turn *turn, uint32_t 
     struct visit_leg *leg =
         leg_begins(writer, turn, (double)facts->at_ns, holds_at(turn, served->uses[step].position));
     leg->stack = facts->stack;
+    leg->batching = served->uses[step].batching;
     if (served->uses[step].locked) {
         leg->locked_ns = slept_ns;
     } else if (facts->waker != NO_STEP && served->uses[facts->waker].owner == turn->owner) {
@@ -298,7 +302,8 @@ static void add_empty_turn(struct writer *writer, uint32_t index)
                         .first = transfer->step,
                         .start_ns = transfer->at_ns,
                         .waker = NO_STEP,
-                        .lock = NONE};
+                        .lock = NONE,
+                        .streak = UINT8_MAX};
     turn_begins(writer, &turn);
     await_replies(writer, &turn, NO_STEP, transfer->at_ns, 0);
 }

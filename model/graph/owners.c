@@ -173,6 +173,7 @@ static void cut_turns(struct served_slice *served)
     const struct graph_slice *slice = served->slice;
     table_foreach(lane, &slice->lanes) {
         int64_t idled_ns = 0;
+        uint8_t streak = UINT8_MAX;
         for (uint32_t i = lane->first_step, last = NO_STEP; i != NO_STEP;
              last = i, i = step_at(slice, i)->next) {
             const struct step_use *use = &served->uses[i];
@@ -181,13 +182,15 @@ static void cut_turns(struct served_slice *served)
                 table_add(&served->turns, .owner = use->owner, .first = i,
                           .start_ns = step_start_ns(slice, i), .idled_ns = idled_ns,
                           .waker = woken ? facts_at(slice, last)->waker : NO_STEP, .lock = NONE,
-                          .woken = woken);
+                          .streak = streak += streak < UINT8_MAX, .woken = woken);
             if (use->owner != NONE) {
                 served->turns.rows[served->turns.count - 1].last = i;
                 served->turns.rows[served->turns.count - 1].then_idles = use->idle;
             }
-            if (use->idle)
+            if (use->idle) {
                 idled_ns = asleep_at(slice, i) + (int64_t)facts_at(slice, i)->woken_ns;
+                streak = 0;
+            }
         }
     }
     table_sort(&served->turns, by_owner_and_start);

@@ -1,7 +1,4 @@
-/* Groups the threads that serve visits into pools, and measures what idling costs each pool. A thread that
- * finds its next turn waiting neither sleeps nor wakes, and has warm caches. So a service needs less CPU time
- * for each request as its load rises, which the recording shows in its own busy moments. */
-#include "model/graph/evidence.h"
+/* Groups the threads that serve visits into pools. */
 #include "model/graph/serving.h"
 
 struct member {
@@ -94,64 +91,6 @@ static void find_bound(const struct serving *serving)
         visits->pools.rows[i].bound &= !shares[i] && visits->pools.rows[i].threads > 1;
 }
 
-/* The visits with one label in one pool: their CPU times without and with idling. */
-struct contrast {
-    uint32_t pool;
-    doubles busy, idled;
-    double sleeps; /* of the second */
-};
-
-typedef TABLE(struct contrast) contrasts;
-
-static void add_visits(const struct serving *serving, const struct served_slice *served, GHashTable *numbers,
-                       contrasts *all)
-{
-    double cpu_ns = 0, sleeps = 0;
-    table_foreach(turn, &served->turns) {
-        uint32_t pool = serving->pool_of[lane_of(served->slice, turn->first)->thread];
-        const struct exchange *visit = &served->exchanges.rows[turn->owner];
-        turn_foreach(step, served, turn) cpu_ns += step_at(served->slice, step)->run_ns;
-        sleeps += (turn->woken + turn->then_idles) / 2.0;
-        const struct turn *next = turn + 1 < served->turns.rows + served->turns.count ? turn + 1 : NULL;
-        if (next && next->owner == turn->owner &&
-            serving->pool_of[lane_of(served->slice, next->first)->thread] == pool)
-            continue;
-        struct contrast *contrast = pair_row(all, numbers, pool, visit->label * 64 + visit->count % 64);
-        contrast->pool = pool;
-        if (visit->whole && sleeps == 0)
-            table_add(&contrast->busy, cpu_ns);
-        if (visit->whole && sleeps >= 1) {
-            table_add(&contrast->idled, cpu_ns);
-            contrast->sleeps += sleeps;
-        }
-        cpu_ns = sleeps = 0;
-    }
-}
-
-static void measure_sleeps(const struct serving *serving)
-{
-    struct visits *visits = &serving->graph->visits;
-    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
-    auto_free contrasts all = {0};
-    auto_free struct sum *costs = zeroed(struct sum, visits->pools.count);
-    table_foreach(served, &serving->slices)
-        add_visits(serving, served, numbers, &all);
-    table_foreach(contrast, &all) {
-        double cases = MIN(contrast->busy.count, contrast->idled.count);
-        double more_ns = median_of(&contrast->idled) - median_of(&contrast->busy);
-        /* Where visits differ among themselves, their medians tell little. */
-        double weight = cases / (pow(spread_of(&contrast->idled) + spread_of(&contrast->busy), 2) + 1);
-        if (cases >= MIN_CASES) {
-            costs[contrast->pool].total += weight * more_ns * contrast->idled.count / contrast->sleeps;
-            costs[contrast->pool].count += weight;
-        }
-        free(contrast->busy.rows);
-        free(contrast->idled.rows);
-    }
-    for (uint32_t i = 0; i < visits->pools.count; i++)
-        visits->pools.rows[i].sleep_ns = costs[i].total > 0 ? (float)(costs[i].total / costs[i].count) : 0;
-}
-
 static void measure_wakes(const struct serving *serving)
 {
     struct visits *visits = &serving->graph->visits;
@@ -174,6 +113,5 @@ void pools_find(struct serving *serving)
     serving->seat_of = zeroed(uint32_t, serving->graph->threads.count);
     group_threads(serving);
     find_bound(serving);
-    measure_sleeps(serving);
     measure_wakes(serving);
 }

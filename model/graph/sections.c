@@ -13,6 +13,7 @@ struct habit {
 
 struct contention {
     uint32_t stack; /* the root of the lock's */
+    uint32_t name;  /* the one of those that waited longest */
     double waited_ns;
     bool shared; /* between processes */
 };
@@ -60,7 +61,7 @@ static void find_locks(struct finder *finder, struct served_slice *served, uint3
     const struct graph_slice *slice = served->slice;
     for (uint32_t i = 0; i < slice->facts.count; i++) {
         const struct step_facts *facts = facts_at(slice, i);
-        if (served->uses[i].turn == NONE || !sleeps_for_lock(graph, slice, i))
+        if (served->uses[i].turn == NONE || !sleeps_for_lock(graph, slice, i) || served->uses[i].batching)
             continue;
         finder->contended[facts->stack].waited_ns += step_at(slice, i)->slept_ns;
         if (facts->waker == NO_STEP)
@@ -76,16 +77,17 @@ static void find_locks(struct finder *finder, struct served_slice *served, uint3
         {
             if (held && released[step])
                 finder->roots[root_of(finder->roots, held)] = root_of(finder->roots, released[step]);
-            held = sleeps_for_lock(graph, slice, step) ? facts_at(slice, step)->stack
-                   : released[step]                    ? 0
-                                                       : held;
+            held = sleeps_for_lock(graph, slice, step) && !served->uses[step].batching
+                       ? facts_at(slice, step)->stack
+                   : released[step] ? 0
+                                    : held;
         }
     }
 }
 
 static bool waits_for(struct finder *finder, const struct served_slice *served, uint32_t step, uint32_t root)
 {
-    return sleeps_for_lock(finder->serving->graph, served->slice, step) &&
+    return sleeps_for_lock(finder->serving->graph, served->slice, step) && !served->uses[step].batching &&
            root_of(finder->roots, facts_at(served->slice, step)->stack) == root;
 }
 
@@ -252,7 +254,7 @@ static void read_lock(struct finder *finder, const struct contention *lock)
             continue;
         turn->lock = first + pair_number(numbers, 0, section->process);
         if (turn->lock == visits->locks.count)
-            table_add(&visits->locks, lock->stack, lane_of(section->served->slice, turn->first)->thread);
+            table_add(&visits->locks, lock->name, lane_of(section->served->slice, turn->first)->thread);
         turn->take = always ? NAN : section->take;
         turn->give = always ? NAN : section->give;
         turn_foreach(step, section->served, turn) section->served->uses[step].locked =
@@ -276,7 +278,8 @@ void sections_find(struct serving *serving)
     }
     for (uint32_t i = 0; i < stacks; i++) {
         struct contention *lock = &locks[root_of(roots, i)];
-        *lock = (struct contention){root_of(roots, i), lock->waited_ns + contended[i].waited_ns,
+        uint32_t name = contended[i].waited_ns > contended[lock->name].waited_ns ? i : lock->name;
+        *lock = (struct contention){root_of(roots, i), name, lock->waited_ns + contended[i].waited_ns,
                                     lock->shared || contended[i].shared};
     }
     qsort(locks, stacks, sizeof(*locks), most_waited_first);

@@ -14,8 +14,9 @@ struct exchange {
     uint32_t more_asks; /* the latest of those with other labels, or NONE */
     uint32_t stack;     /* that made a call */
     struct exchange_bytes bytes;
-    uint32_t parent; /* of a call: the exchange of its visit, or NONE */
-    uint32_t number; /* among the recording's visits or calls, once it is one */
+    uint32_t parent;        /* of a call: the exchange of its visit, or NONE */
+    uint32_t number;        /* among the recording's visits or calls, once it is one */
+    uint32_t batch, leader; /* as in struct visit, but the second is an exchange, or NONE */
     bool served, whole, followed;
 };
 
@@ -32,7 +33,10 @@ struct turn {
     uint32_t waker;   /* the step that woke it for this turn, or NO_STEP */
     uint32_t lock;    /* or NONE */
     float take, give; /* the positions between which it holds that; NAN if it does whenever it runs */
+    float cold_ns;
+    uint8_t streak;
     bool woken, then_idles;
+    bool follows; /* a flush that its thread made for another */
 };
 
 /* What is known of a step. */
@@ -42,9 +46,10 @@ struct step_use {
     uint32_t turn, leg;
     float position; /* at its end: the sends and naps of its turn so far, plus the part of the way to the next
                      */
-    bool idle;      /* it ends in a wait for work */
-    bool awaited;   /* it woke another thread of its visit */
-    bool locked;    /* it ends in a wait for its turn's lock */
+    uint8_t batching; /* of the sleep that it ends in */
+    bool idle;        /* it ends in a wait for work */
+    bool awaited;     /* it woke another thread of its visit */
+    bool locked;      /* it ends in a wait for its turn's lock */
 };
 
 struct served_slice {
@@ -68,9 +73,12 @@ void callers_find(struct served_slice *served);
 /* Which visit each step worked for, and so the turns. */
 void owners_find(struct serving *serving);
 void pools_find(struct serving *serving);
+void batches_find(struct serving *serving);
+void warmth_measure(struct serving *serving);
 /* Where turns hold a lock, also those that never waited for it. */
 void sections_find(struct serving *serving);
 void legs_write(struct serving *serving);
+void flushes_split(struct serving *serving);
 
 static inline const struct transfer *transfer_at(const struct served_slice *served, uint32_t index)
 {

@@ -24,6 +24,8 @@ void sorts_find(struct graph *graph);
 void queues_find(struct graph *graph);
 /* What becomes of the waits for the background. */
 void holds_find(const struct graph *graph, struct graph_slice *slice);
+/* Beyond this, one of the times was stalled. It sorts them. */
+float stall_limit(doubles *times);
 void wakes_measure(struct graph *graph, struct graph_slice *slice);
 /* What it means to make each wait shorter. */
 void waits_find(struct graph *graph, struct graph_slice *slice);

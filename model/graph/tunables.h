@@ -25,4 +25,4 @@
 #define BATCH_CYCLES 16      /* outlast the usual backlog of a schedule that uses 75% of a server */
 #define PIECES 16            /* of the recorded time, whose scatter gives the interval */
 #define CAPACITY_PRIOR 0.005 /* of a slice: a number of runnable threads seen for less says little */
-#define WAKE_STALL_RATIO 2   /* a wake-up that takes this much longer than nine in ten was stalled */
+#define STALL_RATIO 2 /* a wake-up or a flush that takes this much longer than nine in ten was stalled */

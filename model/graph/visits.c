@@ -58,8 +58,11 @@ void visits_find(struct graph *graph)
     }
     owners_find(&serving);
     pools_find(&serving);
+    batches_find(&serving);
+    warmth_measure(&serving);
     sections_find(&serving);
     legs_write(&serving);
+    flushes_split(&serving);
     complete_stacks(&graph->visits);
     add_late_replies(graph);
     table_foreach(served, &serving.slices) {
@@ -83,4 +86,5 @@ void visits_clear(struct visits *visits)
     free(visits->samples.rows);
     free(visits->pools.rows);
     free(visits->locks.rows);
+    free(visits->batches.rows);
 }

@@ -29,6 +29,10 @@ enum reply_end {
     REPLY_ENDS,
 };
 
+struct flush_times {
+    float run_ns, nap_ns;
+};
+
 struct visit {
     int64_t at_ns;           /* when it arrived */
     double heard_ns;         /* the same, counting only the time in replayed slices */
@@ -42,9 +46,13 @@ struct visit {
     uint32_t first_leg, leg_count; /* turn after turn; none unless it is whole */
     uint32_t reply_legs[REPLY_ENDS];
     uint32_t first_call, call_count;
-    bool whole;     /* its arrival and its reply lie in one slice */
-    bool followed;  /* only its arrival does, and the next send on its socket is its reply */
-    bool candidate; /* the target served it */
+    uint32_t batch;                /* plus 1; or 0, and then without the rest: */
+    uint32_t leader;               /* the visit whose flush served it */
+    struct flush_times flush;      /* of a leader */
+    uint32_t join_leg, served_leg; /* the last before its wait for that, and the first after */
+    bool whole;                    /* its arrival and its reply lie in one slice */
+    bool followed;                 /* only its arrival does, and the next send on its socket is its reply */
+    bool candidate;                /* the target served it */
 };
 
 struct call {
@@ -57,10 +65,19 @@ struct call {
     uint32_t served; /* on a Unix socket, the visit that it led to; or NONE */
 };
 
+/* What a leg begins after. */
+enum batching {
+    BATCH_NONE,
+    BATCH_FOLLOWS, /* another's flush */
+    BATCH_LEADS,   /* a nap of its own flush */
+};
+
 /* Legs are counted from their visit's first. */
 struct visit_leg {
     float start_ns, end_ns; /* from the visit's arrival, when it was ready to run and when it was done */
     float run_ns, recorder_ns;
+    float flush_ns;      /* of its CPU time, what went to a flush for its batch */
+    float cold_ns;       /* what its turn needs more for each unit of coldness */
     float delay_ns;      /* it is ready so long after the leg in `after`; or else after its turn's last leg */
     float locked_ns;     /* how long it waited for its lock, just before its start */
     uint32_t after;      /* or NONE */
@@ -68,11 +85,13 @@ struct visit_leg {
     uint32_t stack;      /* where its thread slept for the delay, or 0 */
     uint32_t pool, seat; /* the second is its thread's number in that */
     uint32_t lock;       /* that it holds, or NONE */
-    uint32_t first_sample, sample_count;
-    uint8_t end;       /* of that reply: enum reply_end */
-    bool begins;       /* a turn */
-    bool woken;        /* for that turn */
-    bool takes, gives; /* its lock */
+    uint32_t first_sample, sample_count, flush_samples; /* the last come first */
+    uint8_t batching;                                   /* enum batching */
+    uint8_t streak;                                     /* its turn is the so manyth since its thread idled */
+    uint8_t end;                                        /* of that reply: enum reply_end */
+    bool begins;                                        /* a turn */
+    bool woken;                                         /* for that turn */
+    bool takes, gives;                                  /* its lock */
 };
 
 /* Threads of one name that idle in the same function. */
@@ -83,7 +102,13 @@ struct pool {
     bool per_connection; /* none of them served two connections, so more connections may bring more threads */
     bool bound;          /* each thread has connections of its own, and goes back and forth between them */
     float wake_ns;       /* how long one takes to wake up */
-    float sleep_ns;      /* the CPU time that a turn needs more if its thread has to idle for it */
+};
+
+/* The flushes in one function, for the visits of one pool. */
+struct batch_facts {
+    uint32_t pool, stack;
+    struct flush_times most; /* beyond these, a flush was stalled */
+    int32_t in_loop;         /* by how many its followers in an event loop outnumber those that sleep */
 };
 
 struct lock_facts {
@@ -99,6 +124,7 @@ struct visits {
     TABLE(uint32_t) samples; /* the legs' samples, as places among the graph's */
     TABLE(struct pool) pools;
     TABLE(struct lock_facts) locks;
+    TABLE(struct batch_facts) batches;
     /* Of the locks whose holders could not be told, the largest part of the time in which one may be held. */
     double unknown_lock_busy;
 };

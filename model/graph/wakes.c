@@ -33,11 +33,11 @@ static bool slept_for_message(const struct graph_slice *slice, uint32_t index)
            facts_at(slice, index)->slept;
 }
 
-static float stall_limit(doubles *times)
+float stall_limit(doubles *times)
 {
     table_sort(times, doubles_ascending);
     return times->count < MIN_CASES ? INFINITY
-                                    : WAKE_STALL_RATIO * (float)times->rows[(size_t)times->count * 9 / 10];
+                                    : STALL_RATIO * (float)times->rows[(size_t)times->count * 9 / 10];
 }
 
 /* Beyond these, a hypervisor or an interrupt got in between. One such stall would decide a mean, which a

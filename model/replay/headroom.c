@@ -83,7 +83,8 @@ static struct saturation bound_by(const struct traffic *traffic, const struct tr
     struct saturation first = {INFINITY, 0};
     for (uint32_t i = 0; i < traffic->resources.count; i++) {
         double bound = setup.holders[i] * traffic->span_ns / (result.held_ns[i] + 1);
-        first = bound < first.load ? (struct saturation){bound, i} : first;
+        if (bound < first.load && (clients > 1 || !traffic->resources.rows[i].batches))
+            first = (struct saturation){bound, i};
     }
     for (uint32_t i = 0; i < traffic->hosts.count; i++) {
         const struct traffic_host *host = &traffic->hosts.rows[i];
@@ -110,6 +111,7 @@ struct saturation headroom_find(const struct traffic *traffic, const struct traf
     for (uint32_t i = 0; change->threads && i < traffic->resources.count; i++)
         most = change->threads[i] < most ? most : change->threads[i];
     struct saturation alone = bound_by(traffic, change, outlook, 1, 1);
-    uint32_t clients = (uint32_t)fmin(fmax(SATURATING_CLIENTS, 4.0 * most), traffic->arrivals.count);
+    uint32_t clients =
+        (uint32_t)fmin(fmax(SATURATING_CLIENTS, 4.0 * most) * outlook.crowd, traffic->arrivals.count);
     return (struct saturation){bound_by(traffic, change, outlook, clients, alone.load).load, alone.limit};
 }

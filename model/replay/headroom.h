@@ -28,12 +28,13 @@ struct outlook {
     double outsiders_grow;
     unsigned
         most_kept; /* a pool with a thread for each connection stays as it is, if it has at most so many */
+    double crowd;  /* so many times the usual clients saturate it; more of them make larger batches */
 };
 
 /* A single thread with a single connection looks the same as an event loop. */
-#define OUTLOOK_LIKELY ((struct outlook){0.5, 0, 1})
-#define OUTLOOK_WORST ((struct outlook){1, 1, UINT32_MAX})
-#define OUTLOOK_BEST ((struct outlook){0, -1, 0})
+#define OUTLOOK_LIKELY ((struct outlook){0.5, 0, 1, 1})
+#define OUTLOOK_WORST ((struct outlook){1, 1, UINT32_MAX, 0.5})
+#define OUTLOOK_BEST ((struct outlook){0, -1, 0, 4})
 
 struct saturation {
     double load;    /* as a multiple of the recorded one */

@@ -17,7 +17,8 @@ struct leg_state {
     double done_ns;
     uint32_t arrival, line; /* the second is that of its turn's thread */
     uint32_t waiter, next;  /* the first that waits for it, and the next in its own line; each plus 1 */
-    bool done, bypasses;
+    uint8_t streak;
+    bool done, bypasses, served; /* the last by another's flush */
 };
 
 struct line {
@@ -68,13 +69,20 @@ static void leg_runs(struct player *player, uint32_t index)
     const struct leg *leg = &player->traffic->legs.rows[index];
     uint32_t host = player->traffic->resources.rows[leg->pool].host;
     float *owed_ns = &player->lines[leg->pool].owed_ns;
-    float run_ns = leg->run_ns + *owed_ns;
+    float run_ns = (player->legs[index].served ? 0 : leg->run_ns) + *owed_ns;
     *owed_ns = run_ns < 0 ? run_ns : 0;
     run_ns = (run_ns - *owed_ns) * player->setup->runs[leg->bin] * player->setup->waits[leg->run_within];
     player->result.cpu_ns[host] += run_ns;
     player->result.ready_ns[leg->pool] -= player->now_ns + run_ns;
     heap_push(&player->hosts[host].running, player->hosts[host].served_ns + run_ns, index);
     set_rate(player, host);
+}
+
+static void enqueue(struct player *player, struct line *line, uint32_t leg, bool in_front)
+{
+    player->legs[leg].next = in_front ? line->first : 0;
+    *(line->first && !in_front ? &player->legs[line->last - 1].next : &line->first) = leg + 1;
+    line->last = player->legs[leg].next ? line->last : leg + 1;
 }
 
 /* Returns whether it was free. Otherwise the leg is in its line. */
@@ -86,9 +94,8 @@ static bool take(struct player *player, uint32_t index, uint32_t leg)
         player->result.held_ns[line->resource] -= player->now_ns;
         return true;
     }
-    player->legs[leg].next = 0;
-    *(line->first ? &player->legs[line->last - 1].next : &line->first) = leg + 1;
-    line->last = leg + 1;
+    enqueue(player, line, leg,
+            player->traffic->legs.rows[leg].flags & LEG_HURRIES && index == player->legs[leg].line);
     return false;
 }
 
@@ -111,12 +118,12 @@ static void leg_locks(struct player *player, uint32_t index)
 {
     const struct leg *leg = &player->traffic->legs.rows[index];
     struct leg_state *state = &player->legs[index];
-    if (leg->locking & LEG_TAKES)
+    if (leg->flags & LEG_TAKES)
         state->bypasses =
             evenly_spread(index) >= player->setup->waits[player->traffic->resources.rows[leg->lock].within];
     else if (leg->lock != NO_LOCK)
         state->bypasses = state[-1].bypasses;
-    if (!(leg->locking & LEG_TAKES) || state->bypasses || take(player, leg->lock, index))
+    if (!(leg->flags & LEG_TAKES) || state->bypasses || take(player, leg->lock, index))
         leg_runs(player, index);
 }
 
@@ -138,12 +145,32 @@ static void thread_wakes(struct player *player, uint32_t index)
         leg_locks(player, index);
 }
 
-static void turn_begins(struct player *player, uint32_t index, bool woken)
+/* All that wait for a flush are served by this one, and then go first. */
+static void flush_begins(struct player *player, struct line *line)
+{
+    struct line parts[2] = {0};
+    for (uint32_t waiter = line->first, next; waiter; waiter = next) {
+        struct leg_state *state = &player->legs[waiter - 1];
+        next = state->next;
+        if (player->traffic->legs.rows[waiter - 1].flags & LEG_JOINS)
+            state->served = state[1].served = true;
+        enqueue(player, &parts[!state->served], waiter - 1, false);
+    }
+    *(parts[0].first ? &player->legs[parts[0].last - 1].next : &parts[0].first) = parts[1].first;
+    line->first = parts[0].first;
+    line->last = parts[1].last ?: parts[0].last;
+}
+
+static void turn_begins(struct player *player, uint32_t index, uint32_t streak)
 {
     const struct leg *leg = &player->traffic->legs.rows[index];
+    struct leg_state *state = &player->legs[index];
+    state->streak = streak < UINT8_MAX ? streak : UINT8_MAX;
     player->lines[leg->pool].owed_ns +=
-        (float)(woken - leg->woken) * player->traffic->resources.rows[leg->pool].sleep_ns;
-    (woken ? thread_wakes : leg_locks)(player, index);
+        (coldness_of(state->streak) - coldness_of(leg->streak)) * leg->cold_ns;
+    if (leg->flags & LEG_JOINS && !state->served)
+        flush_begins(player, &player->lines[state->line]);
+    (streak == 1 ? thread_wakes : leg_locks)(player, index);
 }
 
 /* More load comes on more connections, and those spread over all threads. */
@@ -162,8 +189,9 @@ static void leg_is_ready(struct player *player, uint32_t index)
 {
     const struct leg *leg = &player->traffic->legs.rows[index];
     player->legs[index].line = leg->begins ? line_for(player, index) : player->legs[index - 1].line;
+    player->legs[index].streak = leg->begins ? 0 : player->legs[index - 1].streak;
     if (!leg->begins)
-        (leg_waits(leg) ? thread_wakes : leg_locks)(player, index);
+        (leg_waits(leg) && !player->legs[index].served ? thread_wakes : leg_locks)(player, index);
     else if (take(player, player->legs[index].line, index))
         heap_push(&player->timers, player->now_ns + player->traffic->resources.rows[leg->pool].wake_ns,
                   index * STAGES + STAGE_WAKING);
@@ -178,8 +206,9 @@ static void leg_is_due(struct player *player, uint32_t index)
         awaited->waiter = index + 1;
         return;
     }
-    double ready_ns = (awaited ? awaited->done_ns : player->now_ns) +
-                      leg->delay_ns * player->setup->waits[leg->delay_within];
+    double ready_ns =
+        (awaited ? awaited->done_ns : player->now_ns) +
+        (player->legs[index].served ? 0 : leg->delay_ns * player->setup->waits[leg->delay_within]);
     if (ready_ns > player->now_ns)
         heap_push(&player->timers, ready_ns, index * STAGES + STAGE_DELAY);
     else
@@ -224,13 +253,13 @@ static void leg_is_done(struct player *player, uint32_t index)
         next = player->legs[waiter - 1].next;
         leg_is_due(player, waiter - 1);
     }
-    uint32_t next = leg->locking & LEG_GIVES && !state->bypasses ? give(player, leg->lock) : NO_LEG;
+    uint32_t next = leg->flags & LEG_GIVES && !state->bypasses ? give(player, leg->lock) : NO_LEG;
     if (next != NO_LEG)
         leg_runs(player, next);
     if (!leg->ends)
         leg_is_due(player, index + 1);
     else if ((next = give(player, state->line)) != NO_LEG)
-        turn_begins(player, next, false);
+        turn_begins(player, next, state->streak + 1);
 }
 
 /* Tiers that call each other in a circle may each hold all their threads. The real ones had more, or they
@@ -243,7 +272,7 @@ static bool break_deadlock(struct player *player)
         uint32_t leg = give(player, i);
         player->result.held_ns[player->lines[i].resource] -= player->now_ns;
         if (player->legs[leg].line == i)
-            turn_begins(player, leg, false);
+            turn_begins(player, leg, UINT8_MAX);
         else
             leg_runs(player, leg);
         return true;
@@ -257,7 +286,7 @@ static void timer_rings(struct player *player)
     if (id % STAGES == STAGE_DELAY)
         leg_is_ready(player, id / STAGES);
     else if (id % STAGES == STAGE_WAKING)
-        turn_begins(player, id / STAGES, true);
+        turn_begins(player, id / STAGES, 1);
     else if (id % STAGES == STAGE_CROWDED)
         leg_locks(player, id / STAGES);
     else

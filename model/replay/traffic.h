@@ -19,14 +19,15 @@
 struct leg {
     float run_ns, delay_ns;
     float ready_ns; /* how long it waited for a CPU when it was recorded */
+    float cold_ns;  /* what its turn needs more for each unit of coldness */
     uint32_t after; /* the delay counts from when this leg is done; or with NO_LEG from the turn's last */
     uint32_t bin;
     uint32_t run_within, delay_within; /* the waits that each is part of */
     uint32_t seat;                     /* its thread's number in its pool */
     uint32_t pool, lock;               /* resources */
     bool begins, ends;                 /* its turn */
-    bool woken;                        /* its CPU time includes that of idling */
-    uint8_t locking;
+    uint8_t streak;                    /* it was the so manyth since its thread idled */
+    uint8_t flags;
 };
 
 static inline bool leg_waits(const struct leg *leg)
@@ -37,7 +38,15 @@ static inline bool leg_waits(const struct leg *leg)
 enum {
     LEG_TAKES = 1,
     LEG_GIVES = 2,
+    LEG_JOINS = 4,   /* it and the next are a flush, unless another begins while it queues */
+    LEG_HURRIES = 8, /* its turn goes first, as a loop's reply after a flush does */
 };
+
+/* 1 for a turn that its thread wakes for. Half of that is for sleeping at all, and the rest wears off. */
+static inline float coldness_of(uint32_t streak)
+{
+    return streak == 1 ? 1 : 0.5F / (float)streak;
+}
 
 struct arrival {
     double at_ns;
@@ -53,14 +62,15 @@ struct order {
     float hidden_ns; /* of that, in waits that only a runtime of tasks saw, as for a goroutine's lock */
 };
 
-/* A pool of threads, or a lock. */
+/* A pool of threads, a lock, or the log that a batch is flushed to. */
 struct resource {
     uint32_t holders;
     uint32_t host;
-    uint32_t grows;  /* more connections would bring more threads */
-    uint32_t bound;  /* a turn waits for the thread that has its connection */
-    uint32_t within; /* of a lock: the wait for it */
-    float wake_ns, sleep_ns;
+    uint32_t grows;   /* more connections would bring more threads */
+    uint32_t bound;   /* a turn waits for the thread that has its connection */
+    uint32_t within;  /* of a lock: the wait for it */
+    uint32_t batches; /* it serves all that wait at once, and so is no limit by itself */
+    float wake_ns;
     float crowding_ns; /* how long one of its threads waits for a CPU when it wakes, for each that runs
                           already */
 };

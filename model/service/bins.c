@@ -2,25 +2,59 @@
  * expect too few are put together, but never with another endpoint's. */
 #include "model/service/writer.h"
 
-uint32_t bins_sort_leg(struct traffic_writer *writer, uint32_t site, const struct visit *visit,
-                       const struct visit_leg *leg, uint32_t endpoint)
+enum phase {
+    PHASE_LOCKED = 1,
+    PHASE_REPLIED = 2,
+    PHASE_FLUSH = 4,
+    PHASES,
+};
+
+static uint32_t sort_of(struct traffic_writer *writer, uint32_t site, const struct visit *visit,
+                        uint32_t endpoint, uint32_t pool, enum phase phase, float run_ns)
 {
     const struct site *own = &writer->sites[site];
-    uint32_t phase = (leg->lock != NONE) + 2 * (leg - own->graph->visits.legs.rows >
-                                                visit->first_leg + visit->reply_legs[REPLY_LAST]);
     struct leg_sort sort = {.endpoint = endpoint, .site = site};
     sort.levels[SORT_FAMILY] = pair_number(writer->numbers[SORT_FAMILY], endpoint,
-                                           4 * (writer->states[site].first_pool + leg->pool) + phase);
+                                           PHASES * (writer->states[site].first_pool + pool) + phase);
     sort.levels[SORT_LABEL] = pair_number(writer->numbers[SORT_LABEL], sort.levels[SORT_FAMILY],
                                           own->labels[own->graph->visits.asks.rows[visit->first_ask].label]);
-    sort.levels[SORT_LENGTH] = pair_number(
-        writer->numbers[SORT_LENGTH], sort.levels[SORT_LABEL],
-        leg->run_ns < SORT_BY_LENGTH_NS ? 0 : g_bit_storage((gulong)(leg->run_ns / SORT_BY_LENGTH_NS)));
+    sort.levels[SORT_LENGTH] =
+        pair_number(writer->numbers[SORT_LENGTH], sort.levels[SORT_LABEL],
+                    run_ns < SORT_BY_LENGTH_NS ? 0 : g_bit_storage((gulong)(run_ns / SORT_BY_LENGTH_NS)));
     if (sort.levels[SORT_LENGTH] == writer->sorts.count) {
         table_grow(&writer->sorts);
         writer->sorts.rows[sort.levels[SORT_LENGTH]] = sort;
     }
     return sort.levels[SORT_LENGTH];
+}
+
+uint32_t bins_sort_leg(struct traffic_writer *writer, uint32_t site, const struct visit *visit,
+                       const struct visit_leg *leg, uint32_t endpoint)
+{
+    bool replied =
+        leg - writer->sites[site].graph->visits.legs.rows > visit->first_leg + visit->reply_legs[REPLY_LAST];
+    return sort_of(writer, site, visit, endpoint, leg->pool,
+                   PHASE_LOCKED * (leg->lock != NONE) + PHASE_REPLIED * replied, leg->run_ns - leg->flush_ns);
+}
+
+uint32_t bins_sort_flush(struct traffic_writer *writer, uint32_t site, const struct visit *visit,
+                         uint32_t endpoint)
+{
+    return sort_of(writer, site, visit, endpoint,
+                   writer->sites[site].graph->visits.batches.rows[visit->batch - 1].pool, PHASE_FLUSH, 0);
+}
+
+void bins_count(struct traffic_writer *writer, uint32_t site, uint32_t sort, double run_ns,
+                uint32_t first_sample, uint32_t sample_count)
+{
+    const struct graph *graph = writer->sites[site].graph;
+    struct site_state *state = &writer->states[site];
+    writer->sorts.rows[sort].run_ns += run_ns;
+    writer->sorts.rows[sort].samples += sample_count;
+    for (uint32_t i = first_sample; i < first_sample + sample_count; i++) {
+        samples_list(&state->samples, graph, graph->visits.samples.rows[i], sort);
+        state->placed[graph->visits.samples.rows[i]] = true;
+    }
 }
 
 /* By sort, its bin. As in model/graph/sorts.c, it goes by the samples that a bin can expect. Free it. */

@@ -46,7 +46,7 @@ void hosts_describe(struct traffic_writer *writer)
         state->first_pool = traffic->resources.count;
         table_foreach(pool, &visits->pools) {
             table_add(&traffic->resources, pool->threads, state->host, pool->per_connection, pool->bound, 0,
-                      pool->wake_ns, pool->sleep_ns, 0);
+                      0, pool->wake_ns, 0);
             table_add(&written->origins, i, pool - visits->pools.rows, NONE);
         }
         state->first_lock = traffic->resources.count;
@@ -55,6 +55,7 @@ void hosts_describe(struct traffic_writer *writer)
             table_add(&traffic->resources, .holders = 1, .host = state->host, .within = within);
             table_add(&written->origins, i, NONE, lock - visits->locks.rows);
         }
+        batches_describe(writer, i);
         traffic->lock_busy = fmax(traffic->lock_busy, visits->unknown_lock_busy);
     }
     table_foreach(site, &firsts)
@@ -111,7 +112,7 @@ void hosts_measure_crowding(struct traffic *traffic)
     setup.pauses = true;
     table_foreach(leg, &traffic->legs) {
         recorded_ns[leg->pool] += leg->ready_ns;
-        waking_ns[leg->pool] += (leg->begins ? leg->woken : leg_waits(leg)) ? leg->ready_ns : 0;
+        waking_ns[leg->pool] += (leg->begins ? leg->streak == 1 : leg_waits(leg)) ? leg->ready_ns : 0;
     }
     for (int round = 0; traffic->arrivals.count && round < CROWDING_ROUNDS; round++) {
         struct queueing_result result = queueing_play(traffic, &setup);

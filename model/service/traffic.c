@@ -29,20 +29,14 @@ struct context {
 static void count_leg(struct traffic_writer *writer, uint32_t site, const struct visit *visit,
                       const struct visit_leg *own, const struct leg *leg, double weight)
 {
-    const struct graph *graph = writer->sites[site].graph;
     struct written_traffic *written = writer->written;
     struct site_state *state = &writer->states[site];
-    struct leg_sort *sort = &writer->sorts.rows[leg->bin];
-    sort->run_ns += weight * own->run_ns;
-    sort->samples += own->sample_count;
-    written->cpu_ns.rows[sort->endpoint] += weight * own->run_ns;
+    written->cpu_ns.rows[writer->sorts.rows[leg->bin].endpoint] += weight * own->run_ns;
     *(visit->candidate ? &state->target_cpus : &state->peer_cpus) += weight * own->run_ns / 1e9;
     written->held.rows[leg->pool] +=
         weight * (own->end_ns - (own->begins ? own->start_ns : own[-1].end_ns)) / 1e9;
-    for (uint32_t i = own->first_sample; i < own->first_sample + own->sample_count; i++) {
-        samples_list(&state->samples, graph, graph->visits.samples.rows[i], leg->bin);
-        state->placed[graph->visits.samples.rows[i]] = true;
-    }
+    bins_count(writer, site, leg->bin, weight * leg->run_ns, own->first_sample + own->flush_samples,
+               own->sample_count - own->flush_samples);
 }
 
 static void count_wait(struct traffic_writer *writer, uint32_t wait, double took_ns, double weight)
@@ -58,7 +52,12 @@ static void add_leg(struct traffic_writer *writer, struct visit_at at, uint32_t 
     const struct visit *visit = site_visit(writer->sites, at);
     const struct visit_leg *own = &writer->sites[at.site].graph->visits.legs.rows[visit->first_leg + index];
     bool naps = own->after == NONE && own->delay_ns > 0, first = own->begins && own->after == NONE;
-    struct leg leg = {.run_ns = own->run_ns,
+    /* Those that follow wait for the same disk. */
+    uint32_t stack = own->batching && visit->batch
+                         ? writer->sites[at.site].graph->visits.batches.rows[visit->batch - 1].stack
+                         : own->stack;
+    struct leg leg = {.run_ns = own->run_ns - own->flush_ns,
+                      .cold_ns = own->cold_ns,
                       .ready_ns = fmaxf(own->end_ns - own->start_ns - own->run_ns - own->recorder_ns, 0),
                       .delay_ns = own->delay_ns + (first ? context.delay_ns : 0),
                       .after = first                ? context.after
@@ -66,18 +65,18 @@ static void add_leg(struct traffic_writer *writer, struct visit_at at, uint32_t 
                                                     : traffic->legs.count - index + own->after,
                       .bin = bins_sort_leg(writer, at.site, visit, own, context.endpoint),
                       .run_within = context.within,
-                      .delay_within = wait_within(writer, context.within, at.site, naps ? own->stack : 0),
+                      .delay_within = wait_within(writer, context.within, at.site, naps ? stack : 0),
                       .seat = own->seat,
                       .pool = state->first_pool + own->pool,
                       .lock = own->lock == NONE ? NO_LOCK : state->first_lock + own->lock,
                       .begins = own->begins,
                       .ends = index + 1 == visit->leg_count || own[1].begins,
-                      .woken = own->woken,
-                      .locking = own->takes * LEG_TAKES + own->gives * LEG_GIVES};
+                      .streak = own->streak,
+                      .flags = own->takes * LEG_TAKES + own->gives * LEG_GIVES};
     if (context.weight > 0)
         count_leg(writer, at.site, visit, own, &leg, context.weight);
     writer->hidden_ns += own->begins && own->call == NONE ? own->delay_ns : 0;
-    if (naps && own->stack)
+    if (naps && stack)
         count_wait(writer, leg.delay_within, own->delay_ns, context.weight);
     if (own->locked_ns > 0 && own->lock != NONE)
         count_wait(writer, traffic->resources.rows[leg.lock].within, own->locked_ns, context.weight);
@@ -127,6 +126,8 @@ static uint32_t add_visit(struct traffic_writer *writer, struct visit_at at, str
     uint32_t first = traffic->legs.count;
     for (uint32_t i = 0; i < visit->leg_count; i++)
         add_leg(writer, at, i, context);
+    if (visit->batch)
+        batches_add(writer, at, first, context.endpoint, context.weight);
     auto_free struct reply *replies = visit->call_count ? zeroed(struct reply, visit->call_count) : NULL;
     for (uint32_t i = 0; i < visit->call_count; i++) {
         context.after = first + visits->calls.rows[visit->first_call + i].send_leg;

@@ -6,7 +6,7 @@
 #include "model/service/traffic.h"
 
 struct site_state {
-    uint32_t first_pool, first_lock, host;
+    uint32_t first_pool, first_lock, first_batch, host;
     placed_samples samples;        /* each time that a request's leg has one, with that leg's sort */
     bool *placed;                  /* by the graph's sample */
     double target_cpus, peer_cpus; /* that its legs take */
@@ -14,7 +14,8 @@ struct site_state {
 
 /* Legs are of one sort if all these agree. Each has more in it than the last. */
 enum {
-    SORT_FAMILY, /* the endpoint, the pool, whether a lock is held, and whether the reply has gone */
+    SORT_FAMILY, /* the endpoint, the pool, whether it flushes or holds a lock, and whether the reply has gone
+                  */
     SORT_LABEL,  /* of their visit */
     SORT_LENGTH,
     SORT_LEVELS,
@@ -48,9 +49,19 @@ void hosts_measure_rest(struct traffic_writer *writer);
 /* Once the traffic is complete. */
 void hosts_measure_crowding(struct traffic *traffic);
 
+/* batches.c. The second is for a visit of a batch, whose own legs begin at `first`. */
+void batches_describe(struct traffic_writer *writer, uint32_t site);
+void batches_add(struct traffic_writer *writer, struct visit_at at, uint32_t first, uint32_t endpoint,
+                 double weight);
+
 /* bins.c */
 uint32_t bins_sort_leg(struct traffic_writer *writer, uint32_t site, const struct visit *visit,
                        const struct visit_leg *leg, uint32_t endpoint);
+uint32_t bins_sort_flush(struct traffic_writer *writer, uint32_t site, const struct visit *visit,
+                         uint32_t endpoint);
+/* CPU time for each second, and samples from among those of the site's legs. */
+void bins_count(struct traffic_writer *writer, uint32_t site, uint32_t sort, double run_ns,
+                uint32_t first_sample, uint32_t sample_count);
 void bins_fill(struct traffic_writer *writer);
 
 /* The nested wait for a stack of a site within another. With a stack of 0, that other one. */

@@ -15,6 +15,7 @@ struct job {
     int64_t arrived_ns;
     struct job *caller, *callee; /* the second is a reply that it has yet to read */
     struct thread *blocked;
+    unsigned flush; /* the number of the one that commits it, or 0 */
     bool read;
 };
 
@@ -24,7 +25,7 @@ struct thread {
     GQueue inbox;
     bool awake, running;
     int64_t left_ns, until_ns; /* of its work, and of its nap */
-    unsigned quantum;
+    unsigned quantum, served;  /* the second since it idled */
     enum path path;
 };
 
@@ -34,6 +35,10 @@ struct host {
     struct thread threads[CONNECTIONS + 1];
     unsigned thread_count;
     GQueue inbox, jobs, ready, lockers;
+    GQueue committing; /* jobs of a loop's round */
+    struct thread *flusher;
+    unsigned polled;       /* the requests that this round has yet to read */
+    unsigned begun, ended; /* flushes */
     bool locked, busy[CONNECTIONS];
     uint32_t sent[CONNECTIONS][2]; /* TCP's numbers, towards it and back */
 };
@@ -77,7 +82,7 @@ static void transfer(struct world *world, struct host *host, struct thread *thre
 
 static void wake(struct world *world, struct host *host, struct thread *thread, struct event event)
 {
-    if (thread->awake)
+    if (thread->awake || thread->until_ns)
         return;
     note(world, host, event);
     thread->awake = true;
@@ -161,6 +166,36 @@ static void call(struct world *world, struct host *host, struct thread *thread)
     fall_asleep(world, host, thread, CALLING);
 }
 
+/* A loop first reads all that had come when its round began. Threads take turns at flushing, and the others
+ * wait. */
+static void commit(struct world *world, struct host *host, struct thread *thread, int64_t flush_ns)
+{
+    struct job *job = thread->job;
+    job->flush = job->flush ?: host->begun + 1;
+    if (host->flusher == thread) {
+        host->flusher = NULL;
+        host->ended++;
+        for (struct thread *next; (next = g_queue_pop_head(&host->lockers));)
+            wake(world, host, next, (struct event){0, thread->id, next->id, 10, .type = EVENT_WAKE});
+        while (host->committing.length)
+            g_queue_push_head(&thread->inbox, g_queue_pop_tail(&host->committing));
+    }
+    if (host->ended >= job->flush)
+        return;
+    job->at--;
+    if (host->tier->style == STYLE_LOOP && host->polled) {
+        g_queue_push_tail(&host->committing, g_steal_pointer(&thread->job));
+    } else if (host->flusher) {
+        g_queue_push_tail(&host->lockers, thread);
+        fall_asleep(world, host, thread, LOCKING);
+    } else {
+        host->flusher = thread;
+        host->begun++;
+        thread->until_ns = world->now_ns + flush_ns;
+        fall_asleep(world, host, thread, NAPPING);
+    }
+}
+
 static void do_op(struct world *world, struct host *host, struct thread *thread)
 {
     struct op op = host->tier->ops[thread->job->endpoint][thread->job->at++];
@@ -171,7 +206,10 @@ static void do_op(struct world *world, struct host *host, struct thread *thread)
         return reply(world, host, thread);
     case ACT_CALL:
         return call(world, host, thread);
+    case ACT_COMMIT:
+        return commit(world, host, thread, (int64_t)ns);
     case ACT_WORK:
+        ns *= 1 + world->shop->cold / MAX(thread->served, 1);
         thread->left_ns = (int64_t)(ns * g_rand_double_range(world->lengths, 0.9, 1.1)) - TICK_NS / 2;
         thread->path = op.path;
         return;
@@ -199,10 +237,13 @@ static void go_on(struct world *world, struct host *host, struct thread *thread)
                                         ?: g_queue_pop_head(works                  ? &host->jobs
                                                             : thread->inbox.length ? &thread->inbox
                                                                                    : &host->inbox);
+    thread->served = job ? thread->served + !job->read : 0;
     if (!job)
         return fall_asleep(world, host, thread, works ? TAKING_JOBS : POLLING);
-    if (!job->read)
+    if (!job->read) {
+        host->polled = host->committing.length ? host->polled - 1 : host->inbox.length;
         transfer(world, host, thread, EVENT_RECEIVE, job, false);
+    }
     job->read = true;
     if (job->callee) {
         transfer(world, host, thread, EVENT_RECEIVE, job->callee, true);

@@ -25,7 +25,8 @@ enum act {
     ACT_NAP,
     ACT_LOCK,
     ACT_UNLOCK,
-    ACT_CALL, /* the same endpoint of the second tier */
+    ACT_COMMIT, /* until a flush that began since has ended, which is a nap of so long */
+    ACT_CALL,   /* the same endpoint of the second tier */
 };
 
 struct op {
@@ -53,8 +54,9 @@ struct shop {
     double per_second;  /* a quarter of them are for the second endpoint */
     float saved[PATHS]; /* the part of each path's time */
     double load;        /* the same requests come so many times as fast; 0 for 1 */
-    bool alternates;    /* the hosts record in turns, so that no slices coincide */
-    unsigned batch;     /* so many requests come in each message; 0 for one */
+    double cold; /* work takes so much longer after idling, and by an nth of that for the nth request since */
+    bool alternates; /* the hosts record in turns, so that no slices coincide */
+    unsigned batch;  /* so many requests come in each message; 0 for one */
 };
 
 struct shop_figures {

@@ -1,5 +1,6 @@
 /* Holds the answers about a simulated service against really changing it. */
 #include "model/replay/answering.h"
+#include "model/replay/tunables.h"
 #include "model/service/traffic.h"
 #include "tests/unit/service/shop.h"
 
@@ -10,6 +11,8 @@
 #define NAP(us) {ACT_NAP, NAPPING, us}
 #define LOCK {ACT_LOCK, 0, 0}
 #define UNLOCK {ACT_UNLOCK, 0, 0}
+#define COMMIT {ACT_COMMIT, NAPPING, 2000}
+#define COMMITS {{WORK(OTHER, 200), COMMIT, WORK(OTHER, 40)}, {WORK(CANDIDATE, 800), COMMIT, WORK(OTHER, 40)}}
 #define CALL {ACT_CALL, 0, 0}
 #define PLAIN {{WORK(OTHER, 400)}, {WORK(CANDIDATE, 1600), WORK(OTHER, 400)}}
 #define FRONT {{WORK(OTHER, 400)}, {WORK(OTHER, 200), CALL, WORK(OTHER, 100), CALL, WORK(OTHER, 100)}}
@@ -254,4 +257,35 @@ Test(service, pipelined_requests_are_each_counted)
     table_foreach(ask, &study.sites[0].graph->visits.asks)
         count += ask->count;
     cr_expect_float_eq(count, 16 * (study.before.count[0] + study.before.count[1]), 0.5);
+}
+
+Test(service, more_threads_share_each_flush_at_a_higher_load)
+{
+    STUDY(study, 1, {{STYLE_CONNECTIONS, 0, 1, COMMITS}}, .per_second = 1000);
+    expect_gains(&study, NAPPING, NAPPING);
+    expect_gains(&study, CANDIDATE, CANDIDATE);
+    expect_more_load(&study);
+    cr_expect_eq(expect_capacity(&study, 240, 840).pool, NONE);
+}
+
+Test(service, a_loop_flushes_once_for_all_that_a_round_has_read)
+{
+    STUDY(study, 1, {{STYLE_LOOP, 1, 1, COMMITS}}, .per_second = 1000);
+    expect_gains(&study, NAPPING, NAPPING);
+    expect_gains(&study, CANDIDATE, CANDIDATE);
+    expect_more_load(&study);
+    expect_capacity(&study, 240 + 2000.0 / SATURATING_CLIENTS, 840 + 2000.0 / SATURATING_CLIENTS);
+}
+
+Test(service, a_nap_under_a_lock_is_no_batch_though_most_wait_for_it)
+{
+    STUDY(study, 1, {{STYLE_CONNECTIONS, 0, 4, {{LOCK, WORK(OTHER, 40), UNLOCK}, {LOCK, NAP(3000), UNLOCK}}}},
+          .per_second = 1000);
+    cr_expect_eq(study.sites[0].graph->visits.batches.count, 0);
+}
+
+Test(service, a_loop_that_never_idles_has_warm_caches)
+{
+    STUDY(study, 1, {{STYLE_LOOP, 1, 2, PLAIN}}, .per_second = 700, .cold = 0.3);
+    expect_capacity(&study, 400, 2000);
 }
