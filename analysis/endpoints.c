@@ -86,7 +86,6 @@ static uint32_t *name_run(struct namer *namer, const struct replayable *run, con
     const struct visits *all = &run->graph->visits;
     uint32_t *endpoints = g_new0(uint32_t, all->asks.count + 1);
     g_autofree uint32_t *by_label = g_new0(uint32_t, run->run->recording->labels->len + 1); /* plus 1 */
-    double length_ns = (double)recording_length_ns(run->graph->recording);
     g_autoptr(GArray) vague = g_array_new(false, false, sizeof(uint32_t));
     for (uint32_t i = 0; i < all->visits.count; i++) {
         const struct visit *visit = &all->visits.rows[i];
@@ -107,13 +106,19 @@ static uint32_t *name_run(struct namer *namer, const struct replayable *run, con
         endpoints[visit->first_ask] =
             number_of(namer, plain_name(run, site, visit, visit->first_ask), handlers[i]);
     }
+    return endpoints;
+}
+
+static void count_run(GArray *names, const struct site *site, const uint32_t *endpoints)
+{
+    const struct visits *all = &site->graph->visits;
+    double length_ns = (double)recording_length_ns(site->graph->recording);
     for (uint32_t i = 0; i < all->visits.count; i++) {
         const struct visit *visit = &all->visits.rows[i];
         for (uint32_t j = visit->first_ask; site->enters[i] && j < visit->first_ask + visit->ask_count; j++)
-            count_request(&g_array_index(namer->names, struct named, endpoints[j]), visit,
+            count_request(&g_array_index(names, struct named, endpoints[j]), visit,
                           all->asks.rows[j].count * visit->stands_for / length_ns, site->likes[i] == NONE);
     }
-    return endpoints;
 }
 
 static void count_outlasting(GArray *names, const struct site *site, const uint32_t *endpoints)
@@ -173,6 +178,12 @@ GPtrArray *endpoints_name(const struct forecaster *forecaster, struct service_pa
     parts->endpoints = g_new0(uint32_t *, parts->count);
     for (guint i = 0; i < parts->count; i++)
         parts->endpoints[i] = name_run(&namer, forecaster_run(forecaster, i), &parts->sites[i]);
+    g_autoptr(GPtrArray) unsorted = g_ptr_array_new();
+    array_foreach(const struct named, named, all)
+        g_ptr_array_add(unsorted, (char *)named->name);
+    held_take_out(forecaster, parts, unsorted);
+    for (guint i = 0; i < parts->count; i++)
+        count_run(all, &parts->sites[i], parts->endpoints[i]);
     for (guint i = 0; i < parts->count; i++)
         count_outlasting(all, &parts->sites[i], parts->endpoints[i]);
     g_array_sort(all, costliest_first);

@@ -17,7 +17,8 @@
 #define MOST_WAITS 30       /* each takes whole replays */
 #define LEAST_WAITED_NS 1e5 /* of each second */
 #define LEAST_STEP_NS 2e6   /* of each second */
-#define MOST_THREADS 8      /* each holds a replay's memory */
+#define IDLE_CPUS 0.05
+#define MOST_THREADS 8 /* each holds a replay's memory */
 
 static void replayable_clear(void *run)
 {
@@ -287,6 +288,27 @@ double forecaster_fidelity(const struct forecaster *forecaster, const struct pro
     return NAN;
 }
 
+char *forecaster_idleness(const struct forecaster *forecaster)
+{
+    const char *listener = NULL;
+    for (guint i = 0; !forecaster->service && i < forecaster->runs->len; i++) {
+        const struct replayable *run = forecaster_run(forecaster, i);
+        if (replayable_facts(run)->busy_cpus >= IDLE_CPUS)
+            return NULL;
+        listener = listener ?: run->run->recording->listener;
+    }
+    if (!(listener || forecaster->only_held) || profile_has_warning(forecaster->profile, "no-socket-events"))
+        return NULL;
+    g_autofree char *few = forecaster->few_requests
+                               ? g_strdup_printf("Only %u %s", forecaster->few_requests,
+                                                 forecaster->few_requests == 1 ? "request" : "requests")
+                               : NULL;
+    return g_strdup_printf(
+        "%s came%s%s while the target was recorded%s, and it was nearly idle. Record it under load.",
+        few ?: "No request", listener ? " to " : "", listener ?: "",
+        forecaster->only_held ? ", but for long polls and streams" : "");
+}
+
 void forecaster_warn(const struct forecaster *forecaster)
 {
     struct profile *profile = forecaster->profile;
@@ -323,7 +345,10 @@ void forecaster_warn(const struct forecaster *forecaster)
     if (forecaster->service)
         service_warn(forecaster);
     callers_warn(forecaster);
-    if (forecaster->samples < FEW_SAMPLES)
+    g_autofree char *idleness = forecaster_idleness(forecaster);
+    if (idleness)
+        profile_warn(profile, "no-requests", "%s The ranking is of what it does by itself.", idleness);
+    else if (forecaster->samples < FEW_SAMPLES)
         profile_warn(
             profile, "few-samples",
             "The recording has only %.0f samples, so it finds only large gains. Give the target more "

@@ -55,6 +55,8 @@ struct forecaster {
     GArray *cut;             /* uint32_t: the paths whose outer callers are unknown */
     struct runs pooled;      /* the same runs, as the model asks them */
     struct service *service; /* NULL unless the target answers requests */
+    unsigned few_requests;   /* without a service, so many were answered */
+    bool only_held;          /* and there were long polls or streams */
     double samples, replayed_ns;
     bool job;     /* its locations include steps: see processes.h */
     size_t steps; /* of one replay of everything */
@@ -108,6 +110,9 @@ bool forecaster_is_poor(const struct forecaster *forecaster); /* for most of the
 
 /* NAN if the run was not replayed, or there is no forecaster. */
 double forecaster_fidelity(const struct forecaster *forecaster, const struct profile_run *run);
+
+/* If the target is a server that had nothing to do, a sentence that says so; else NULL. Free it. */
+char *forecaster_idleness(const struct forecaster *forecaster);
 
 /* Adds to the profile the warnings that follow from its recordings. */
 void forecaster_warn(const struct forecaster *forecaster);

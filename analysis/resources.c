@@ -25,17 +25,22 @@ static const struct profile_sleep *sleep_at(const struct replayable *run, uint32
     return path && path->sleep.location ? &path->sleep : NULL;
 }
 
-/* Pools of one run whose threads have the same name are told apart by where they idle, unless one takes most
- * turns. */
+/* Pools of one run whose threads have the same name are told apart by their tier's address; or by where they
+ * idle, unless one takes most turns. */
 static const char *pool_name(const struct replayable *run, const struct pool *pool)
 {
     const char *name = thread_name(run, pool->thread);
     const struct profile_sleep *home = sleep_at(run, pool->stack);
-    table_foreach(other, &run->graph->visits.pools)
-        if (other != pool && home && other->turns >= ROUNDS_SHARE * pool->turns &&
-            g_str_equal(thread_name(run, other->thread), name))
-            return kept(g_strdup_printf("%s:%s", name, home->location->function));
-    return name;
+    const char *tier = NULL, *place = NULL;
+    table_foreach(other, &run->graph->visits.pools) {
+        if (other == pool || !g_str_equal(thread_name(run, other->thread), name))
+            continue;
+        if (other->address != pool->address)
+            tier = run->run->recording->addresses->pdata[pool->address - 1];
+        else if (home && other->turns >= ROUNDS_SHARE * pool->turns)
+            place = home->location->function;
+    }
+    return tier || place ? kept(g_strjoin(":", name, tier ?: place, tier ? place : NULL, NULL)) : name;
 }
 
 const char *resources_pool_name(const struct forecaster *forecaster, uint32_t site, uint32_t pool)
@@ -54,8 +59,10 @@ void resources_list_pools(const struct forecaster *forecaster, struct service_pa
             unsigned threads = written->traffic.resources.rows[i].holders;
             if (origin.pool == NONE || !(written->held.rows[i] > 0))
                 continue;
-            struct service_pool pool = {resources_pool_name(forecaster, origin.site, origin.pool), threads,
-                                        fmin(written->held.rows[i] / threads, 1)};
+            struct service_pool pool = {
+                resources_pool_name(forecaster, origin.site, origin.pool), threads,
+                fmin(written->held.rows[i] / threads, 1),
+                parts->sites[origin.site].graph->visits.pools.rows[origin.pool].on_demand};
             guint at = 0;
             while (at < pools->len &&
                    !g_str_equal(g_array_index(pools, struct service_pool, at).name, pool.name))

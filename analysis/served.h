@@ -39,6 +39,12 @@ void service_warn(const struct forecaster *forecaster);
 /* endpoints.c: names the requests. Fills in `endpoints`, and returns the names, the costliest first. */
 GPtrArray *endpoints_name(const struct forecaster *forecaster, struct service_parts *parts);
 
+/* held.c: while `endpoints` has places among those names. */
+void held_take_out(const struct forecaster *forecaster, struct service_parts *parts, const GPtrArray *names);
+
+/* tiers.c */
+void tiers_split_waits(const struct forecaster *forecaster);
+
 /* handlers.c: by visit, the function that handled it, or NULL. Free it. */
 const char **handlers_find(const struct replayable *run, const GArray *visits);
 

@@ -35,6 +35,7 @@ void service_free(struct service *service)
     g_free(parts->endpoints);
     g_ptr_array_unref(parts->groups);
     g_array_unref(service->endpoints);
+    g_array_unref(service->held);
     g_clear_pointer(&service->pools, g_array_unref);
     g_string_chunk_free(parts->strings);
     g_free(parts);
@@ -294,6 +295,7 @@ struct service *service_new(struct forecaster *forecaster)
         return NULL;
     struct service_parts *parts = g_new(struct service_parts, 1);
     *parts = (struct service_parts){.service.endpoints = g_array_new(false, true, sizeof(struct endpoint)),
+                                    .service.held = g_array_new(false, false, sizeof(struct held)),
                                     .sites = g_new(struct site, forecaster->runs->len),
                                     .count = forecaster->runs->len,
                                     .rates = g_new0(double, forecaster->runs->len),
@@ -322,6 +324,8 @@ struct service *service_new(struct forecaster *forecaster)
         target_ns += NS_PER_S * replayable_facts(forecaster_run(forecaster, i))->busy_cpus;
     }
     if (!parts->groups->len) {
+        forecaster->few_requests = (unsigned)whole;
+        forecaster->only_held = service->held->len > 0;
         service_free(service);
         return NULL;
     }
@@ -330,6 +334,7 @@ struct service *service_new(struct forecaster *forecaster)
     forecaster->service = service;
     add_points(forecaster->profile, service, work, names, serves_mostly);
     share_answers(forecaster, parts, serves_mostly);
+    tiers_split_waits(forecaster);
     note_waits(forecaster, parts);
     resources_list_pools(forecaster, parts);
     struct runs_headroom found = runs_headroom(&forecaster->pooled);

@@ -60,13 +60,29 @@ struct headroom {
 struct service_pool {
     const char *name;
     unsigned threads;
-    double busy; /* the part of their time */
+    double busy;    /* the part of their time */
+    bool on_demand; /* one is made for each connection, and `threads` were the most at once */
+};
+
+enum holding {
+    HELD_NOT,
+    HELD_STREAM, /* its reply goes on */
+    HELD_POLL,   /* it waits until there is something to tell */
+};
+
+/* The requests of one name that are meant to wait, and so count nowhere else. */
+struct held {
+    const char *name;
+    enum holding holding;
+    const char *ended_by; /* the name of the requests that end its waits, or NULL */
+    unsigned count;
 };
 
 struct service {
     const struct profile_point *point; /* `requests` */
     GArray *endpoints;                 /* struct endpoint; that which costs users most time comes first */
     GArray *pools;                     /* struct service_pool */
+    GArray *held;                      /* struct held */
     double per_second;
     struct headroom headroom;
     bool saturated; /* its clients ask again as soon as they are answered, as a benchmark's do */
@@ -85,5 +101,6 @@ double *service_samples(const struct forecaster *forecaster, const struct endpoi
 const struct endpoint *service_endpoint(const struct forecaster *forecaster,
                                         const struct profile_point *point);
 
-/* A pool is named after its threads, or THREADS:FUNCTION by where they idle. A glob may match either part. */
+/* A pool is named after its threads, or THREADS:ADDRESS by its tier, or THREADS:FUNCTION by where they idle.
+ * A glob may match either part. */
 bool service_pool_matches(const char *glob, const char *name);

@@ -157,6 +157,12 @@ static bool frames_match(const struct profile_path *path, const struct spec *spe
     return false;
 }
 
+static bool waits_at(const struct profile_path *path, const struct profile_location *location)
+{
+    return path->sleep.location &&
+           (path->sleep.location == location || path->sleep.location->whole == location);
+}
+
 static gboolean is_named(const void *data, const void *text)
 {
     const struct profile_location *location = data;
@@ -258,7 +264,7 @@ int subjects_find(const struct forecaster *forecaster, const char *text, struct 
     found->declared = declared;
     for (guint i = 0; i < forecaster->paths->len; i++) {
         const struct profile_path *path = path_at(forecaster, i);
-        if (declared ? path->sleep.location == found->location ||
+        if (declared ? waits_at(path, found->location) ||
                            g_ptr_array_find_with_equal_func(path->locations, text, is_named, NULL)
                      : frames_match(path, &spec, functions))
             subject_add_path(found, forecaster, i);

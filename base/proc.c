@@ -149,3 +149,17 @@ int task_stat_read(pid_t pid, pid_t tid, struct task_stat *stat)
         stat->dead &= read_stat(pid, g_array_index(tids, pid_t, i), &thread) < 0 || thread.dead;
     return 0;
 }
+
+GHashTable *proc_sockets(pid_t pid)
+{
+    g_autofree char *folder = proc_path(pid, "fd");
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    GHashTable *inodes = entries ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) : NULL;
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL), *link = g_file_read_link(path, NULL);
+        char inode[24];
+        if (link && sscanf(link, "socket:[%23[0-9]", inode) == 1)
+            g_hash_table_add(inodes, g_strdup(inode));
+    }
+    return inodes;
+}

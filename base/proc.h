@@ -36,6 +36,9 @@ char *proc_path(pid_t pid, const char *name);
 /* The text of "maps", "status" or the like; NULL if it is empty, or the process has gone. Free it. */
 char *proc_read(pid_t pid, const char *name);
 
+/* The inodes of its sockets, as a set of texts; NULL if its files cannot be listed. */
+GHashTable *proc_sockets(pid_t pid);
+
 /* All that follows a key such as "\nUid:" in "status" or the like, or "". Names have their line ends escaped.
  */
 const char *proc_field(const char *text, const char *key);

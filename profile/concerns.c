@@ -23,6 +23,7 @@ static const struct concern concerns[] = {
     {"unfinished", REACH_ALL},
     {"truncated", REACH_ALL},
     {"damaged-recording", REACH_ALL},
+    {"no-requests", REACH_ALL},
     {"mixed-builds", REACH_ALL},
     {"beyond-capacity", REACH_ALL},
     /* The gains may be false. */

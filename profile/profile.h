@@ -70,6 +70,7 @@ struct profile_recording {
     GPtrArray *labels;     /* struct profile_label, from id 1 on */
     GPtrArray *addresses;  /* from id 1 on: as "port 80", "/run/app.sock" or "10.0.0.2:5432" */
     const char *cgroup;    /* whose quota last throttled it, or NULL */
+    char *listener;        /* an address on which the target listened, or NULL */
     double quota_cpus;     /* that one's; or else the tightest that holds all of the target; or 0 */
     GHashTable *functions; /* name -> its number among the model's stacks */
     double samples;
@@ -119,9 +120,10 @@ struct profile_location {
     const char *function, *file, *module; /* may be NULL */
     int64_t line;                         /* 0 if unknown */
     double samples;
-    bool uncounted;                     /* the profile has no samples at all */
-    const char *short_name, *full_name; /* see labels_function(); both NULL without the second */
-    const char *debug_package;          /* what would name a nameless function, or NULL */
+    bool uncounted;                       /* the profile has no samples at all */
+    const char *short_name, *full_name;   /* see labels_function(); both NULL without the second */
+    const char *debug_package;            /* what would name a nameless function, or NULL */
+    const struct profile_location *whole; /* of a wait in one tier: the same in all; else NULL */
 };
 
 struct profile_frame {

@@ -35,6 +35,7 @@ void recorded_free(struct profile_recording *recording)
     g_ptr_array_unref(recording->labels);
     g_ptr_array_unref(recording->addresses);
     g_hash_table_unref(recording->functions);
+    g_free(recording->listener);
     g_free(recording);
 }
 
@@ -300,6 +301,8 @@ void recorded_complete(struct profile_recording *recording, struct fields *field
     recording->complete = true;
     recording->model->whole = json_member_true(fields->record, "whole");
     recording->model->cpus = cpus;
+    recording->listener =
+        recording->listener ?: g_strdup(json_string_value(json_object_get(fields->record, "listener")));
 }
 
 void recorded_judge(struct profile *profile, struct profile_run *run)

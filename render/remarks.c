@@ -256,7 +256,7 @@ static char *with_program(const struct analysis *analysis, const struct result *
 char *remarks_answer(const struct analysis *analysis, const struct profile_point *point)
 {
     const struct result *leader = analysis_leader(analysis, point), *hopeful = NULL;
-    char *limit = remarks_quota(analysis, point) ?: remarks_open_load(analysis, point);
+    char *limit = (analysis->forecaster ? forecaster_idleness(analysis->forecaster) : NULL) ?: remarks_quota(analysis, point) ?: remarks_open_load(analysis, point);
     if (limit)
         return limit;
     if (!leader && point->endpoint)

@@ -125,8 +125,9 @@ static json_t *state_json(const struct service *service)
 {
     json_t *object = capacity_json(&service->headroom, service->per_second), *pools = json_array();
     array_foreach(const struct service_pool, pool, service->pools)
-        json_array_append_new(pools, json_pack("{ss si so}", "name", pool->name, "threads", pool->threads,
-                                               "busy", render_number(100 * pool->busy)));
+        json_array_append_new(pools,
+                              json_pack("{ss si so sb}", "name", pool->name, "threads", pool->threads, "busy",
+                                        render_number(100 * pool->busy), "on_demand", pool->on_demand));
     json_object_update_new(object, json_pack("{sb so so}", "saturated", service->saturated, "remark",
                                              render_remark(service_words_state(service)), "pools", pools));
     return object;
@@ -150,6 +151,19 @@ static void add_endpoints(json_t *array, const struct analysis *analysis)
     }
 }
 
+static json_t *held_json(const struct service *service)
+{
+    json_t *array = json_array();
+    for (guint i = 0; service && i < service->held->len; i++) {
+        const struct held *held = &g_array_index(service->held, struct held, i);
+        json_array_append_new(array, json_pack("{ss ss ss? si so}", "name", held->name, "kind",
+                                               held->holding == HELD_POLL ? "long-poll" : "stream",
+                                               "woken_by", held->ended_by, "requests", held->count, "remark",
+                                               render_remark(service_words_held(held))));
+    }
+    return array;
+}
+
 void service_json_add(json_t *document, const struct analysis *analysis)
 {
     const struct breakdowns *breakdowns = analysis->breakdowns;
@@ -163,9 +177,10 @@ void service_json_add(json_t *document, const struct analysis *analysis)
                                              outside->call ? outside->call->longest.label : NULL, "remark",
                                              render_remark(service_words_outside(outside, i == 0))));
     }
-    json_object_update_new(document, json_pack("{so so? so}", "endpoints", endpoints, "capacity",
-                                               breakdowns ? state_json(analysis->forecaster->service) : NULL,
-                                               "outside", all));
+    json_object_update_new(
+        document, json_pack("{so so so? so}", "endpoints", endpoints, "held",
+                            held_json(breakdowns ? analysis->forecaster->service : NULL), "capacity",
+                            breakdowns ? state_json(analysis->forecaster->service) : NULL, "outside", all));
 }
 
 static json_t *call_json(const struct call_cost *call, const struct profile_point *point)

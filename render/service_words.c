@@ -34,6 +34,14 @@ char *service_words_state(const struct service *service)
     return g_string_free(text, false);
 }
 
+char *service_words_held(const struct held *held)
+{
+    return g_strdup_printf("Left out: %u %s for %s, a %s%s%s.", held->count,
+                           held->count == 1 ? "request" : "requests", held->name,
+                           held->holding == HELD_POLL ? "long poll" : "stream",
+                           held->ended_by ? " woken by " : "", held->ended_by ?: "");
+}
+
 static bool is_query(const struct service_span *span)
 {
     static const char *const verbs[] = {"SELECT ", "INSERT ", "UPDATE ", "DELETE FROM ", "WITH "};

@@ -6,6 +6,7 @@
 
 /* Its rate, its capacity and what saturates first, in sentences. */
 char *service_words_state(const struct service *service);
+char *service_words_held(const struct held *held);
 
 /* As "830 a second (760 to 900)". */
 char *service_words_capacity(const struct headroom *headroom);

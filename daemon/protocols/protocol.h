@@ -81,4 +81,4 @@ bool units_fill(struct extent (*measure)(struct view view), struct view view);
 
 extern const struct protocol protocol_fastcgi, protocol_http1, protocol_http2, protocol_memcached_binary,
     protocol_memcached_text, protocol_mysql, protocol_postgresql, protocol_redis, protocol_tls,
-    protocol_uwsgi;
+    protocol_uwsgi, protocol_websocket;

@@ -18,6 +18,7 @@ static const struct protocol *const protocols[] = {
     &protocol_memcached_text,
     &protocol_memcached_binary,
     &protocol_redis,
+    &protocol_websocket,
 };
 
 enum footing {

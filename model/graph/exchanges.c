@@ -55,6 +55,12 @@ static void add_ask(struct served_slice *served, struct exchange *exchange, stru
     }
 }
 
+static void note_lull(struct exchange *exchange, float lull_ns)
+{
+    exchange->lulls_ns[1] = fmaxf(exchange->lulls_ns[1], fminf(exchange->lulls_ns[0], lull_ns));
+    exchange->lulls_ns[0] = fmaxf(exchange->lulls_ns[0], lull_ns);
+}
+
 static void read_part(struct cutter *cutter, bool serves, struct transfer_part part)
 {
     struct served_slice *served = cutter->served;
@@ -81,6 +87,9 @@ static void read_part(struct cutter *cutter, bool serves, struct transfer_part p
         exchange->replies[end] = cutter->at;
         exchange->replied_ns[end] = transfer->came_ns >= exchange->start_ns ? transfer->came_ns : exchange->replied_ns[end] ?: transfer->at_ns;
     }
+    if (!asks && is_answered(exchange))
+        note_lull(exchange, (float)(transfer->at_ns - exchange->end_ns));
+    exchange->done |= part.kind == MESSAGE_DONE;
     exchange->end_ns = asks ? exchange->end_ns : transfer->at_ns;
     if (served->exchange_of[cutter->at] == NONE)
         served->exchange_of[cutter->at] = stream->exchange - 1;
@@ -112,5 +121,10 @@ void exchanges_find(const struct graph *graph, struct served_slice *served)
     }
     table_foreach(exchange, &served->exchanges)
         exchange->whole &= is_answered(exchange);
+    table_foreach(stream, &cutter.streams) {
+        struct exchange *last = &served->exchanges.rows[stream->exchange - 1];
+        last->goes_on = last->whole && !last->done &&
+                        (float)(slice->length_ns - last->end_ns) < LULLS_OF_SILENCE * last->lulls_ns[1];
+    }
     free(cutter.streams.rows);
 }

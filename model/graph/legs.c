@@ -256,7 +256,7 @@ static void add_visit(struct writer *writer, struct exchange *exchange, double h
         .stands_for = writer->stands_for, .pause_ns = exchange->pause_ns, .socket = exchange->socket,
         .bytes = exchange->bytes, .first_ask = first_ask, .ask_count = visits->asks.count - first_ask,
         .first_leg = visits->legs.count, .first_call = visits->calls.count, .whole = exchange->whole,
-        .followed = exchange->followed,
+        .followed = exchange->followed, .lull_ns = exchange->lulls_ns[1], .goes_on = exchange->goes_on,
         .candidate = lane_of(served->slice, transfer_at(served, exchange->first)->step)->candidate);
     writer->visit = &visits->visits.rows[exchange->number];
     writer->exchange = exchange;

@@ -29,12 +29,37 @@ static void note_idling(const struct serving *serving, struct member *members)
     }
 }
 
+/* A tier is the processes that share what they listen on. Returns by address the lowest of its tier. Free it.
+ */
+static uint32_t *find_tiers(const struct serving *serving)
+{
+    const struct recording *recording = serving->graph->recording;
+    uint32_t count = 1;
+    for (guint i = 0; i < recording->sockets->len; i++)
+        count = MAX(count, g_array_index(recording->sockets, struct recorded_socket, i).address + 1);
+    uint32_t *roots = roots_new(count);
+    auto_free uint32_t *firsts = zeroed(uint32_t, recording->threads->len); /* by process */
+    table_foreach(served, &serving->slices) {
+        table_foreach(exchange, &served->exchanges) {
+            uint32_t address =
+                g_array_index(recording->sockets, struct recorded_socket, exchange->socket).address;
+            if (!exchange->served)
+                continue;
+            firsts[exchange->process] = firsts[exchange->process] ?: address;
+            uint32_t one = root_of(roots, address), other = root_of(roots, firsts[exchange->process]);
+            roots[MAX(one, other)] = MIN(one, other);
+        }
+    }
+    return roots;
+}
+
 static void group_threads(struct serving *serving)
 {
     struct graph *graph = serving->graph;
     auto_free struct member *members = zeroed(struct member, graph->threads.count);
     auto_free uint32_t *addresses = zeroed(uint32_t, graph->threads.count);
     auto_free uint32_t *kind_homes = zeroed(uint32_t, graph->kind_count); /* for threads that never idle */
+    auto_free uint32_t *tiers = find_tiers(serving);
     note_idling(serving, members);
     table_foreach(served, &serving->slices) {
         table_foreach(turn, &served->turns) {
@@ -43,23 +68,25 @@ static void group_threads(struct serving *serving)
             struct member *member = &members[thread];
             member->socket = member->serves && member->socket != socket ? NONE : socket;
             member->serves = true;
-            addresses[thread] =
-                g_array_index(graph->recording->sockets, struct recorded_socket, socket).address;
+            addresses[thread] = root_of(
+                tiers, g_array_index(graph->recording->sockets, struct recorded_socket, socket).address);
             kind_homes[graph->threads.rows[thread].kind] =
                 member->home ?: kind_homes[graph->threads.rows[thread].kind];
         }
     }
-    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL), works = g_hash_table_new(NULL, NULL);
     for (uint32_t i = 1; i < graph->threads.count; i++) {
         const struct recorded_thread *thread =
             &g_array_index(graph->recording->threads, struct recorded_thread, i);
         if (!members[i].serves)
             continue;
         /* A peer has no stacks, and a group for each process. */
-        struct pool *pool = thread->role == THREAD_CANDIDATE
-                                ? pair_row(&graph->visits.pools, numbers, thread->group,
-                                           members[i].home ?: kind_homes[graph->threads.rows[i].kind])
-                                : pair_row(&graph->visits.pools, numbers, NONE, addresses[i]);
+        uint32_t work = thread->role == THREAD_CANDIDATE
+                            ? pair_number(works, thread->group,
+                                          members[i].home ?: kind_homes[graph->threads.rows[i].kind])
+                            : NONE;
+        struct pool *pool = pair_row(&graph->visits.pools, numbers, work, addresses[i]);
+        pool->address = addresses[i];
         pool->per_connection = members[i].socket != NONE && (pool->per_connection || !pool->threads);
         serving->seat_of[i] = pool->threads;
         pool->thread = pool->threads++ ? pool->thread : i;
@@ -112,6 +139,7 @@ void pools_find(struct serving *serving)
     serving->pool_of = zeroed(uint32_t, serving->graph->threads.count);
     serving->seat_of = zeroed(uint32_t, serving->graph->threads.count);
     group_threads(serving);
+    lives_count(serving);
     find_bound(serving);
     measure_wakes(serving);
 }

@@ -6,6 +6,7 @@
 struct exchange {
     int64_t start_ns, end_ns; /* from its arrival or first send, to the reply's last byte or INT64_MAX */
     float pause_ns;
+    float lulls_ns[2]; /* the two longest between the parts of its reply */
     uint32_t socket, process;
     uint32_t first;                 /* its first transfer, or NONE if the request came before the slice */
     uint32_t replies[REPLY_ENDS];   /* the transfers of its reply, once it has one */
@@ -17,7 +18,8 @@ struct exchange {
     uint32_t parent;        /* of a call: the exchange of its visit, or NONE */
     uint32_t number;        /* among the recording's visits or calls, once it is one */
     uint32_t batch, leader; /* as in struct visit, but the second is an exchange, or NONE */
-    bool served, whole, followed;
+    bool served, whole, followed, goes_on;
+    bool done; /* its protocol said that the reply ends */
 };
 
 struct further_ask {
@@ -73,6 +75,8 @@ void callers_find(struct served_slice *served);
 /* Which visit each step worked for, and so the turns. */
 void owners_find(struct serving *serving);
 void pools_find(struct serving *serving);
+/* Of a pool whose threads come and go, how many there were at once. */
+void lives_count(struct serving *serving);
 void batches_find(struct serving *serving);
 void warmth_measure(struct serving *serving);
 /* Where turns hold a lock, also those that never waited for it. */

@@ -10,6 +10,8 @@
 /* A thread that waits for a GPU and is woken in this last part of the wait was woken by the end of the work.
  * Waking takes tens of microseconds, and a wait that blocks is seldom shorter than a few hundred. */
 #define SYNC_WAKING_SHARE 0.25
+/* A reply in parts has ended once it has been silent for so many times its second longest lull. */
+#define LULLS_OF_SILENCE 3
 
 /* ---- How many cases a measurement needs, and how they are grouped ---- */
 

@@ -41,6 +41,7 @@ struct visit {
     float stands_for; /* so many visits, since only slices of the time were recorded */
     float pause_ns;   /* since the last reply on its connection, or NAN */
     uint32_t socket;
+    float lull_ns; /* the second longest between the parts of its reply, or 0 */
     struct exchange_bytes bytes;
     uint32_t first_ask, ask_count; /* at least one */
     uint32_t first_leg, leg_count; /* turn after turn; none unless it is whole */
@@ -52,6 +53,7 @@ struct visit {
     uint32_t join_leg, served_leg; /* the last before its wait for that, and the first after */
     bool whole;                    /* its arrival and its reply lie in one slice */
     bool followed;                 /* only its arrival does, and the next send on its socket is its reply */
+    bool goes_on;                  /* more of its reply seemed due when its slice ended */
     bool candidate;                /* the target served it */
 };
 
@@ -94,12 +96,14 @@ struct visit_leg {
     bool takes, gives;                                  /* its lock */
 };
 
-/* Threads of one name that idle in the same function. */
+/* Threads of one name and tier that idle in the same function. */
 struct pool {
-    uint32_t threads, turns;
-    uint32_t thread;     /* one of them */
-    uint32_t stack;      /* where they idle, or 0 */
+    uint32_t threads, turns; /* the first are the most that lived at once */
+    uint32_t address;        /* one on which its tier listens */
+    uint32_t thread;         /* one of them */
+    uint32_t stack;          /* where they idle, or 0 */
     bool per_connection; /* none of them served two connections, so more connections may bring more threads */
+    bool on_demand;      /* and they begin and end with their connections */
     bool bound;          /* each thread has connections of its own, and goes back and forth between them */
     float wake_ns;       /* how long one takes to wake up */
 };

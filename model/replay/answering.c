@@ -124,13 +124,51 @@ double answering_fidelity(const struct answering *answering)
     return (replayed_ns + 1) / (recorded_ns + 1);
 }
 
+static bool is_within(const struct traffic_question *question, uint32_t path, uint64_t changes)
+{
+    return question->changes && !(question->changes[path] & ~changes);
+}
+
+/* The part of a bin's CPU time that lies within the waits of some changes. */
+struct enclosed {
+    uint64_t changes;
+    double ns, all_ns;
+};
+
+/* Fills in what each wait has left. A change that shortens a call has then shortened all within it, so it
+ * does not count there again. Returns that by bin. Free it. */
+static struct enclosed *find_waits(const struct traffic *traffic, const struct traffic_question *question,
+                                   float *waits)
+{
+    struct enclosed *bins = zeroed(struct enclosed, traffic->bins.count);
+    auto_free uint64_t *changes = zeroed(uint64_t, traffic->waits.count);
+    uint64_t any = 0;
+    for (uint32_t i = 1; i < traffic->waits.count; i++) {
+        struct nested_wait wait = traffic->waits.rows[i];
+        float saved = is_within(question, wait.path, changes[wait.outer]) ? 0 : question->waiting[wait.path];
+        any |= changes[i] =
+            changes[wait.outer] | (saved > 0 && question->changes ? question->changes[wait.path] : 0);
+        waits[i] = waits[wait.outer] * (1 - saved);
+    }
+    for (const struct leg *leg = traffic->legs.rows; any && leg < traffic->legs.rows + traffic->legs.count;
+         leg++) {
+        bins[leg->bin].changes |= changes[leg->run_within];
+        bins[leg->bin].ns += changes[leg->run_within] ? leg->run_ns : 0;
+        bins[leg->bin].all_ns += leg->run_ns;
+    }
+    return bins;
+}
+
 /* Fills in what each bin has left. The savings are by endpoint, then the background, and then all. */
-static void find_savings(const struct traffic *traffic, const float *running, float *runs,
-                         struct saving *savings)
+static void find_savings(const struct traffic *traffic, const struct traffic_question *question,
+                         const struct enclosed *enclosed, float *runs, struct saving *savings)
 {
     auto_free struct moments *moments = zeroed(struct moments, traffic->bins.count);
-    table_foreach(sample, &traffic->samples)
-        moments_add(&moments[sample->bin], running[sample->path]);
+    table_foreach(sample, &traffic->samples) {
+        const struct enclosed *bin = &enclosed[sample->bin];
+        double counted = is_within(question, sample->path, bin->changes) ? bin->ns / (bin->all_ns + 1) : 0;
+        moments_add(&moments[sample->bin], question->running[sample->path] * (float)(1 - counted));
+    }
     for (uint32_t i = 0; i < traffic->bins.count; i++) {
         const struct traffic_bin *bin = &traffic->bins.rows[i];
         struct saving own = moments_saving(moments[i], bin->samples, bin->run_ns);
@@ -244,13 +282,12 @@ struct traffic_answer answering_ask(const struct answering *answering,
     uint32_t count = traffic->endpoints.count;
     auto_free float *runs = zeroed(float, traffic->bins.count), *waits = traffic_ones(traffic->waits.count);
     auto_free struct saving *savings = zeroed(struct saving, count + 2);
-    find_savings(traffic, question->running, runs, savings);
+    auto_free struct enclosed *enclosed = find_waits(traffic, question, waits);
+    find_savings(traffic, question, enclosed, runs, savings);
     bool remade = question->threads || question->cpus || question->unthrottled || question->load;
     bool only_code = !remade;
-    for (uint32_t i = 1; i < traffic->waits.count; i++) {
-        waits[i] = waits[traffic->waits.rows[i].outer] * (1 - question->waiting[traffic->waits.rows[i].path]);
+    for (uint32_t i = 1; i < traffic->waits.count; i++)
         only_code &= waits[i] == 1;
-    }
     float most = 0; /* that any code or wait is faster by */
     table_foreach(sample, &traffic->samples)
         most = fmaxf(most, question->running[sample->path]);

@@ -11,7 +11,8 @@ struct traffic_question {
     const uint32_t *threads;        /* by resource of all pooled traffic, or 0; may be NULL */
     unsigned cpus;
     bool unthrottled;
-    double load; /* 0: as recorded */
+    double load;             /* 0: as recorded */
+    const uint64_t *changes; /* by path, a bit for each change that has it; NULL if none has two */
 };
 
 /* As multiples of the recorded load. */

@@ -29,6 +29,16 @@ static float *saved_by(const struct runs *runs, const struct runs_question *ques
     return saved;
 }
 
+/* As in struct traffic_question. Free it. */
+static uint64_t *changes_by_path(const struct runs *runs, const struct runs_question *question)
+{
+    uint64_t *bits = zeroed(uint64_t, runs->path_count + 1);
+    for (size_t i = 0; i < question->count; i++)
+        for (size_t j = 0; j < question->changes[i].path_count; j++)
+            bits[question->changes[i].paths[j]] |= UINT64_C(1) << i % 64;
+    return bits;
+}
+
 static struct faster_stack *stacks_of(const struct runs_member *member, const float *saved, size_t *count)
 {
     uint32_t paths = forecast_script(member->forecast)->stacks.count - 2;
@@ -168,6 +178,7 @@ struct runs_headroom runs_headroom(const struct runs *runs)
 struct asking {
     const struct runs_question *question;
     const float *running, *waiting;
+    const uint64_t *changes;
     struct pooled_answer *points;
     struct pooled cpu;
     struct headroom_facts *headroom; /* by member */
@@ -190,8 +201,8 @@ static void ask_service(struct asking *asking, const struct runs_member *member,
     const struct runs_question *asked = asking->question;
     const struct traffic *traffic = answering_traffic(member->answering);
     auto_free struct answer *own = zeroed(struct answer, traffic->endpoints.count);
-    struct traffic_question question = {asking->running, asking->waiting,         asked->threads,
-                                        asked->cpus,     quota_lifted(asked) > 0, asked->load};
+    struct traffic_question question = {asking->running,         asking->waiting, asked->threads, asked->cpus,
+                                        quota_lifted(asked) > 0, asked->load,     asking->changes};
     struct traffic_answer answer = answering_ask(member->answering, &question, own);
     double weight = traffic->span_ns;
     for (uint32_t i = 0; i < traffic->endpoints.count; i++)
@@ -211,7 +222,8 @@ struct estimate runs_ask(const struct runs *runs, const struct runs_question *qu
     auto_free float *waiting = saved_by(runs, question, RUNS_WAITS);
     auto_free struct pooled_answer *points = zeroed(struct pooled_answer, runs->point_count);
     auto_free struct headroom_facts *headroom = zeroed(struct headroom_facts, runs->member_count);
-    struct asking asking = {question, running, waiting, points, .headroom = headroom};
+    auto_free uint64_t *changes = changes_by_path(runs, question);
+    struct asking asking = {question, running, waiting, changes, points, .headroom = headroom};
     for (uint32_t i = 0; i < runs->member_count; i++) {
         if (!question->excused[i] && !runs->members[i].silent && !question->threads)
             ask_threads(&asking, &runs->members[i]);

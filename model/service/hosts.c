@@ -45,8 +45,10 @@ void hosts_describe(struct traffic_writer *writer)
         }
         state->first_pool = traffic->resources.count;
         table_foreach(pool, &visits->pools) {
-            table_add(&traffic->resources, pool->threads, state->host, pool->per_connection, pool->bound, 0,
-                      0, pool->wake_ns, 0);
+            double kept =
+                pool->per_connection || pool->bound ? 0 : round(site->kept[pool - visits->pools.rows]);
+            table_add(&traffic->resources, (uint32_t)fmax(pool->threads - kept, 1), state->host,
+                      pool->per_connection, pool->bound, 0, 0, pool->wake_ns, 0);
             table_add(&written->origins, i, pool - visits->pools.rows, NONE);
         }
         state->first_lock = traffic->resources.count;

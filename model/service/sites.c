@@ -78,6 +78,7 @@ static GHashTable *take_stock(struct joiner *joiner)
         const struct visits *visits = &site->graph->visits;
         joiner->ranges[i] = zeroed(struct range, site->graph->recording->sockets->len);
         site->served = zeroed(struct visit_at, visits->calls.count);
+        site->kept = zeroed(double, visits->pools.count);
         site->enters = zeroed(bool, visits->visits.count);
         site->likes = zeroed(uint32_t, visits->visits.count);
         table_foreach(visit, &visits->visits) {
@@ -302,4 +303,5 @@ void site_clear(struct site *site)
     free(site->served);
     free(site->enters);
     free(site->likes);
+    free(site->kept);
 }

@@ -21,6 +21,7 @@ struct site {
     struct visit_at *served; /* by call */
     bool *enters;            /* by visit: it is a request, which came from outside all sites */
     uint32_t *likes; /* by request: itself if it is whole, or else one whose legs stand for it, or NONE */
+    double *kept;    /* by pool, the threads that long polls and streams block, on average */
     uint32_t group;  /* the first of the sites that it is joined with */
 };
 

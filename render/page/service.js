@@ -64,6 +64,9 @@ function showService(point, choose) {
   fill(byId("endpoint-rows"), endpointTable(choose));
   fill(byId("meters"),
     ...(headroom ? [meter("Load", 100 / headroom, `${Math.round(100 / headroom)}% of capacity`)] : []),
-    ...pools.map(({ name, threads, busy }) => meter(name, busy, `${threads} ${threads === 1 ? "thread" : "threads"}, ${Math.round(busy)}% busy`)));
+    ...pools.map(({ name, threads, busy, on_demand }) => (on_demand
+      ? element("li", "", element("span", "", name), element("span", "", "a thread for each connection"), element("span", "", `${threads} at once`))
+      : meter(name, busy, `${threads} ${threads === 1 ? "thread" : "threads"}, ${Math.round(busy)}% busy`))));
+  fill(byId("held"), report.held.map(({ remark }) => remark).join(" ")).hidden = !report.held.length;
   fill(byId("outside"), ...report.outside.slice(0, 3).map((outside) => element("li", "", ...prose(outside.remark))));
 }

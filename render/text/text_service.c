@@ -42,6 +42,15 @@ static void write_endpoints(struct page *page, const struct breakdowns *breakdow
     page_paragraph(page, STYLE_DIM, "    ", "Share: of all the time that users wait.");
 }
 
+static void write_held(struct page *page, const GArray *all, size_t max_rows)
+{
+    for (guint i = 0; i < MIN(all->len, max_rows); i++) {
+        g_autofree char *remark = service_words_held(&g_array_index(all, struct held, i));
+        page_paragraph(page, STYLE_DIM, "    ", "%s", remark);
+    }
+    page_more(page, all->len, max_rows);
+}
+
 /* What the same change brings the endpoints that only queue behind it. */
 static void append_spill(GString *text, const struct analysis *analysis, const struct result *leader)
 {
@@ -182,8 +191,12 @@ static void write_pools(struct page *page, const GArray *pools, size_t max_rows)
         const struct service_pool *pool = &g_array_index(pools, struct service_pool, i);
         page->padding = 2;
         page_row_text(page, -37, pool->name);
-        page_cell(page, STYLE_PLAIN, 7, "%u", pool->threads);
-        page_cell(page, STYLE_PLAIN, 6, "%.0f%%", 100 * pool->busy);
+        if (pool->on_demand) {
+            page_cell(page, STYLE_PLAIN, -40, "one for each connection, %u at once", pool->threads);
+        } else {
+            page_cell(page, STYLE_PLAIN, 7, "%u", pool->threads);
+            page_cell(page, STYLE_PLAIN, 6, "%.0f%%", 100 * pool->busy);
+        }
         page_end_line(page);
     }
     page_more(page, pools->len, max_rows);
@@ -236,6 +249,8 @@ void text_service(struct page *page, const struct analysis *analysis, const stru
     g_autofree char *state = service_words_state(analysis->forecaster->service);
     page_paragraph(page, STYLE_BOLD, "", "%s", state);
     write_endpoints(page, breakdowns, options->endpoint, lengths->endpoints);
+    if (!options->endpoint)
+        write_held(page, analysis->forecaster->service->held, lengths->endpoints);
     /* Whoever runs a benchmark asks about capacity. */
     if (!options->endpoint && saturated)
         write_capacity(page, analysis, MAX(lengths->ranking, of_one.ranking));

@@ -1,5 +1,6 @@
 #include "daemon/worker/recorder/recorder.h"
 
+#include "daemon/worker/target/listeners.h"
 #include "daemon/worker/target/threads.h"
 
 #define FIRST_STEP_NS (5 * NS_PER_MS) /* of a slice, whose rate is not known yet */
@@ -560,8 +561,13 @@ void recorder_stop(struct recorder *recorder, bool keep)
     write_until(recorder, SLICE_SAMPLED, now_ns());
     tape_write_commands(&recorder->tape, true);
     bool whole = session_launched(session) && session->ending == END_TARGET_GONE;
-    tape_record(&recorder->tape, json_pack("{ss sb si}", "type", "recorded", "whole", whole, "cpus",
-                                           CPU_COUNT(&recorder->cpus) ?: 1));
+    g_autofree char *listener =
+        recorder->progress->count || demand_supply(&recorder->tape.demand) == SUPPLY_PLENTY
+            ? NULL
+            : listeners_first(&session->targets);
+    tape_record(&recorder->tape, json_pack("{ss sb si so*}", "type", "recorded", "whole", whole, "cpus",
+                                           CPU_COUNT(&recorder->cpus) ?: 1, "listener",
+                                           listener ? json_text(listener) : NULL));
     if (keep)
         tape_release(&recorder->tape);
     else

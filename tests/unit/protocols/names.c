@@ -194,3 +194,14 @@ Test(names, no_literal_shows_wherever_the_text_is_cut)
     }
     cr_expect_gt(shown, 1000);
 }
+
+Test(names, a_websocket_has_messages_after_its_upgrade_and_a_pong_is_none)
+{
+    get("/live");
+    REPLY("HTTP/1.1 101 Switching Protocols\r\n\r\n");
+    ASK("\x81\x82mask\x05\x08"); /* "hi" */
+    REPLY("\x81\x02ok");
+    ASK("\x8a\x80mask");
+    ASK("\x02\x81mask1\x80\x81mask2");
+    EXPECT(requests, "GET /live|~WebSocket message x2");
+}

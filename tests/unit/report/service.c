@@ -277,3 +277,66 @@ Test(service, a_reply_after_its_slice_gives_the_latency)
     expect_within(report, "300 of 300 requests for GET /report took up to 700 ms");
     cr_expect_null(strstr(report, "no-results"));
 }
+
+static double checkout_gain(const struct analysis *analysis, const char *first, const char *second)
+{
+    struct subject *subjects[2] = {0};
+    struct faster changes[2];
+    for (int i = 0; i < 1 + !!second; i++) {
+        cr_assert_eq(
+            subjects_find(analysis->forecaster, i ? second : first, &subjects[i], &(struct error){0}), 0);
+        changes[i] = (struct faster){subjects[i], 50};
+    }
+    struct inquiry inquiry = {.changes = changes, .count = 1 + !!second};
+    forecaster_ask(analysis->forecaster, &inquiry, 1);
+    g_autofree struct answer *answers = inquiry.answers;
+    subject_free(subjects[0]);
+    subject_free(subjects[1]);
+    return answers[endpoint_of(analysis, CHECKOUT)->endpoint->point->index].gain.gain;
+}
+
+Test(service, one_change_with_a_call_and_its_code_counts_once_and_two_changes_twice)
+{
+    auto_opened store = open_text(store_profile(true));
+    cr_expect_float_eq(checkout_gain(store.analysis, "call:all", NULL), 50, 2);
+    cr_expect_float_eq(checkout_gain(store.analysis, "wait:checkout", "heap_scan"), 57, 3); /* 3 of 5.3 ms */
+}
+
+Test(service, rates_add_up_side_by_side_and_are_averaged_over_rounds)
+{
+    static const struct {
+        const char *starts[3]; /* each takes 6 s */
+        double rate, capacity; /* in those of one. A round's counts by its requests. */
+    } rows[] = {{{"00", "01", "02"}, 3, 3},
+                {{"00", "10", "20"}, 1, 1},
+                {{"00", "01", "20"}, 1.5, 5.0 / 3},
+                {{"00", "05", "10"}, 1, 1}};
+    g_autofree char *one = store_profile(true);
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        GString *all = g_string_new(NULL);
+        for (size_t j = 0; j < 3; j++) {
+            g_autofree char *header =
+                g_strdup_printf("\"started\":\"2026-01-01T00:00:%sZ\",\"host\":", rows[i].starts[j]);
+            g_autofree char *text = replaced(one, "\"host\":", header);
+            g_string_append(all, text);
+        }
+        struct profile *profile = profile_new();
+        cr_assert_eq(read_bytes(profile, all->str, all->len, &(struct error){0}), 0);
+        struct forecaster *forecaster = forecaster_new(profile);
+        const struct service *service = forecaster->service;
+        cr_expect_float_eq(service->per_second / 101, rows[i].rate, 0.03, "row %zu", i);
+        cr_expect_float_eq(service->headroom.per_second / rows[i].capacity, 226, 15, "row %zu", i);
+        forecaster_free(forecaster);
+        profile_free(profile);
+        g_string_free(all, true);
+    }
+}
+
+Test(service, more_requests_than_bytes_are_damage)
+{
+    for (unsigned count = 100; count <= 101; count++) {
+        auto_opened store = open_text(store_profile_after((struct store_change){.first_count = count}));
+        cr_expect_eq(profile_has_warning(store.profile, "damaged-recording"), count > 100);
+        cr_expect_float_eq(store.analysis->forecaster->service->per_second, count > 100 ? 101 : 134, 2);
+    }
+}

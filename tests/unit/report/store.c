@@ -193,6 +193,9 @@ static void write_round(struct store *store, unsigned round, GString *text)
         take(store, PROXY, FROM_CLIENT + REPORT - 1, REPORT);
         add(store, EVENT_STOP, PROXY, AT_POLL, STOP_ASLEEP);
     }
+    array_foreach(struct event, event, store->events)
+        if (event->type == EVENT_MESSAGE && !round)
+            event->length = store->change.first_count ?: 1;
     g_array_sort(store->events, by_time);
     g_autofree char *packed = events_encode((void *)store->events->data, store->events->len, start_ns);
     g_string_append_printf(

@@ -14,9 +14,10 @@ char *store_profile(bool with_db);
 
 /* Zeroed, it is the same store. */
 struct store_change {
-    int query_us;     /* added to the checkout's query */
-    int round_us;     /* added to the 20 ms from one checkout to the next */
-    unsigned reports; /* so many more in 50 rounds */
+    int query_us;         /* added to the checkout's query */
+    int round_us;         /* added to the 20 ms from one checkout to the next */
+    unsigned reports;     /* so many more in 50 rounds */
+    unsigned first_count; /* of the requests in each of the first round's messages, which have 100 bytes */
     bool without_report;
     bool reports_outlast; /* each round is a slice of its own, in which a report gets no answer */
     int reports_ms;       /* unless after so long */

@@ -29,6 +29,8 @@ Test(wording, figures_are_rounded_as_the_json_report_would_be)
     cr_expect_str_eq(words_gain(-0.04).text, "0.0%");
     cr_expect_str_eq(words_duration(1125).text, "1.13 µs");
     cr_expect_str_eq(words_count(200.5).text, "201");
+    cr_expect_str_eq(words_gain(-20345.6).text, "-20346%");
+    cr_expect_str_eq(words_gain(-2.5e6).text, "-2.5M%");
 }
 
 Test(wording, no_gain_passes_100)
