@@ -97,6 +97,8 @@ python_thread_of(struct task_struct *task, const struct python_facts *facts, __u
     if (!thread)
         return NULL;
     __u64 storage = TASK_TLS(task), word = user_word(storage + facts->thread_offset);
+    if (!word && facts->spare_offset)
+        word = user_word(storage + facts->spare_offset);
     thread->first = thread->state = facts->table_offset ? user_word(word + facts->table_offset - 1) : word;
     __u64 interpreter = thread->state ? user_word(thread->state + PYTHON_STATE_INTERPRETER) : 0;
     if (layout->interpreter_gil) {

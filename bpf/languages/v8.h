@@ -2,8 +2,7 @@
  * table. The frame of a JavaScript function holds that function, whichever tier runs it. */
 #pragma once
 
-#include "bpf/walk.h"
-#include "causald/v8.h"
+#include "bpf/languages/v8_awaits.h"
 
 /* How far up the stack a built-in without a frame may have its return address. */
 #define V8_RETURN_WORDS 3
@@ -34,13 +33,8 @@ static __always_inline void v8_add_frame(struct walk *walk, const struct v8_fact
     union v8_frame frame = {.words = {0, 0}};
     /* What lies below the stack pointer is left from earlier calls. */
     bool built = walk->sp <= walk->fp - 2 * sizeof(__u64);
-    if (built && V8_IS_OBJECT(slots->context) && V8_IS_OBJECT(slots->function)) {
-        __u64 shared = user_word(V8_FIELD(slots->function, facts->function_shared));
-        __u64 script = user_word(V8_FIELD(shared, facts->shared_script));
-        frame.shared = shared;
-        frame.shared_check = v8_shared_check(user_word(V8_FIELD(script, facts->script_number)),
-                                             user_word(V8_FIELD(shared, facts->shared_number)));
-    }
+    if (built && V8_IS_OBJECT(slots->context) && V8_IS_OBJECT(slots->function))
+        frame = v8_frame_of(facts, slots->function);
     __u64 code = generated ? walk->ip : frame.shared && !walk->steps ? v8_call_site(walk) : 0;
     if (generated && slots->context == facts->wasm_marker) {
         frame.kind = V8_FRAME_WASM;
@@ -54,6 +48,8 @@ static __always_inline void v8_add_frame(struct walk *walk, const struct v8_fact
         return;
     }
     walk_add_managed(walk, frame.words[0], frame.words[1]);
+    if (frame.shared && !generated)
+        v8_add_awaiters(slots->context);
 }
 
 __noinline int v8_step(void)

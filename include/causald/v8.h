@@ -9,11 +9,14 @@ struct v8_facts {
     __u32 module;                                                       /* that holds V8 */
     __u32 wasm_marker;                                                  /* of a WebAssembly frame */
     __u32 function_shared, shared_script, shared_number, script_number; /* offsets of fields */
+    __u32 function_context;
+    __u32 script_type, async_type, promise_type, reaction_type, capability_type; /* of objects */
 };
 
 /* A pointer to an object ends in 01, and a small integer is the upper half of its word. */
 #define V8_IS_OBJECT(word) (((word)&3) == 1)
 #define V8_FIELD(object, offset) ((object)-1 + (offset))
+#define V8_MAP_TYPE 12
 
 enum v8_frame_kind {
     V8_FRAME_BYTECODE,  /* `at` is the interpreter's offset */

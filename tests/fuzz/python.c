@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!size)
         return 0;
-    const struct python_version *version = python_version(10 + data[0] % 5);
+    const struct python_version *version = python_version(10 + data[0] % 6);
     const struct python_layout *layout = &version->layout;
     uint64_t memory[MEMORY_BYTES / 8] = {0};
     memcpy(memory, data, MIN(size, (size_t)VERSION));

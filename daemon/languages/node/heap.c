@@ -1,6 +1,5 @@
 #include "daemon/languages/node/heap.h"
 
-#define MAP_TYPE 12
 #define ARRAY_LENGTH 8
 #define ARRAY_START 16
 #define WEAK_BIT UINT64_C(2)
@@ -28,7 +27,7 @@ uint32_t heap_type(const struct remote *remote, uint64_t object)
 {
     uint64_t map = heap_field(remote, object, 0);
     uint16_t type;
-    return V8_IS_OBJECT(map) && remote_read(remote, V8_FIELD(map, MAP_TYPE), &type, sizeof(type))
+    return V8_IS_OBJECT(map) && remote_read(remote, V8_FIELD(map, V8_MAP_TYPE), &type, sizeof(type))
                ? type
                : HEAP_NO_TYPE;
 }

@@ -12,9 +12,10 @@ struct layout {
 
     /* Types of objects */
     uint32_t shared_type, script_type, scope_type, code_type, bytecode_type, instructions_type;
+    uint32_t async_type, promise_type, reaction_type, capability_type;
 
     /* Offsets of fields */
-    uint32_t function_shared;
+    uint32_t function_shared, function_context;
     uint32_t shared_name, shared_script, shared_flags;
     uint32_t code_size;
     uint32_t instructions_start;

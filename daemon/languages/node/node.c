@@ -56,7 +56,13 @@ static int attach(struct remote *remote, struct runtime_facts *facts, struct err
                              .function_shared = layout->function_shared,
                              .shared_script = layout->shared_script,
                              .shared_number = shared_number_offset(layout),
-                             .script_number = SCRIPT_NUMBER};
+                             .script_number = SCRIPT_NUMBER,
+                             .function_context = layout->function_context,
+                             .script_type = layout->script_type,
+                             .async_type = layout->async_type,
+                             .promise_type = layout->promise_type,
+                             .reaction_type = layout->reaction_type,
+                             .capability_type = layout->capability_type};
     facts->walker = WALKER_V8;
     memcpy(facts->words, &found, sizeof(found));
     return 0;

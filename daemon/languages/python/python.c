@@ -15,6 +15,7 @@
 #define GLIBC_FIRST_VALUES 512
 #define MUSL_VALUES 128
 #define MUSL_KEYS 128
+#define THREAD_LOCAL_BYTES 4096 /* searched, just below it */
 
 struct python {
     const struct python_version *version;
@@ -30,7 +31,7 @@ static bool find_in_glibc(const struct remote *remote, uint64_t thread, uint64_t
         return false;
     for (size_t i = GLIBC_FIRST_VALUES / sizeof(uint64_t); i < G_N_ELEMENTS(words); i++)
         if (words[i] == state && words[i - 1] % 2 && words[i - 1] <= UINT32_MAX) {
-            facts->thread_offset = i * sizeof(uint64_t);
+            facts->thread_offset = (int)(i * sizeof(uint64_t));
             return true;
         }
     return false;
@@ -45,10 +46,20 @@ static bool find_in_musl(const struct remote *remote, uint64_t thread, uint64_t 
     for (size_t i = 0; i < MUSL_KEYS; i++)
         if (values[i] == state) {
             facts->thread_offset = MUSL_VALUES;
-            facts->table_offset = i * sizeof(uint64_t) + 1;
+            facts->table_offset = (int)(i * sizeof(uint64_t) + 1);
             return true;
         }
     return false;
+}
+
+/* From 3.15 on it is in a thread-local variable, and while the thread has the GIL in another too. */
+static bool find_in_variables(const struct remote *remote, uint64_t thread, uint64_t state,
+                              struct python_facts *facts)
+{
+    for (int offset = -8; offset >= -THREAD_LOCAL_BYTES && !facts->spare_offset; offset -= 8)
+        if (remote_word(remote, thread + offset) == state)
+            *(facts->thread_offset ? &facts->spare_offset : &facts->thread_offset) = offset;
+    return facts->thread_offset;
 }
 
 /* The way from one thread to its state is the way for all. */
@@ -60,7 +71,9 @@ static bool find_states(const struct remote *remote, const struct python_version
         uint64_t state = remote_word(remote, interpreter + layout->interpreter_threads);
         for (int i = 0; state && i < MOST_STATES; i++) {
             uint64_t thread = remote_word(remote, state + version->state_thread);
-            if (find_in_glibc(remote, thread, state, facts) || find_in_musl(remote, thread, state, facts))
+            if (version->minor >= 15 ? find_in_variables(remote, thread, state, facts)
+                                     : find_in_glibc(remote, thread, state, facts) ||
+                                           find_in_musl(remote, thread, state, facts))
                 return true;
             state = remote_word(remote, state + PYTHON_STATE_NEXT);
         }
@@ -147,6 +160,6 @@ const struct language language_python = {
     .reader =
         &(const struct language_reader){
             .attach = attach, .describe = describe, .release = g_free, .needs_no_process = true},
-    .remedy = "run it with CPython 3.10 to 3.14, built with the GIL",
+    .remedy = "run it with CPython 3.10 to 3.15, built with the GIL",
     .lock = "GIL",
 };

@@ -1,4 +1,4 @@
-/* CPython 3.10 to 3.14. */
+/* CPython 3.10 to 3.15. */
 #pragma once
 
 #include "daemon/languages/language.h"

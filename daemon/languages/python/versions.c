@@ -34,6 +34,12 @@ static const struct python_version versions[] = {
           .text_ascii = 40, .text_other = 56, .interpreter_threads = 7344, .interpreter_collecting = 7600,
           .interpreter_gil = 16, .interpreter_next = 7272},
      .state_thread = 152},
+    {15, {PYTHON_ENTRY_FRAMES, .state_frame = 72,
+          .frame_previous = 8, .frame_position = 56, .frame_entry = 74,
+          .code_file = 112, .code_name = 128, .code_lines = 136, .code_first_line = 68, .code_instructions = 208,
+          .text_ascii = 40, .text_other = 56, .interpreter_threads = 7336, .interpreter_collecting = 7512,
+          .interpreter_gil = 16, .interpreter_next = 7264},
+     .state_thread = 176},
 };
 /* clang-format on */
 

@@ -46,8 +46,9 @@ struct python_layout {
 
 struct python_facts {
     /* From a thread's pointer to its state: an offset, and unless the second is 0, a load and another. */
-    __u32 thread_offset, table_offset;
-    __u64 runtime; /* the only address; if it is 0, a state leads there */
+    __s32 thread_offset, table_offset;
+    __s32 spare_offset; /* unless 0, it stands in for the first where that holds no state */
+    __u64 runtime;      /* the only address; if it is 0, a state leads there */
     struct python_layout layout;
     __u16 embedded; /* in another program, whose frames are wanted too */
 };
