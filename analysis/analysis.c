@@ -122,6 +122,8 @@ void analysis_cleanup(struct analysis **analysis)
 
 double analysis_cost_ns(const struct analysis *analysis, const struct profile_point *point)
 {
+    if (point->throughput)
+        return NS_PER_S / analysis->forecaster->service->per_second;
     if (point->capacity)
         return NS_PER_S / analysis->forecaster->service->headroom.per_second;
     if (point->endpoint)

@@ -2,9 +2,11 @@
 
 #include "analysis/callers.h"
 #include "analysis/initiators.h"
+#include "analysis/loops.h"
 #include "analysis/processes.h"
 #include "analysis/served.h"
 #include "analysis/tasks.h"
+#include "analysis/timers.h"
 #include "base/json.h"
 #include "model/replay/tunables.h"
 #include "model/spin.h"
@@ -30,6 +32,7 @@ static void add_run(struct forecaster *forecaster, const struct profile_run *run
 {
     struct graph *graph = graph_new(run->recording->model);
     initiators_find(forecaster->profile, run, graph);
+    timers_share_out(run->recording, graph);
     struct replayable replayable = {run, graph, forecast_new(&graph->script), forecaster->paths->len};
     const struct forecast_facts *facts = forecast_facts(replayable.forecast);
     if (!isfinite(facts->fidelity) || graph->script.facts.replayed_ns <= 0) {
@@ -150,6 +153,7 @@ struct forecaster *forecaster_new(struct profile *profile)
     forecaster->tasks = tasks_new(forecaster);
     forecaster->cut = callers_find_cut(forecaster);
     pool_runs(forecaster);
+    forecaster->loops = loops_new(forecaster);
     forecaster->job = processes_declare(forecaster);
     find_subjects(forecaster);
     if (!forecaster->runs->len)
@@ -167,6 +171,7 @@ void forecaster_free(struct forecaster *forecaster)
     g_ptr_array_unref(forecaster->subjects);
     g_free(forecaster->waited);
     tasks_free(forecaster->tasks);
+    loops_free(forecaster->loops);
     g_array_unref(forecaster->cut);
     g_free(forecaster->pooled.members);
     g_free(forecaster);
@@ -209,6 +214,7 @@ static void answer(const struct forecaster *forecaster, struct inquiry *inquiry)
                                      excused, inquiry->load,  threads,       &found};
     inquiry->answers = g_new(struct answer, forecaster->pooled.point_count);
     inquiry->cpu_saved = runs_ask(&forecaster->pooled, &question, inquiry->answers);
+    loops_answer(forecaster, inquiry);
     if (forecaster->service) {
         inquiry->headroom = resources_headroom(forecaster, &found, inquiry);
         inquiry->overloaded = found.overloaded;

@@ -52,6 +52,7 @@ struct forecaster {
     GPtrArray *subjects;     /* one for each location that can be forecast, the most sampled first */
     struct waited *waited;   /* by path */
     struct tasks *tasks;     /* NULL without goroutines */
+    struct loops *loops;     /* NULL unless event loops await what no replay sees */
     GArray *cut;             /* uint32_t: the paths whose outer callers are unknown */
     struct runs pooled;      /* the same runs, as the model asks them */
     struct service *service; /* NULL unless the target answers requests */

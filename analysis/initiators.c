@@ -4,6 +4,7 @@
 #include "profile/sleeps.h"
 
 #define LEAST_SAMPLES 3 /* for a median */
+#define MOST_SAMPLES 64 /* of all threads, that are read before a loop's call */
 
 /* The samples of one function, before the calls of one sort. */
 struct suspect {
@@ -17,57 +18,103 @@ struct call_sort {
     double before_ns;
 };
 
+struct nameless_call {
+    uint32_t *stack;
+    uint32_t sort;
+};
+
 struct finder {
     const struct profile_recording *recording;
     const struct graph *graph;
     GHashTable *sort_numbers, *suspect_numbers;
     TABLE(struct call_sort) sorts;
     TABLE(struct suspect) suspects;
+    TABLE(struct nameless_call) nameless;
 };
 
-/* How many frames lie within the application's innermost, or NONE if it has none. */
+/* How many frames lie within the application's innermost, or NONE if it has none, or has only started the
+ * loop. */
 static uint32_t own_depth(const struct profile_recording *recording, uint32_t stack)
 {
     const GPtrArray *frames = ((const struct profile_path *)recording->paths->pdata[stack - 1])->frames;
     for (guint i = 0; i < frames->len; i++) {
         const struct profile_frame *frame = frames->pdata[i];
-        if (frame->in_scope && !frame->library)
-            return i;
+        if (frame->in_scope)
+            return frame->library ? NONE : i;
     }
     return NONE;
 }
 
-/* NULL if its own stack names it. */
-static struct call_sort *sort_of(struct finder *finder, const struct visit *visit, const struct call *call)
+/* Returns its sort, or NONE if its own stack names it. */
+static uint32_t add_call(struct finder *finder, uint32_t visit_label, uint32_t label, uint32_t *stack)
 {
-    if (!call->stack || own_depth(finder->recording, call->stack) != NONE)
-        return NULL;
-    struct call_sort *sort = pair_row(&finder->sorts, finder->sort_numbers,
-                                      finder->graph->visits.asks.rows[visit->first_ask].label, call->label);
-    sort->sent_at = call->stack;
-    return sort;
+    if (!*stack || own_depth(finder->recording, *stack) != NONE)
+        return NONE;
+    struct call_sort *sort = pair_row(&finder->sorts, finder->sort_numbers, visit_label, label);
+    sort->sent_at = *stack;
+    table_add(&finder->nameless, stack, sort - finder->sorts.rows);
+    return sort - finder->sorts.rows;
 }
 
-static void add_suspects(struct finder *finder, const struct visit *visit, const struct call *call,
-                         uint32_t sort)
+static void add_suspect(struct finder *finder, uint32_t sort, const struct sample *sample, int64_t at_ns)
+{
+    uint32_t depth = own_depth(finder->recording, sample->stack);
+    if (!depth || depth == NONE)
+        return;
+    struct suspect *suspect =
+        pair_row(&finder->suspects, finder->suspect_numbers, sort,
+                 g_array_index(finder->graph->recording->stacks, uint32_t, sample->stack));
+    suspect->sort = sort;
+    suspect->stack = sample->stack;
+    table_add(&suspect->before_ns, (double)(at_ns - sample->time_ns));
+}
+
+static void add_visit(struct finder *finder, const struct visit *visit)
 {
     const struct visits *visits = &finder->graph->visits;
-    const struct visit_leg *legs = visits->legs.rows + visit->first_leg;
-    int64_t since_ns = call > visits->calls.rows + visit->first_call ? call[-1].at_ns : 0;
-    for (uint32_t i = legs[0].first_sample;
-         i < legs[call->send_leg].first_sample + legs[call->send_leg].sample_count; i++) {
-        const struct sample *sample = &finder->graph->samples.rows[visits->samples.rows[i]];
-        uint32_t depth = sample->time_ns > since_ns && sample->time_ns < call->at_ns
-                             ? own_depth(finder->recording, sample->stack)
-                             : NONE;
-        if (!depth || depth == NONE)
-            continue;
-        struct suspect *suspect =
-            pair_row(&finder->suspects, finder->suspect_numbers, sort,
-                     g_array_index(finder->graph->recording->stacks, uint32_t, sample->stack));
-        suspect->sort = sort;
-        suspect->stack = sample->stack;
-        table_add(&suspect->before_ns, (double)(call->at_ns - sample->time_ns));
+    int64_t since_ns = 0;
+    for (uint32_t i = visit->first_call; i < visit->first_call + visit->call_count; i++) {
+        struct call *call = &visits->calls.rows[i];
+        const struct visit_leg *first = &visits->legs.rows[visit->first_leg], *last = first + call->send_leg;
+        uint32_t sort =
+            add_call(finder, visits->asks.rows[visit->first_ask].label, call->label, &call->stack);
+        for (uint32_t j = first->first_sample; sort != NONE && j < last->first_sample + last->sample_count;
+             j++) {
+            const struct sample *sample = &finder->graph->samples.rows[visits->samples.rows[j]];
+            if (sample->time_ns > since_ns && sample->time_ns < call->at_ns)
+                add_suspect(finder, sort, sample, call->at_ns);
+        }
+        since_ns = call->at_ns;
+    }
+}
+
+/* Only some have their stacks walked. The others get that of the latest with their label, or else the next.
+ */
+static void complete_loop_calls(const struct visits *visits)
+{
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    auto_free TABLE(uint32_t) stacks = {0};
+    for (uint32_t i = 0; i < 2 * visits->loop_calls.count; i++) {
+        struct loop_call *call = &visits->loop_calls.rows[i % visits->loop_calls.count];
+        uint32_t *stack = pair_row(&stacks, numbers, 0, call->label);
+        *stack = call->stack = call->stack ?: *stack;
+    }
+}
+
+static void add_loop_calls(struct finder *finder)
+{
+    const struct graph *graph = finder->graph;
+    const struct sample *samples = graph->samples.rows;
+    uint32_t end = 0;
+    complete_loop_calls(&graph->visits);
+    table_foreach(call, &graph->visits.loop_calls) {
+        uint32_t sort = add_call(finder, NONE, call->label, &call->stack);
+        while (end < graph->samples.count && samples[end].time_ns < call->at_ns)
+            end++;
+        for (uint32_t i = end;
+             sort != NONE && i-- > 0 && end - i <= MOST_SAMPLES && samples[i].time_ns > call->after_ns;)
+            if (samples[i].thread == call->thread)
+                add_suspect(finder, sort, &samples[i], call->at_ns);
     }
 }
 
@@ -87,16 +134,9 @@ void initiators_find(struct profile *profile, const struct profile_run *run, str
     g_autoptr(GHashTable) sorts = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) suspects = g_hash_table_new(NULL, NULL);
     struct finder finder = {run->recording, graph, sorts, .suspect_numbers = suspects};
-    struct call *calls = graph->visits.calls.rows;
-    auto_free uint32_t *sort_numbers = zeroed(uint32_t, graph->visits.calls.count); /* by call, plus 1 */
-    table_foreach(visit, &graph->visits.visits) {
-        for (uint32_t i = visit->first_call; i < visit->first_call + visit->call_count; i++) {
-            const struct call_sort *sort = sort_of(&finder, visit, &calls[i]);
-            sort_numbers[i] = sort ? sort - finder.sorts.rows + 1 : 0;
-            if (sort)
-                add_suspects(&finder, visit, &calls[i], sort_numbers[i] - 1);
-        }
-    }
+    table_foreach(visit, &graph->visits.visits)
+        add_visit(&finder, visit);
+    add_loop_calls(&finder);
     choose_initiators(&finder);
     table_foreach(sort, &finder.sorts) {
         if (!sort->initiator)
@@ -105,9 +145,9 @@ void initiators_find(struct profile *profile, const struct profile_run *run, str
                                      own_depth(run->recording, sort->initiator));
         table_add(&graph->script.stacks, .first_sample = graph->script.samples.count);
     }
-    for (uint32_t i = 0; finder.sorts.count && i < graph->visits.calls.count; i++)
-        if (sort_numbers[i])
-            calls[i].stack = finder.sorts.rows[sort_numbers[i] - 1].path ?: calls[i].stack;
+    table_foreach(call, &finder.nameless)
+        *call->stack = finder.sorts.rows[call->sort].path ?: *call->stack;
+    free(finder.nameless.rows);
     free(finder.sorts.rows);
     free(finder.suspects.rows);
 }

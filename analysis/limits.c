@@ -1,5 +1,6 @@
 #include "analysis/limits.h"
 
+#include "analysis/loops.h"
 #include "analysis/tasks.h"
 
 #include <math.h>
@@ -70,7 +71,7 @@ static double p99_ns(const struct forecast_facts *facts, guint point)
 
 bool limits_load_is_open(const struct forecaster *forecaster, const struct profile_point *point)
 {
-    return !point->capacity && mean_of(forecaster, point, is_open) > 0.5 &&
+    return !point->capacity && mean_of(forecaster, point, is_open) > 0.5 && !loops_set_pace(forecaster) &&
            !(forecaster->tasks && forecaster->tasks->limiting);
 }
 

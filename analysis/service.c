@@ -255,7 +255,12 @@ static void share_answers(struct forecaster *forecaster, struct service_parts *p
         member->load = parts->rates[member->round] / parts->replayed_per_second;
         bool saturated = is_saturated(group, joined);
         parts->service.saturated |= saturated;
-        member->silent &= !saturated;
+        /* To a replay of threads, a loop that awaits is idle. */
+        const struct written_traffic *written = &group->written;
+        bool awaits = saturated && written->awaiting > FORECAST_REACH * written->in_flight;
+        traffic->asking = awaits ? written->in_flight / (written->in_flight + written->pausing) : 0;
+        ((struct profile_point *)parts->service.point)->throughput |= awaits;
+        member->silent &= awaits || !saturated;
         traffic->point = parts->service.point->index;
     }
 }

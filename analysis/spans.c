@@ -63,17 +63,20 @@ static void tell_leg(struct teller *teller, struct visit_at at, const struct vis
     const struct visit_leg *legs = run->graph->visits.legs.rows + visit->first_leg;
     double last_ns = start_ns + visit->took_ns, begin_ns = fmin(start_ns + leg->start_ns, last_ns);
     like->tier = resources_pool_name(teller->forecaster, at.site, leg->pool);
+    const struct profile_path *timer =
+        path_at(run, leg->timer_count ? run->graph->visits.timers.rows[leg->first_timer].stack : 0);
     like->holds = !leg->begins;
     if (leg->call != NONE) {
         const struct call *call = &run->graph->visits.calls.rows[leg->call];
         like->end_ns = fmax(like->end_ns, start_ns + (double)(call->at_ns - visit->at_ns) +
                                               (leg->end == REPLY_LAST ? call->took_ns : call->first_ns));
     } else if (leg->begins && leg->after == NONE) {
-        reach(teller, like, SPENT_QUEUED, fmin(start_ns + leg->delay_ns, begin_ns), NULL);
+        reach(teller, like, timer ? SPENT_ASLEEP : SPENT_QUEUED, fmin(start_ns + leg->delay_ns, begin_ns),
+              timer);
     } else if (leg->begins) {
         double ready_ns = legs[leg->after].end_ns + leg->delay_ns;
         like->end_ns = fmax(like->end_ns, start_ns + calls_end_ns(&run->graph->visits, visit, ready_ns));
-        reach(teller, like, SPENT_ASLEEP, fmin(start_ns + ready_ns, begin_ns), NULL);
+        reach(teller, like, SPENT_ASLEEP, fmin(start_ns + ready_ns, begin_ns), timer);
     } else if (leg->after == NONE) {
         reach(teller, like, leg->locked_ns > 0 ? SPENT_LOCKED : SPENT_ASLEEP, begin_ns,
               path_at(run, leg->stack));

@@ -41,7 +41,8 @@ struct profile_path {
     GPtrArray *frames;    /* struct profile_frame, innermost first */
     GPtrArray *locations; /* struct profile_location: those whose time it is */
     double samples, sleeps;
-    double parked; /* goroutines that were seen there, in all looks together */
+    double parked;            /* goroutines that were seen there, in all looks together */
+    double timers, timers_ns; /* the same for an event loop's timers, and the sum of their lengths */
     struct profile_sleep sleep;
     struct profile_command *command; /* unless NULL, the path has no frames, and stands for such commands */
 };
@@ -65,7 +66,7 @@ struct profile_recording {
     GPtrArray *paths;        /* from id 1 on */
     GPtrArray *thread_names; /* from id 1 on; each may be NULL */
     GArray *parked;          /* struct profile_parked, by look */
-    uint32_t looks;
+    uint32_t looks, timer_looks;
     GPtrArray *commands;   /* struct profile_command, from id 1 on */
     GPtrArray *labels;     /* struct profile_label, from id 1 on */
     GPtrArray *addresses;  /* from id 1 on: as "port 80", "/run/app.sock" or "10.0.0.2:5432" */
@@ -111,6 +112,7 @@ struct profile_point {
     bool whole_work;     /* no point was given, so the work as a whole is the progress */
     bool endpoint;       /* a latency that was found by itself, and not given */
     bool capacity;       /* `requests`: its gains are those of the rate at which the service saturates */
+    bool throughput;     /* or instead those of the rate that its clients get, who wait for each reply */
     bool end_to_end;     /* each run of a command is one unit of progress */
 };
 

@@ -69,6 +69,19 @@ void sleeps_read_path(struct profile *profile, const struct profile_run *run, co
     set_waiter(profile, run, path, waiter);
 }
 
+static void add_named_waits(const struct profile_run *run, struct profile_path *path)
+{
+    g_autoptr(GList) locations = g_hash_table_get_keys(run->location_ids);
+    for (const GList *link = locations; link; link = link->next) {
+        const struct profile_location *location = link->data;
+        bool within = false;
+        ptr_array_foreach(const struct profile_frame, frame, path->frames)
+            within |= frame->function == location->function;
+        if (within && g_str_equal(location->kind, "wait"))
+            g_ptr_array_add(path->locations, link->data);
+    }
+}
+
 uint32_t sleeps_add_path(struct profile *profile, const struct profile_run *run, uint32_t like,
                          uint32_t within, guint skipped)
 {
@@ -81,6 +94,8 @@ uint32_t sleeps_add_path(struct profile *profile, const struct profile_run *run,
     path->sleep = ((const struct profile_path *)recording->paths->pdata[like - 1])->sleep;
     path->sleeps = 1;
     set_waiter(profile, run, path, waiter_find(frames));
+    if (!is_search(run))
+        add_named_waits(run, path);
     return path->id;
 }
 

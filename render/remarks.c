@@ -275,7 +275,7 @@ char *remarks_answer(const struct analysis *analysis, const struct profile_point
             (result == leader || result->common.gain > leader->common.gain))
             hopeful = result;
     }
-    g_autofree char *measure = point->capacity ? g_strdup("capacity")
+    g_autofree char *measure = point->capacity && !point->throughput ? g_strdup("capacity")
                                : point->one_of_several || point->endpoint
                                    ? g_strdup_printf("the %s of %s", words_kind(point), point->label)
                                    : g_strdup(words_kind(point));

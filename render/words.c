@@ -101,7 +101,7 @@ bool words_is_rate(const struct profile_point *point)
 
 char *words_measure(const struct profile_point *point)
 {
-    if (point->capacity)
+    if (point->capacity && !point->throughput)
         return g_strdup("the time for each request at capacity");
     if (point->end_to_end || point->whole_work)
         return g_strdup(point->end_to_end ? "the command's run time" : "the time for the program's work");
@@ -140,7 +140,7 @@ char *words_effect(const struct profile_point *point, struct estimate gain)
     struct phrase by = as_time ? amount(gain.gain, gain.low, gain.high)
                                : amount(words_throughput(gain.gain), words_throughput(gain.low),
                                         words_throughput(gain.high));
-    if (point->capacity && !as_time)
+    if (point->capacity && !point->throughput && !as_time)
         return g_strdup_printf("raise capacity by %s", by.text);
     if (point->one_of_several || point->endpoint)
         return g_strdup_printf("%s of %s by %s",
@@ -180,7 +180,7 @@ static void append_conversion(GString *text, const struct result *leader)
     g_string_append_printf(text, " A gain of %s%s is %s more %s.", words_percent(gain).text,
                            open_ended ? ", the low end of the first interval," : "",
                            words_percent(words_throughput(gain)).text,
-                           leader->point->capacity ? "capacity" : "throughput");
+                           leader->point->capacity && !leader->point->throughput ? "capacity" : "throughput");
 }
 
 char *words_caption(const struct analysis *analysis, const struct result *leader)
@@ -196,7 +196,8 @@ char *words_caption(const struct analysis *analysis, const struct result *leader
         g_string_append_printf(text, "the mean latency of %s (now %s) would fall", point->label,
                                words_duration(cost_ns).text);
     else if (point->capacity)
-        g_string_append(text, "less time each request would take at capacity,");
+        g_string_append_printf(text, "less time each request would take%s",
+                               point->throughput ? "" : " at capacity,");
     else if (point->whole_work)
         g_string_append(text, "less time the program's work would take");
     else if (point->end_to_end && isnan(cost_ns))

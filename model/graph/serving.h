@@ -72,6 +72,7 @@ struct serving {
 void exchanges_find(const struct graph *graph, struct served_slice *served);
 /* Which visit made each call. */
 void callers_find(struct served_slice *served);
+void loop_calls_find(struct graph *graph, const struct served_slice *served);
 /* Which visit each step worked for, and so the turns. */
 void owners_find(struct serving *serving);
 void pools_find(struct serving *serving);

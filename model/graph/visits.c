@@ -55,6 +55,7 @@ void visits_find(struct graph *graph)
         serving.slices.rows[i].slice = &graph->slices.rows[i];
         exchanges_find(graph, &serving.slices.rows[i]);
         callers_find(&serving.slices.rows[i]);
+        loop_calls_find(graph, &serving.slices.rows[i]);
     }
     owners_find(&serving);
     pools_find(&serving);
@@ -84,6 +85,8 @@ void visits_clear(struct visits *visits)
     free(visits->calls.rows);
     free(visits->legs.rows);
     free(visits->samples.rows);
+    free(visits->timers.rows);
+    free(visits->loop_calls.rows);
     free(visits->pools.rows);
     free(visits->locks.rows);
     free(visits->batches.rows);

@@ -88,12 +88,26 @@ struct visit_leg {
     uint32_t pool, seat; /* the second is its thread's number in that */
     uint32_t lock;       /* that it holds, or NONE */
     uint32_t first_sample, sample_count, flush_samples; /* the last come first */
-    uint8_t batching;                                   /* enum batching */
-    uint8_t streak;                                     /* its turn is the so manyth since its thread idled */
-    uint8_t end;                                        /* of that reply: enum reply_end */
-    bool begins;                                        /* a turn */
-    bool woken;                                         /* for that turn */
-    bool takes, gives;                                  /* its lock */
+    uint32_t first_timer, timer_count; /* that a turn's delay was spent in, or in a queue behind */
+    float timed_ns;                    /* the first of those two parts */
+    uint8_t batching;                  /* enum batching */
+    uint8_t streak;                    /* its turn is the so manyth since its thread idled */
+    uint8_t end;                       /* of that reply: enum reply_end */
+    bool begins;                       /* a turn */
+    bool woken;                        /* for that turn */
+    bool takes, gives;                 /* its lock */
+};
+
+struct timer_share {
+    uint32_t stack;
+    float share;
+};
+
+/* A call from the target to something outside it, for which its thread did not block. */
+struct loop_call {
+    int64_t after_ns, at_ns;  /* when that thread last used a socket, and when it sent this */
+    float took_ns, unread_ns; /* until the reply came, and from then until it was read */
+    uint32_t thread, label, stack;
 };
 
 /* Threads of one name and tier that idle in the same function. */
@@ -125,7 +139,9 @@ struct visits {
     TABLE(struct ask) asks;
     TABLE(struct call) calls;
     TABLE(struct visit_leg) legs;
-    TABLE(uint32_t) samples; /* the legs' samples, as places among the graph's */
+    TABLE(uint32_t) samples;            /* the legs' samples, as places among the graph's */
+    TABLE(struct timer_share) timers;   /* left for whoever knows the recording's looks */
+    TABLE(struct loop_call) loop_calls; /* by time, whether or not they were for a visit */
     TABLE(struct pool) pools;
     TABLE(struct lock_facts) locks;
     TABLE(struct batch_facts) batches;

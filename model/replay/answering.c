@@ -148,7 +148,7 @@ static struct enclosed *find_waits(const struct traffic *traffic, const struct t
         float saved = is_within(question, wait.path, changes[wait.outer]) ? 0 : question->waiting[wait.path];
         any |= changes[i] =
             changes[wait.outer] | (saved > 0 && question->changes ? question->changes[wait.path] : 0);
-        waits[i] = waits[wait.outer] * (1 - saved);
+        waits[i] = fmaxf(waits[wait.before] - waits[wait.outer] * wait.share * saved, 0);
     }
     for (const struct leg *leg = traffic->legs.rows; any && leg < traffic->legs.rows + traffic->legs.count;
          leg++) {
@@ -261,6 +261,19 @@ static struct answer answer_with_unseen(struct answer answer, struct unseen unse
                            with_unseen(answer.p50, fmin(2 * unseen.count, 1), most)};
 }
 
+/* Clients that wait for each reply ask as much more often as their rounds get shorter. */
+static struct estimate throughput_of(const struct answering *answering, const struct answer *answers)
+{
+    struct estimate sum = {0};
+    double all_ns = 1;
+    for (uint32_t i = 0; i < answering->traffic->endpoints.count; i++) {
+        double took_ns = isfinite(answers[i].gain.gain) ? answering->recorded[i].took_ns : 0;
+        all_ns += took_ns;
+        sum = took_ns > 0 ? estimate_between(sum, answers[i].gain, took_ns / all_ns) : sum;
+    }
+    return estimate_scaled(sum, answering->traffic->asking);
+}
+
 /* Another load comes whether or not it is answered. What it is compared with must come likewise. */
 static const double *open_baseline(const struct answering *answering)
 {
@@ -323,5 +336,7 @@ struct traffic_answer answering_ask(const struct answering *answering,
                       answering->recorded[i],
                       hypot(reach, savings[i].ns > 0 ? sampling_of(savings[i]) : sampling)),
             traffic->unseen.rows[i], 100 * most);
+    if (traffic->asking > 0 && !question->load)
+        answer.capacity = throughput_of(answering, answers);
     return answer;
 }

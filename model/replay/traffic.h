@@ -84,9 +84,12 @@ struct traffic_host {
     double quota, ceiling; /* CPUs that it may use on average, and at once; may be infinite */
 };
 
-/* A wait that lies within another. The first is none. */
+/* A wait that lies within another. The first is none. Where one delay is several waits in a row, each has a
+ * share of it, and its leg has the last. */
 struct nested_wait {
     uint32_t outer, path;
+    uint32_t before; /* in that row; else the outer one */
+    float share;
 };
 
 /* Legs that share their samples. */
@@ -120,6 +123,7 @@ struct traffic {
     TABLE(struct unseen) unseen; /* by endpoint */
     double span_ns;              /* in which the arrivals come */
     double lock_busy;            /* the most that a lock may be held which is not among the resources */
+    double asking; /* unless 0, its clients' throughput is wanted, and they wait for this part of the time */
     uint32_t family_count;
     uint32_t first_resource; /* among those of all pooled traffic */
     uint32_t point;          /* the place of the capacity among the answers */

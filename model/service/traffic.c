@@ -45,6 +45,26 @@ static void count_wait(struct traffic_writer *writer, uint32_t wait, double took
     writer->written->waited.rows[wait].ns += weight * took_ns;
 }
 
+/* Returns the wait that stands for all of a leg's timers. */
+static uint32_t add_timers(struct traffic_writer *writer, uint32_t site, const struct visit_leg *own,
+                           struct context context)
+{
+    struct written_traffic *written = writer->written;
+    uint32_t last = context.within;
+    for (uint32_t i = own->first_timer; i < own->first_timer + own->timer_count; i++) {
+        const struct timer_share *timer = &writer->sites[site].graph->visits.timers.rows[i];
+        uint32_t before = last;
+        last = pair_number(writer->wait_numbers, before, ~(i * writer->count + site)) + 1;
+        if (last == written->traffic.waits.count) {
+            table_add(&written->traffic.waits, context.within,
+                      writer->sites[site].first_path + timer->stack - 1, before, timer->share);
+            table_grow(&written->waited);
+        }
+        count_wait(writer, last, own->delay_ns * timer->share, context.weight);
+    }
+    return last;
+}
+
 static void add_leg(struct traffic_writer *writer, struct visit_at at, uint32_t index, struct context context)
 {
     struct traffic *traffic = &writer->written->traffic;
@@ -75,7 +95,13 @@ static void add_leg(struct traffic_writer *writer, struct visit_at at, uint32_t 
                       .flags = own->takes * LEG_TAKES + own->gives * LEG_GIVES};
     if (context.weight > 0)
         count_leg(writer, at.site, visit, own, &leg, context.weight);
-    writer->hidden_ns += own->begins && own->call == NONE ? own->delay_ns : 0;
+    if (own->timer_count)
+        leg.delay_within = add_timers(writer, at.site, own, context);
+    /* A peer's are like those of a tier that is not recorded. */
+    if (visit->candidate && own->begins && own->call == NONE) {
+        writer->hidden_ns += own->delay_ns - own->timed_ns;
+        writer->written->awaiting += context.weight * own->timed_ns / 1e9;
+    }
     if (naps && stack)
         count_wait(writer, leg.delay_within, own->delay_ns, context.weight);
     if (own->locked_ns > 0 && own->lock != NONE)
@@ -142,6 +168,10 @@ static uint32_t add_visit(struct traffic_writer *writer, struct visit_at at, str
         leg->after = reply->legs[own->end];
         leg->delay_ns = reply->delays_ns[own->end];
         leg->delay_within = reply->within;
+        struct visit_at served = writer->sites[at.site].served[own->call];
+        if (visit->candidate && own->begins &&
+            (served.visit == NONE || !site_visit(writer->sites, served)->candidate))
+            writer->written->awaiting += context.weight * visits->calls.rows[own->call].took_ns / 1e9;
     }
     return first;
 }

@@ -74,7 +74,7 @@ static inline uint32_t wait_within(struct traffic_writer *writer, uint32_t outer
     uint32_t path = writer->sites[site].first_path + stack - 1;
     uint32_t index = pair_number(writer->wait_numbers, outer, path) + 1;
     if (index == written->traffic.waits.count) {
-        table_add(&written->traffic.waits, outer, path);
+        table_add(&written->traffic.waits, outer, path, outer, 1);
         table_grow(&written->waited);
     }
     return index;

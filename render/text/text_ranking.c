@@ -146,13 +146,17 @@ static bool is_of_service(const GPtrArray *results)
 static void write_service_table(struct page *page, const struct analysis *analysis, const GPtrArray *results,
                                 size_t max_rows)
 {
-    bool capacity = ((const struct result *)results->pdata[0])->point->capacity;
+    const struct profile_point *point = ((const struct result *)results->pdata[0])->point;
+    bool capacity = point->capacity;
     const struct page_column columns[] = {{"#", 3},
                                           {"Location", -27},
                                           {capacity ? "Samples" : "Own", 7},
                                           {capacity ? "Gain" : "Mean", 7},
                                           {"95% interval", 14},
-                                          {capacity ? "Capacity" : "p99", 8},
+                                          {point->throughput ? "A second"
+                                           : capacity        ? "Capacity"
+                                                             : "p99",
+                                           8},
                                           {0}};
     page_titles(page, columns);
     for (size_t i = 0; i < MIN(results->len, max_rows); i++) {
@@ -160,9 +164,9 @@ static void write_service_table(struct page *page, const struct analysis *analys
         enum style style = verdicts[result->verdict].style;
         struct phrase share =
             capacity ? words_share(result->location, result->sample_share) : words_percent(result->own_share);
-        double last =
-            capacity ? analysis->forecaster->service->headroom.per_second / (1 - result->common.gain / 100)
-                     : tail_gain(result);
+        double last = capacity
+                          ? NS_PER_S / analysis_cost_ns(analysis, point) / (1 - result->common.gain / 100)
+                          : tail_gain(result);
         page_cell(page, STYLE_DIM, columns[0].width, "%zu", (i + 1) % 1000);
         page_row_name(page, columns[2].width - columns[1].width - (int)strlen(share.text),
                       result->location->label);

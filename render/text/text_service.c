@@ -210,7 +210,7 @@ static void write_capacity(struct page *page, const struct analysis *analysis, s
                 leads_an_endpoint(analysis, leader->location);
     g_autofree char *answer = told ? words_promise(leader) : remarks_answer(analysis, service->point);
     g_autofree char *cpus = remarks_cpus(analysis, service->point);
-    page_heading(page, "More capacity");
+    page_heading(page, service->point->throughput ? "More throughput for these clients" : "More capacity");
     page_paragraph(page, STYLE_PLAIN, "  ", "%s", answer);
     text_ranking_table(page, analysis, service->point, max_rows);
     if (cpus)

@@ -164,7 +164,16 @@ Test(python, a_threads_state_is_found_with_either_library)
     cr_expect_eq(language_python.reader->attach(&remote, &shared, &error), -ENOENT, "it has ended");
 
     version = 0x030f00f0;
+    static uint64_t later[1024], variables[1024];
+    runtime[40 / 8] = 48;
+    runtime[48 / 8] = (uintptr_t)later;
+    later[7336 / 8] = variables[1020] = variables[1018] = (uintptr_t)state;
+    state[176 / 8] = (uintptr_t)&variables[1023];
+    cr_assert_eq(language_python.reader->attach(&remote, &shared, &error), 0);
+    cr_expect(facts->thread_offset == -24 && facts->spare_offset == -40);
+
+    version = 0x031000f0;
     cr_expect_eq(language_python.reader->attach(&remote, &shared, &error), -ENOTSUP);
-    cr_expect_str_eq(error.text, "it is version 3.15");
+    cr_expect_str_eq(error.text, "it is version 3.16");
     language_python.reader->release(remote.state);
 }

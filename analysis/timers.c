@@ -1,0 +1,203 @@
+#include "analysis/timers.h"
+
+#include "analysis/handovers.h"
+#include "model/graph/stages.h"
+
+#define LONG_PART 0.9 /* of the time in delays. The rest may be in stalls. */
+#define SLACK 1.25    /* a timer counts from a clock that was read some time before */
+
+/* The visits with one label. */
+struct delays {
+    GHashTable *functions; /* the samples of each */
+    double samples;
+    doubles gaps_ns; /* before each turn with a delay, from when it could have begun but for that */
+    double long_ns;  /* of those */
+    double delayed;  /* how many were in those delays, on average */
+    double timed;    /* and how many in timers */
+    float shortest_ns;
+    uint32_t first_timer, timer_count;
+};
+
+struct timer {
+    const struct profile_path *path;
+    double left;          /* of the tasks that await it, those that no sort has taken */
+    const char *function; /* the innermost that is some sort's, or NULL */
+};
+
+struct sharer {
+    struct graph *graph;
+    GHashTable *numbers;
+    TABLE(struct delays) sorts;
+    TABLE(struct timer) timers;
+};
+
+static bool is_own(const struct profile_frame *frame)
+{
+    return frame->in_scope && !frame->library;
+}
+
+void timers_count_functions(GHashTable *sums, const struct profile_path *path, double amount)
+{
+    ptr_array_foreach(const struct profile_frame, frame, path->frames)
+        if (is_own(frame))
+            sums_add(sums, frame->function, amount);
+}
+
+static struct delays *sort_of(struct sharer *sharer, const struct visit *visit)
+{
+    struct delays *sort =
+        pair_row(&sharer->sorts, sharer->numbers, 0, sharer->graph->visits.asks.rows[visit->first_ask].label);
+    sort->functions = sort->functions ?: sums_new();
+    return sort;
+}
+
+/* 0 unless it begins a turn that follows no call. */
+static float gap_before(const struct visit_leg *legs, const struct visit_leg *leg)
+{
+    return leg->begins && leg->call == NONE
+               ? leg->start_ns - (leg->after == NONE ? 0 : legs[leg->after].end_ns)
+               : 0;
+}
+
+static void read_visit(struct sharer *sharer, const struct profile_recording *recording,
+                       const struct visit *visit)
+{
+    const struct graph *graph = sharer->graph;
+    const struct visit_leg *legs = graph->visits.legs.rows + visit->first_leg;
+    struct delays *sort = sort_of(sharer, visit);
+    for (const struct visit_leg *leg = legs; leg < legs + visit->leg_count; leg++) {
+        for (uint32_t i = leg->first_sample; i < leg->first_sample + leg->sample_count; i++)
+            timers_count_functions(
+                sort->functions,
+                recording->paths->pdata[graph->samples.rows[graph->visits.samples.rows[i]].stack - 1], 1);
+        sort->samples += leg->sample_count;
+        if (gap_before(legs, leg) <= 0 || leg->delay_ns <= 0)
+            continue;
+        table_add(&sort->gaps_ns, gap_before(legs, leg));
+        sort->delayed += leg->delay_ns / graph->script.facts.replayed_ns;
+    }
+}
+
+static double long_of(doubles *gaps_ns)
+{
+    double left_ns = 0;
+    table_sort(gaps_ns, doubles_ascending);
+    table_foreach(gap_ns, gaps_ns)
+        left_ns += LONG_PART * *gap_ns;
+    table_foreach(gap_ns, gaps_ns)
+        if ((left_ns -= *gap_ns) <= 0)
+            return *gap_ns;
+    return 0;
+}
+
+static bool runs(const struct delays *sort, const char *function)
+{
+    const double *samples = g_hash_table_lookup(sort->functions, function);
+    return samples && *samples >= TIMERS_OWN_SHARE * sort->samples;
+}
+
+static const char *function_of(const struct sharer *sharer, const struct profile_path *path)
+{
+    ptr_array_foreach(const struct profile_frame, frame, path->frames)
+        table_foreach(sort, &sharer->sorts)
+            if (is_own(frame) && sort->gaps_ns.count && runs(sort, frame->function))
+                return frame->function;
+    return NULL;
+}
+
+static double length_of(const struct timer *timer)
+{
+    return timer->path->timers_ns / timer->path->timers;
+}
+
+/* A task that a request has started for itself does not know its handler, and is a *stranger*. */
+static double offer_of(const struct timer *timer, const struct delays *sort, bool strangers)
+{
+    bool fits = timer->function ? runs(sort, timer->function) : strangers;
+    return fits && length_of(timer) <= SLACK * sort->long_ns ? timer->left : 0;
+}
+
+static double on_offer(const struct sharer *sharer, const struct delays *sort, bool strangers)
+{
+    double sum = 0;
+    table_foreach(timer, &sharer->timers)
+        sum += offer_of(timer, sort, strangers);
+    return sum;
+}
+
+COMPARATOR(largest_first, struct timer_share, ORDER(b.share, a.share) ?: ORDER(a.stack, b.stack));
+
+/* What the timers do not explain is a queue behind them, as for a lock that is held meanwhile. */
+static void take_timers(struct sharer *sharer, struct delays *sort)
+{
+    struct visits *visits = &sharer->graph->visits;
+    bool strangers = on_offer(sharer, sort, false) < ROUNDS_SHARE * sort->delayed;
+    double offered = on_offer(sharer, sort, strangers);
+    sort->timed = fmin(offered, sort->delayed);
+    sort->shortest_ns = INFINITY;
+    sort->first_timer = visits->timers.count;
+    table_foreach(timer, &sharer->timers) {
+        double offer = offer_of(timer, sort, strangers);
+        if (offer <= 0)
+            continue;
+        table_add(&visits->timers, timer->path->id, (float)(offer / offered));
+        timer->left -= sort->timed * offer / offered;
+        sort->shortest_ns = fminf(sort->shortest_ns, (float)length_of(timer));
+        sort->timer_count++;
+    }
+    if (sort->timer_count)
+        qsort(visits->timers.rows + sort->first_timer, sort->timer_count, sizeof(struct timer_share),
+              largest_first);
+}
+
+/* A delay ends when its loop was last woken. A timer may have run out later, while that was busy. */
+static void name_delays(struct sharer *sharer, const struct visit *visit)
+{
+    struct visit_leg *legs = sharer->graph->visits.legs.rows + visit->first_leg;
+    const struct delays *sort = sort_of(sharer, visit);
+    for (struct visit_leg *leg = legs; sort->timer_count && leg < legs + visit->leg_count; leg++) {
+        float gap_ns = gap_before(legs, leg);
+        if (gap_ns * SLACK < sort->shortest_ns)
+            continue;
+        leg->delay_ns = fmaxf(leg->delay_ns, fminf(gap_ns, sort->shortest_ns));
+        leg->timed_ns = (float)(leg->delay_ns * sort->timed / sort->delayed);
+        leg->first_timer = sort->first_timer;
+        leg->timer_count = sort->timer_count;
+    }
+}
+
+COMPARATOR(shortest_first, struct delays *, ORDER(a->long_ns, b->long_ns) ?: ORDER(a, b));
+
+void timers_share_out(const struct profile_recording *recording, struct graph *graph)
+{
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    struct sharer sharer = {graph, .numbers = numbers};
+    ptr_array_foreach(const struct profile_path, path, recording->paths)
+        if (path->timers > 0)
+            table_add(&sharer.timers, path, path->timers / recording->timer_looks, NULL);
+    if (!sharer.timers.count)
+        return;
+    table_foreach(visit, &graph->visits.visits)
+        if (visit->candidate)
+            read_visit(&sharer, recording, visit);
+    table_foreach(timer, &sharer.timers)
+        timer->function = function_of(&sharer, timer->path);
+    g_autoptr(GPtrArray) order = g_ptr_array_new();
+    table_foreach(sort, &sharer.sorts) {
+        sort->long_ns = long_of(&sort->gaps_ns);
+        g_ptr_array_add(order, sort);
+    }
+    /* Those with short delays have the least choice. */
+    g_ptr_array_sort(order, shortest_first);
+    ptr_array_foreach(struct delays, sort, order)
+        take_timers(&sharer, sort);
+    table_foreach(visit, &graph->visits.visits)
+        if (visit->candidate)
+            name_delays(&sharer, visit);
+    table_foreach(sort, &sharer.sorts) {
+        g_hash_table_unref(sort->functions);
+        free(sort->gaps_ns.rows);
+    }
+    free(sharer.sorts.rows);
+    free(sharer.timers.rows);
+}
