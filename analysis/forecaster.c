@@ -333,7 +333,7 @@ void forecaster_warn(const struct forecaster *forecaster)
                 "Replayed with nothing changed, %s takes %.2f times as long as it did, so its forecasts "
                 "are rough. Check them by a real change, or for native code with --method trials.",
                 run->run->source, facts->fidelity);
-        if (facts->unclear_load)
+        if (facts->unclear_load && !loops_set_pace(forecaster))
             profile_warn(
                 profile, "unclear-load",
                 "%s cannot tell whether a faster program would get its next work sooner, or would only "

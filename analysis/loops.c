@@ -11,6 +11,7 @@ struct loops {
     double all_awaiting, ready;
     double threads, idle, running;
     double explained; /* of the idle threads, those that a timer or a reply wakes next */
+    double looks, timed; /* how many there were, and the tasks that they found */
     bool serves;
 };
 
@@ -68,8 +69,10 @@ static bool add_timers(struct loops *loops, const struct replayable *run, double
             if (path->timers <= 0 || !(all || is_busy_task(path, functions, recording->samples)))
                 continue;
             loops->awaiting[run->first_path + path->id - 1] = part * path->timers / recording->timer_looks;
+            loops->timed += part * path->timers / recording->timer_looks;
             any = true;
         }
+    loops->looks += recording->timer_looks;
     return any;
 }
 
@@ -165,19 +168,23 @@ static struct estimate estimate_of(const struct forecaster *forecaster, const st
 {
     const struct loops *loops = forecaster->loops;
     g_autofree double *saved = g_new0(double, forecaster->paths->len + 1);
-    double less_awaited = 0, less_blocked = 0;
+    double less_awaited = 0, less_blocked = 0, most = 0;
     for (const struct faster *change = inquiry->changes; change < inquiry->changes + inquiry->count; change++)
         array_foreach(const uint32_t, path, change->subject->paths) {
             double part =
                 subject_effect(change->subject) == RUNS_CODE ? 0 : (1 - saved[*path]) * change->speedup / 100;
-            saved[*path] += part;
+            most = fmax(most, saved[*path] += part);
             *(loops->awaiting[*path] > 0 ? &less_awaited : &less_blocked) +=
                 part * forecaster->waited[*path].ns / NS_PER_S;
         }
+    /* Tasks may move in step, so a look counts once. */
+    double share = fmin(less_awaited / (most * loops->all_awaiting + 1e-9), 1);
+    double chance = 2 * most * loops->timed * sqrt(share * (1 - share) / fmax(loops->looks, 1));
+    const double awaited[] = {less_awaited, fmax(less_awaited - chance, 0), less_awaited + chance};
     struct readings readings[3];
     const double cpu[] = {inquiry->cpu_saved.gain, inquiry->cpu_saved.low, inquiry->cpu_saved.high};
     for (int i = 0; i < 3; i++)
-        readings[i] = readings_of(loops, fmax(cpu[i], 0) / 100 * loops->running + less_blocked, less_awaited);
+        readings[i] = readings_of(loops, fmax(cpu[i], 0) / 100 * loops->running + less_blocked, awaited[i]);
     return (struct estimate){(readings[0].together + readings[0].spread) / 2,
                              (1 - FORECAST_REACH) * fmin(readings[1].together, readings[1].spread),
                              fmin((1 + FORECAST_REACH) * fmax(readings[2].together, readings[2].spread), 100),

@@ -226,7 +226,7 @@ static __always_inline void walk_stack(struct walk *walk, const struct pt_regs *
     walk->space = space;
     walk->trial = trial;
     walk->mapping.end = 0;
-    walk->attributed = walk->in_own_code = walk->idles = false;
+    walk->attributed = walk->in_own_code = walk->idles = walk->has_context = false;
     walk->sure_callers = walk->native_steps = walk->sample.depth = 0;
     walk->deep_ns = walk->overrun = false;
     walk->sample.cut = true;

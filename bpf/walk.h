@@ -39,6 +39,7 @@ struct walk {
     __u64 callers[WALK_CALLERS];      /* and those addresses */
     bool in_own_code;                 /* a frame so far was in a module that is in scope */
     bool in_code;                     /* `mapping` holds `ip` */
+    bool has_context;                 /* the stack has that of V8 */
     bool idles;                       /* as a row so far said */
     struct mapping_entry mapping;
     __u32 padding; /* aligns walk_rule() */

@@ -373,6 +373,12 @@ static void read_parked(struct native *native, struct fields *fields)
         parked_read(native->run->recording, fields);
 }
 
+static void read_timers(struct native *native, struct fields *fields)
+{
+    if (has_recording(native, fields))
+        parked_read_timers(native->run->recording, fields);
+}
+
 static void read_path(struct native *native, struct fields *fields)
 {
     g_autoptr(GPtrArray) frames = look_up_all(native, FRAMES, fields, "frames", NULL);
@@ -435,8 +441,8 @@ static const struct {
     {"cost", read_cost},       {"recording", read_recording}, {"threads", read_threads},
     {"path", read_path},       {"slice", read_slice},         {"recorded", read_recorded},
     {"round", read_round},     {"part", read_part},           {"command", read_command},
-    {"parked", read_parked},   {"address", read_address},     {"sockets", read_sockets},
-    {"label", read_label},     {"replies", read_replies},
+    {"parked", read_parked},   {"timers", read_timers},       {"address", read_address},
+    {"sockets", read_sockets}, {"label", read_label},         {"replies", read_replies},
 };
 
 static enum record_fate native_record(void *state, json_t *record)

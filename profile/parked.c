@@ -69,3 +69,27 @@ void parked_read(struct profile_recording *recording, struct fields *fields)
         g_array_append_val(recording->parked, parked);
     }
 }
+
+void parked_read_timers(struct profile_recording *recording, struct fields *fields)
+{
+    uint32_t look = (uint32_t)field_number(fields, "look", 0, PROFILE_MAX_SLICES);
+    recording->timer_looks = fields->damaged ? recording->timer_looks : MAX(recording->timer_looks, look + 1);
+    json_foreach(row, json_object_get(fields->record, "timers")) {
+        json_int_t id;
+        double weight, length_us;
+        fields->damaged |=
+            json_unpack((json_t *)row, "[IFF]", &id, &weight, &length_us) < 0 || id < 1 ||
+            id > recording->paths->len ||
+            !(weight >= 1 && weight <= UINT32_MAX && length_us >= 0 && length_us <= UINT32_MAX);
+        if (fields->damaged)
+            return;
+        struct profile_path *path = recording->paths->pdata[id - 1];
+        if (!path->sleep.location)
+            continue;
+        path->sleep.call = WAIT_SLEEP;
+        path->sleep.awaited = "a timer";
+        path->timers += weight;
+        path->timers_ns += weight * length_us * NS_PER_US;
+        path->sleeps++;
+    }
+}

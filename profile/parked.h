@@ -6,3 +6,6 @@
 
 /* A `parked` record. The paths that it names learn what they wait for. */
 void parked_read(struct profile_recording *recording, struct fields *fields);
+
+/* A `timers` record. */
+void parked_read_timers(struct profile_recording *recording, struct fields *fields);

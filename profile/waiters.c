@@ -12,7 +12,7 @@ static const char *const other_wait_words[] = {"cond", "condition", "condvar", "
 
 /* A name made of these and the above alone is that of a wrapper, which all kinds of wait pass through. */
 static const char *const wrapper_words[] = {
-    "wait", "timedwait", "sleep", "usleep", "nanosleep", "park", "block", "acquire", "futex", "sem", "sema",
+    "wait", "timedwait", "sleep", "usleep", "nanosleep", "delay", "park", "block", "acquire", "futex", "sem", "sema",
     "semaphore", "latch", "event", "poll", "epoll", "select", "variable", "read", "pread", "readv", "write",
     "pwrite", "writev", "pwritev", "send", "recv", "sync", "fsync", "fdatasync", "syscall",
     "file", "fd", "socket", "set", "thread", "pthread", "proc", "process",

@@ -52,6 +52,7 @@ struct managed_task {
 };
 
 #define TASKS_PER_LOOK 512
+#define TIMER_MOST_US 5000000 /* longer ones are mostly the timeouts of idle connections */
 
 struct language_reader {
     /* Called for each process, and again whenever it has mapped other code. It may keep anything in
@@ -64,8 +65,10 @@ struct language_reader {
      * cannot be named; it then shows as unknown, and is asked about again when it is next seen. */
     bool (*describe)(struct remote *remote, struct managed_frame frame, int64_t time_ns, GArray *places);
     void (*release)(void *state); /* or NULL */
-    bool names_addresses;         /* else it is never asked about one */
-    int64_t answers_last_ns;      /* how long the worker may reuse one about two words; 0: for ever */
+    bool
+        sees_timers; /* look() lists only the tasks that await one, with its microseconds as their `object` */
+    bool names_addresses;    /* else it is never asked about one */
+    int64_t answers_last_ns; /* how long the worker may reuse one about two words; 0: for ever */
     /* The sampler finds its frames by a process's program alone, and describe() knows code that any process
      * has shown. So it is also asked about one that is not attached, whose `remote` may be empty. */
     bool needs_no_process;

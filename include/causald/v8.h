@@ -17,9 +17,11 @@ struct v8_facts {
 #define V8_IS_OBJECT(word) (((word)&3) == 1)
 #define V8_FIELD(object, offset) ((object)-1 + (offset))
 #define V8_MAP_TYPE 12
+#define V8_MAP_NATIVE_CONTEXT 32
 
 enum v8_frame_kind {
-    V8_FRAME_BYTECODE,  /* `at` is the interpreter's offset */
+    V8_FRAME_BYTECODE,  /* `at` is the interpreter's offset; or without a function, the stack's native context
+                         */
     V8_FRAME_CODE,      /* `at` is an address in generated code */
     V8_FRAME_INNERMOST, /* likewise, but it may be a callee's that has no frame yet, or no more */
     V8_FRAME_WASM,

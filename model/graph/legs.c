@@ -89,7 +89,7 @@ static void turn_begins(struct writer *writer, const struct turn *turn)
     leg->batching = turn->follows ? BATCH_FOLLOWS : BATCH_NONE;
     leg->after = after;
     if (turn->waker != NO_STEP && writer->served->uses[turn->waker].owner == turn->owner &&
-        !step_at(writer->served->slice, turn->waker)->message)
+        !sleeps_for_exchange(writer->served, facts_at(writer->served->slice, turn->first)->before))
         writer->wakers.rows[writer->wakers.count - 1] = turn->waker;
     else if (!call_received(writer->served, turn->first))
         leg->delay_ns = fmaxf(since_arrival(writer, (double)turn->idled_ns) - ready_ns, 0);

@@ -150,7 +150,7 @@ static void claim_helpers(const struct graph *graph, struct served_slice *served
     for (uint32_t wait = slice->facts.count; wait-- > 0;) {
         uint32_t waker = facts_at(slice, wait)->waker, next = step_at(slice, wait)->next;
         if (waker == NO_STEP || next == NO_STEP || served->uses[next].owner == NONE ||
-            step_at(slice, wait)->message || !lane_of(slice, waker)->candidate ||
+            sleeps_for_exchange(served, wait) || !lane_of(slice, waker)->candidate ||
             sleeps_for_lock(graph, slice, wait))
             continue;
         uint32_t owner = served->uses[next].owner;

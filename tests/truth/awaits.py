@@ -122,4 +122,6 @@ async def main():
     await asyncio.Event().wait()
 
 
-__import__("uvloop" if "uvloop" in sys.argv else "asyncio").run(main())
+if "uvloop" in sys.argv:
+    asyncio.set_event_loop_policy(__import__("uvloop").EventLoopPolicy())
+asyncio.run(main())

@@ -13,6 +13,9 @@
 #define SCOPE_POSITION 3       /* if its variables begin later than that */
 #define SCOPE_LISTED_LOCALS 75 /* with this many, their names are in a table of their own */
 
+#define CONTEXT_LENGTH 8
+#define CONTEXT_SLOTS 16 /* the first is its ScopeInfo, and the last are its variables */
+
 #define MOST_KEPT_BYTES (64 << 20)
 #define MOST_MAP_BYTES (512 << 20) /* then no further source map is read */
 #define ENTRY_BYTES 128
@@ -155,6 +158,21 @@ static char *read_scope(const struct functions *functions, uint64_t scope, int32
         *position = heap_integer(V8_IS_OBJECT(inferred) ? scope_slot(remote, scope, name + 3) : inferred);
     return heap_text(remote, scope_slot(remote, scope, name), PLACE_MAX_TEXT)
                ?: heap_text(remote, inferred, PLACE_MAX_TEXT);
+}
+
+uint64_t functions_variable(const struct functions *functions, uint64_t context, const char *name)
+{
+    const struct remote *remote = functions->remote;
+    uint64_t scope = heap_field(remote, context, CONTEXT_SLOTS),
+             slots = (uint32_t)heap_integer(heap_field(remote, context, CONTEXT_LENGTH));
+    uint64_t locals = (uint32_t)heap_integer(scope_slot(remote, scope, SCOPE_LOCAL_COUNT));
+    for (uint64_t i = 0; locals < SCOPE_LISTED_LOCALS && i < locals; i++) {
+        g_autofree char *own = heap_text(
+            remote, scope_slot(remote, scope, functions->layout->scope_variables + i), PLACE_MAX_TEXT);
+        if (g_strcmp0(own, name) == 0)
+            return V8_FIELD(context, CONTEXT_SLOTS) + 8 * (slots - locals + i);
+    }
+    return 0;
 }
 
 static const struct function *function_at(struct functions *functions, uint64_t shared,

@@ -27,6 +27,9 @@ static inline uint32_t shared_number_offset(const struct layout *layout)
 /* Whether `shared` is a SharedFunctionInfo, and the one for which the sampler made this check. */
 bool functions_check(const struct functions *functions, uint64_t shared, uint64_t check);
 
+/* The address of a context's variable, or 0. */
+uint64_t functions_variable(const struct functions *functions, uint64_t context, const char *name);
+
 /* Adds the place at a position in the function's script, or nothing for one of V8's built-in functions.
  * False if `shared` is no SharedFunctionInfo. */
 bool functions_add_place(struct functions *functions, uint64_t shared, int32_t position, GArray *places);

@@ -23,6 +23,8 @@ static const struct constant {
     CONSTANT(promise_type, MOST_VALUE, "type_JSPromise__JS_PROMISE_TYPE"),
     CONSTANT(reaction_type, MOST_VALUE, "type_PromiseReaction__PROMISE_REACTION_TYPE"),
     CONSTANT(capability_type, MOST_VALUE, "type_PromiseCapability__PROMISE_CAPABILITY_TYPE"),
+    CONSTANT(object_type, MOST_VALUE, "type_JSObject__JS_OBJECT_TYPE"),
+    CONSTANT(array_type, MOST_VALUE, "type_JSArray__JS_ARRAY_TYPE"),
     CONSTANT(function_context, MOST_VALUE, "class_JSFunction__context__Context"),
     CONSTANT(function_shared, 0, "class_JSFunction__shared__SharedFunctionInfo"),
     CONSTANT(shared_name, 0, "class_SharedFunctionInfo__name_or_scope_info__Tagged_NameOrScopeInfoT_",

@@ -12,7 +12,7 @@ struct layout {
 
     /* Types of objects */
     uint32_t shared_type, script_type, scope_type, code_type, bytecode_type, instructions_type;
-    uint32_t async_type, promise_type, reaction_type, capability_type;
+    uint32_t async_type, promise_type, reaction_type, capability_type, object_type, array_type;
 
     /* Offsets of fields */
     uint32_t function_shared, function_context;

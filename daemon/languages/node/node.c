@@ -3,12 +3,14 @@
 #include "daemon/languages/jit/reader.h"
 #include "daemon/languages/node/frames.h"
 #include "daemon/languages/node/scripts.h"
+#include "daemon/languages/node/timers.h"
 
 #define LEAST_CODE_BYTES (1 << 20)
 
 struct node {
     struct layout layout;
     struct functions functions;
+    struct timers timers;
     struct jit *jit; /* for a build whose frames cannot be read; else NULL */
 };
 
@@ -63,6 +65,7 @@ static int attach(struct remote *remote, struct runtime_facts *facts, struct err
                              .promise_type = layout->promise_type,
                              .reaction_type = layout->reaction_type,
                              .capability_type = layout->capability_type};
+    node->timers.facts = found;
     facts->walker = WALKER_V8;
     memcpy(facts->words, &found, sizeof(found));
     return 0;
@@ -73,7 +76,18 @@ static bool describe(struct remote *remote, struct managed_frame frame, int64_t 
     struct node *node = remote->state;
     if (frame.is_address)
         return node->jit && jit_describe(node->jit, remote, frame.code, time_ns, scripts_tidy_logged, places);
-    return frames_describe(&node->functions, (union v8_frame){.words = {frame.code, frame.detail}}, places);
+    union v8_frame own = {.words = {frame.code, frame.detail}};
+    if (own.kind != V8_FRAME_BYTECODE || own.shared)
+        return frames_describe(&node->functions, own, places);
+    timers_note_context(&node->timers, own.at);
+    return true;
+}
+
+static bool look(struct remote *remote, GArray *tasks)
+{
+    struct node *node = remote->state;
+    timers_look(&node->timers, &node->functions, tasks);
+    return true;
 }
 
 #define COLLECTING(function)                                                                                 \
@@ -118,7 +132,12 @@ const struct language language_node = {
     .binaries = (const char *const[]){"node", "nodejs", "node[0-9]*", "node-[0-9]*", "libnode.so*", NULL},
     .marks = 5,
     .sign = "_ZN4node5Start",
-    .reader = &(const struct language_reader){attach, describe, release, .names_addresses = true},
+    .reader = &(const struct language_reader){.attach = attach,
+                                              .describe = describe,
+                                              .look = look,
+                                              .release = release,
+                                              .sees_timers = true,
+                                              .names_addresses = true},
     .remedy = "start it with --perf-basic-prof --interpreted-frames-native-stack",
     .activities = activities,
 };

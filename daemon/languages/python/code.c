@@ -87,6 +87,27 @@ static struct code *read_code(const struct remote *remote, const struct python_v
     return code;
 }
 
+struct managed_frame python_frame_at(const struct remote *remote, const struct python_version *version,
+                                     uint64_t frame)
+{
+    const struct python_layout *layout = &version->layout;
+    uint64_t code = remote_word(remote, frame + layout->frame_code) & ~UINT64_C(7),
+             words[PYTHON_CODE_BYTES / 8] = {0};
+    uint32_t position = remote_number(remote, frame + layout->frame_position, sizeof(position)), first_line,
+             hashes[2] = {0};
+    position = layout->code_instructions ? position - code - layout->code_instructions : 2 * position;
+    remote_read(remote, code, words, sizeof(words));
+    memcpy(&first_line, (const char *)words + layout->code_first_line, sizeof(first_line));
+    g_free(python_read_text(remote, layout, words[layout->code_name / 8], &hashes[0]));
+    g_free(python_read_text(remote, layout, words[layout->code_file / 8], &hashes[1]));
+    __u64 start[PYTHON_CHECKED_TABLE_WORDS] = {0}, lines = words[layout->code_lines / 8];
+    uint64_t size = remote_word(remote, lines + PYTHON_BYTES_LENGTH);
+    remote_read(remote, lines + PYTHON_BYTES_DATA, start, MIN(size, sizeof(start)));
+    uint32_t check = hashes[0] + hashes[1] + python_hash(size, start, MIN(size, sizeof(start)));
+    return (struct managed_frame){PYTHON_CODE_WORD(code, first_line), (uint64_t)check << 32 | position,
+                                  false};
+}
+
 bool python_describe_code(const struct remote *remote, const struct python_version *version,
                           struct managed_frame frame, GArray *places)
 {

@@ -1,6 +1,6 @@
 #include "daemon/languages/python/python.h"
 
-#include "daemon/languages/python/code.h"
+#include "daemon/languages/python/timers.h"
 
 #define MOST_STATES 64   /* that are searched for in their threads */
 #define MOST_ATTEMPTS 12 /* to find it, while the interpreter may be starting */
@@ -20,6 +20,7 @@
 struct python {
     const struct python_version *version;
     unsigned attempts;
+    struct python_timers timers;
 };
 
 /* glibc has the first few in the thread itself, each after an odd count of the key's uses. */
@@ -135,6 +136,7 @@ static int attach(struct remote *remote, struct runtime_facts *shared, struct er
                    : error_set(error, -ENOTSUP, "its threads' states are not where 3.%u keeps them",
                                version->minor);
     python->attempts = 0;
+    python->timers.interpreter = interpreter;
     shared->walker = WALKER_PYTHON;
     memcpy(shared->words, &facts, sizeof(facts));
     return 0;
@@ -153,13 +155,24 @@ static bool describe(struct remote *remote, struct managed_frame frame, int64_t 
     return true;
 }
 
+static bool look(struct remote *remote, GArray *tasks)
+{
+    struct python *python = remote->state;
+    if (python->timers.interpreter)
+        python_timers_look(remote, python->version, &python->timers, tasks);
+    return true;
+}
+
 const struct language language_python = {
     .name = "Python",
     .binaries = (const char *const[]){"python", "python[23]", "python[23].*[0-9dmt]", "libpython[23]*", NULL},
     .marks = 4,
-    .reader =
-        &(const struct language_reader){
-            .attach = attach, .describe = describe, .release = g_free, .needs_no_process = true},
+    .reader = &(const struct language_reader){.attach = attach,
+                                              .describe = describe,
+                                              .look = look,
+                                              .sees_timers = true,
+                                              .release = g_free,
+                                              .needs_no_process = true},
     .remedy = "run it with CPython 3.10 to 3.15, built with the GIL",
     .lock = "GIL",
 };

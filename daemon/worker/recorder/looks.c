@@ -89,6 +89,19 @@ static void add_records(struct looks *looks, pid_t pid, const GArray *sightings)
     } while (at < sightings->len);
 }
 
+static void add_timers(struct looks *looks, const GArray *sightings)
+{
+    json_t *rows = json_array();
+    array_foreach(const struct sighting, sighting, sightings)
+        json_array_append_new(rows, json_pack("[ifI]", sighting->path, sighting->weight,
+                                              (json_int_t)(uint32_t)sighting->object));
+    looks->timed_ns = sightings->len ? now_ns() : looks->timed_ns;
+    if (looks->timed_ns)
+        g_queue_push_tail(&looks->unwritten, json_pack("{ss sI sO}", "type", "timers", "look",
+                                                       (json_int_t)looks->timer_count, "timers", rows));
+    json_decref(rows);
+}
+
 static int64_t used_ns(const struct targets *targets)
 {
     const struct child *reader = targets->runtimes.child;
@@ -109,13 +122,20 @@ int64_t looks_take(struct looks *looks)
         if (process->role != ROLE_TARGET || !process->space ||
             !(see_goroutines(looks, process, sightings) || see_managed(looks, process, sightings)))
             continue;
-        add_records(looks, process->pid, sightings);
-        any = true;
+        bool timers = process->runtime && process->runtime->language->reader &&
+                      process->runtime->language->reader->sees_timers;
+        if (timers)
+            add_timers(looks, sightings);
+        else
+            add_records(looks, process->pid, sightings);
+        any |= !timers;
     }
     /* Finding the lists, and the first names, are paid for only once. */
-    bool usual = looks->count && searched == g_hash_table_size(looks->goroutines);
+    bool usual = looks->due_ns && (looks->count || !any) && searched == g_hash_table_size(looks->goroutines);
     double earned_ns = usual ? (double)(used_ns(targets) - before_ns) / SHARE : 0;
     looks->count += any;
+    looks->timer_count += looks->timed_ns != 0;
+    any |= looks->timed_ns && start_ns - looks->timed_ns < MOST_APART_NS;
     double apart_ns = CLAMP(earned_ns, any ? LEAST_APART_NS : NONE_APART_NS, MOST_APART_NS);
     return looks->due_ns = start_ns + (int64_t)(apart_ns * g_random_double_range(0.5, 1.5));
 }

@@ -9,8 +9,9 @@ struct looks {
     GHashTable *goroutines; /* by space: struct goroutines, or NULL if it has none */
     GQueue unwritten;       /* records */
     int64_t due_ns;
-    uint64_t count;
-    uint32_t salt; /* added to addresses, of which only the differences matter */
+    uint64_t count, timer_count;
+    int64_t timed_ns; /* when an event loop last had a task that awaited a timer, or 0 */
+    uint32_t salt;    /* added to addresses, of which only the differences matter */
 };
 
 void looks_init(struct looks *looks, struct paths *paths);
@@ -21,5 +22,5 @@ void looks_note_sample(struct looks *looks, const struct sample_record *record);
 /* Looks if that is due. Returns when it next is. */
 int64_t looks_take(struct looks *looks);
 
-/* The next `parked` record, or NULL. It names paths, whose records must come first. */
+/* The next `parked` or `timers` record, or NULL. It names paths, whose records must come first. */
 json_t *looks_record(struct looks *looks);
