@@ -10,7 +10,7 @@ struct loops {
     double *awaiting; /* by path, the tasks */
     double all_awaiting, ready;
     double threads, idle, running;
-    double explained; /* of the idle threads, those that a timer or a reply wakes next */
+    double explained;    /* of the idle threads, those that a timer or a reply wakes next */
     double looks, timed; /* how many there were, and the tasks that they found */
     bool serves;
 };

@@ -13,7 +13,7 @@ struct delays {
     doubles gaps_ns; /* before each turn with a delay, from when it could have begun but for that */
     double long_ns;  /* of those */
     double delayed;  /* how many were in those delays, on average */
-    double timed;    /* and how many in timers */
+    double timed;    /* and how many surely in its timers */
     float shortest_ns;
     uint32_t first_timer, timer_count;
 };
@@ -26,6 +26,7 @@ struct timer {
 
 struct sharer {
     struct graph *graph;
+    uint32_t looks;
     GHashTable *numbers;
     TABLE(struct delays) sorts;
     TABLE(struct timer) timers;
@@ -145,9 +146,12 @@ static void take_timers(struct sharer *sharer, struct delays *sort)
         sort->shortest_ns = fminf(sort->shortest_ns, (float)length_of(timer));
         sort->timer_count++;
     }
-    if (sort->timer_count)
-        qsort(visits->timers.rows + sort->first_timer, sort->timer_count, sizeof(struct timer_share),
-              largest_first);
+    if (!sort->timer_count)
+        return;
+    struct timer_share *shares = visits->timers.rows + sort->first_timer;
+    qsort(shares, sort->timer_count, sizeof(*shares), largest_first);
+    /* The looks leave that much of the largest share open. */
+    sort->timed *= 1 - fmin(sqrt(fmax(1 - shares->share, 0) / (shares->share * (double)sharer->looks)), 1);
 }
 
 /* A delay ends when its loop was last woken. A timer may have run out later, while that was busy. */
@@ -171,7 +175,7 @@ COMPARATOR(shortest_first, struct delays *, ORDER(a->long_ns, b->long_ns) ?: ORD
 void timers_share_out(const struct profile_recording *recording, struct graph *graph)
 {
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
-    struct sharer sharer = {graph, .numbers = numbers};
+    struct sharer sharer = {graph, recording->timer_looks, .numbers = numbers};
     ptr_array_foreach(const struct profile_path, path, recording->paths)
         if (path->timers > 0)
             table_add(&sharer.timers, path, path->timers / recording->timer_looks, NULL);

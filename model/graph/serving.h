@@ -110,11 +110,14 @@ static inline bool sleeps_for_lock(const struct graph *graph, const struct graph
            wait_call_at(graph->recording, facts_at(slice, step)->stack) == WAIT_LOCK;
 }
 
-/* Whether a request or a reply ended the sleep. Threads also wake each other through sockets that carry neither. */
+/* Whether a request or a reply ended the sleep. Threads also wake each other through sockets that carry
+ * neither. */
 static inline bool sleeps_for_exchange(const struct served_slice *served, uint32_t step)
 {
-    uint32_t next = step_at(served->slice, step)->next, transfer = next == NO_STEP ? NONE : served->uses[next].transfer;
-    return step_at(served->slice, step)->message && (transfer == NONE || served->exchange_of[transfer] != NONE);
+    uint32_t next = step_at(served->slice, step)->next,
+             transfer = next == NO_STEP ? NONE : served->uses[next].transfer;
+    return step_at(served->slice, step)->message &&
+           (transfer == NONE || served->exchange_of[transfer] != NONE);
 }
 
 static inline bool sleeps_by_itself(const struct step_facts *facts)

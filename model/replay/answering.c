@@ -222,6 +222,14 @@ static double sampling_of(struct saving saving)
     return saving.ns > 0 ? 2 * saving.error_ns / saving.ns : 0;
 }
 
+/* A doubt about the size of a gain can take all of it, but turns it into no loss. */
+static struct estimate within_doubt(double gain, double chance, double doubt, double size)
+{
+    struct estimate estimate = outcome_within(gain, hypot(chance, doubt * size));
+    estimate.low = outcome_within(gain, hypot(chance, fmin(doubt, 1) * size)).low;
+    return estimate;
+}
+
 /* What the replay lacks of the recorded latency may shrink with the rest, or stay as it is. The answer lies
  * between the two, and `doubt` covers both. Hidden waits keep their lengths, but may be queues that shrink
  * faster than the rest. */
@@ -240,9 +248,9 @@ static struct answer answer_of(const double *before, const double *after, struct
     double tail_chance = fmax(fabs(outcome_gain(before, after, LATENCY_P99_LOW) - tail),
                               fabs(outcome_gain(before, after, LATENCY_P99_HIGH) - tail));
     doubt = hypot(hypot(doubt, fmin(fabs(1 - fidelity), 1)), 2 * hidden / (1.01 - hidden));
-    answer.gain = outcome_within(gain, hypot(chance, doubt * gain));
-    answer.p50 = outcome_within(middle, hypot(chance, doubt * fmax(fabs(middle), fabs(gain))));
-    answer.p99 = outcome_within(kept * tail, hypot(hypot(chance, tail_chance), doubt * tail));
+    answer.gain = within_doubt(gain, chance, doubt, gain);
+    answer.p50 = within_doubt(middle, chance, doubt, fmax(fabs(middle), fabs(gain)));
+    answer.p99 = within_doubt(kept * tail, hypot(chance, tail_chance), doubt, tail);
     return answer;
 }
 

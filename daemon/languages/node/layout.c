@@ -25,6 +25,7 @@ static const struct constant {
     CONSTANT(capability_type, MOST_VALUE, "type_PromiseCapability__PROMISE_CAPABILITY_TYPE"),
     CONSTANT(object_type, MOST_VALUE, "type_JSObject__JS_OBJECT_TYPE"),
     CONSTANT(array_type, MOST_VALUE, "type_JSArray__JS_ARRAY_TYPE"),
+    CONSTANT(descriptors_start, 24, "class_DescriptorArray__header_size__uintptr_t"),
     CONSTANT(function_context, MOST_VALUE, "class_JSFunction__context__Context"),
     CONSTANT(function_shared, 0, "class_JSFunction__shared__SharedFunctionInfo"),
     CONSTANT(shared_name, 0, "class_SharedFunctionInfo__name_or_scope_info__Tagged_NameOrScopeInfoT_",

@@ -17,6 +17,7 @@ struct layout {
     /* Offsets of fields */
     uint32_t function_shared, function_context;
     uint32_t shared_name, shared_script, shared_flags;
+    uint32_t descriptors_start;
     uint32_t code_size;
     uint32_t instructions_start;
     uint32_t bytecode_start;

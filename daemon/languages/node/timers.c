@@ -8,7 +8,6 @@
 #define OBJECT_ELEMENTS 16
 #define OBJECT_FIELDS 24
 #define MAP_DESCRIPTORS 40
-#define DESCRIPTORS_START 24
 #define DESCRIPTOR_BYTES 24
 #define CELL_NAME 8
 #define CELL_VALUE 24
@@ -68,17 +67,19 @@ static uint64_t find_queue(const struct functions *functions, const struct v8_fa
 
 /* Whether the object has such fields. Its constructor sets them, so they lie within it, in the order of its
  * map. */
-static bool find_fields(const struct remote *remote, uint64_t object, const char *const *names,
+static bool find_fields(const struct functions *functions, uint64_t object, const char *const *names,
                         uint64_t *known_map, uint32_t *offsets)
 {
+    const struct remote *remote = functions->remote;
     uint64_t map = heap_field(remote, object, 0);
     if (!map || map == *known_map)
         return map;
     uint64_t descriptors = heap_field(remote, map, MAP_DESCRIPTORS);
     uint32_t found[MOST_FIELDS] = {0}, count = g_strv_length((char **)names);
     for (uint32_t i = MOST_FIELDS; i-- > 0;) {
-        g_autofree char *name =
-            heap_text(remote, heap_field(remote, descriptors, DESCRIPTORS_START + i * DESCRIPTOR_BYTES), 32);
+        g_autofree char *name = heap_text(
+            remote,
+            heap_field(remote, descriptors, functions->layout->descriptors_start + i * DESCRIPTOR_BYTES), 32);
         for (uint32_t j = 0; j < count; j++)
             found[j] = g_strcmp0(name, names[j]) ? found[j] : OBJECT_FIELDS + 8 * i;
     }
@@ -136,7 +137,7 @@ static void look_at_list(struct timers *timers, struct functions *functions, uin
                          ? heap_field(remote, list, timers->list_fields[LIST_NEXT])
                          : list;
     for (; timer != list && (*left)-- > 0 &&
-           find_fields(remote, timer, (const char *const[]){"_idleNext", "_onTimeout", "_repeat", NULL},
+           find_fields(functions, timer, (const char *const[]){"_idleNext", "_onTimeout", "_repeat", NULL},
                        &timers->timer_map, timers->timer_fields);
          timer = heap_field(remote, timer, timers->timer_fields[TIMER_NEXT])) {
         bool repeats = !V8_IS_OBJECT(heap_field(remote, timer, timers->timer_fields[TIMER_REPEAT]));
@@ -160,8 +161,8 @@ static void look_at_queue(struct timers *timers, struct functions *functions, ui
     for (uint64_t i = 1; i <= MOST_LISTS; i++) {
         uint64_t list = heap_element(remote, lists, i);
         if (heap_type(remote, list) != heap_type(remote, queue) ||
-            !find_fields(remote, list, (const char *const[]){"msecs", "_idleNext", NULL}, &timers->list_map,
-                         timers->list_fields))
+            !find_fields(functions, list, (const char *const[]){"msecs", "_idleNext", NULL},
+                         &timers->list_map, timers->list_fields))
             return;
         look_at_list(timers, functions, list, tasks, &left);
     }
