@@ -218,6 +218,7 @@ void owners_find(struct serving *serving)
                 table_add(&unclear, gap->from, gap->to, gap->first, gap->last, gap->ready_ns);
         settle(served, &unclear);
         claim_helpers(serving->graph, served);
+        jobs_claim(serving->graph, served);
         cut_turns(served);
         free(all[i].rows);
     }

@@ -75,6 +75,7 @@ void callers_find(struct served_slice *served);
 void loop_calls_find(struct graph *graph, const struct served_slice *served);
 /* Which visit each step worked for, and so the turns. */
 void owners_find(struct serving *serving);
+void jobs_claim(const struct graph *graph, struct served_slice *served); /* a part of that */
 void pools_find(struct serving *serving);
 /* Of a pool whose threads come and go, how many there were at once. */
 void lives_count(struct serving *serving);

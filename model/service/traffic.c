@@ -95,6 +95,9 @@ static void add_leg(struct traffic_writer *writer, struct visit_at at, uint32_t 
                       .flags = own->takes * LEG_TAKES + own->gives * LEG_GIVES};
     if (context.weight > 0)
         count_leg(writer, at.site, visit, own, &leg, context.weight);
+    const struct visit_leg *legs = own - index;
+    if (visit->candidate && own->pool != legs->pool && legs[visit->reply_legs[REPLY_LAST]].pool == legs->pool)
+        writer->written->awaiting += context.weight * (own->begins ? 0 : own->delay_ns) / 1e9;
     if (own->timer_count)
         leg.delay_within = add_timers(writer, at.site, own, context);
     /* A peer's are like those of a tier that is not recorded. */

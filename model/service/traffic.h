@@ -23,7 +23,8 @@ struct written_traffic {
     doubles held;                    /* by resource, how many of its holders were busy on average */
     double per_second;               /* of the arrivals */
     double in_flight, pausing; /* how many clients waited for a reply, and how many paused, on average */
-    double awaiting; /* how many waited for a timer or for another service, and held no thread meanwhile */
+    double awaiting; /* how many waited for a timer, a helper's sleep or another service, while their loop
+                        went on */
 };
 
 /* `endpoints` is by site, and then by ask of the visits that enter. `closed` clients wait for their replies.
