@@ -159,35 +159,46 @@ struct addresses {
     GHashTable *followed;
 };
 
-static void add(struct amount *amount, double count, double ns, double awaited)
+static void add(struct amount *amount, struct amount more, double weight)
 {
-    amount->count += count;
-    amount->in_turn += count * awaited;
-    amount->ns += ns;
+    *amount = (struct amount){amount->count + weight * more.count, amount->ns + weight * more.ns,
+                              amount->in_turn + weight * more.in_turn};
+}
+
+static double weight_of(const GPtrArray *requests, guint first, guint end)
+{
+    double weight = 0;
+    for (guint i = first; i < end; i++)
+        weight += ((const struct served *)requests->pdata[i])->weight;
+    return weight;
 }
 
 /* Reads the requests from `first` to `end`, which are all slow or all not. */
 static void read_requests(struct breakdown *breakdown, guint first, guint end, struct addresses *addresses)
 {
     bool slow = first < breakdown->slow;
-    guint count = MIN(end - first, MOST_READ);
-    const struct served *read[MOST_READ];
-    double requests = 0, part = (double)(end - first) / breakdown->requests->len;
-    for (guint i = 0; i < count; i++) {
-        read[i] = breakdown->requests->pdata[first + (guint)((i + 0.5) * (end - first) / count)];
-        requests += read[i]->count;
-    }
-    for (guint i = 0; i < count; i++) {
-        double each = 1 / requests, weight = read[i]->count / requests;
-        add(slow ? &breakdown->whole.slow : &breakdown->whole.usual, each, weight * read[i]->took_ns, 1);
-        g_autoptr(GArray) spans = service_spans(breakdown->forecaster, read[i]);
+    g_autoptr(GPtrArray) read = g_ptr_array_new();
+    for (guint i = 0, count = MIN(end - first, MOST_READ); i < count; i++)
+        g_ptr_array_add(read, breakdown->requests->pdata[first + (guint)((i + 0.5) * (end - first) / count)]);
+    double all = weight_of(read, 0, read->len);
+    double part = weight_of(breakdown->requests, first, end) /
+                  weight_of(breakdown->requests, 0, breakdown->requests->len);
+    ptr_array_foreach(const struct served, request, read) {
+        double each = 1.0 / request->count, weight = request->weight / all;
+        add(slow ? &breakdown->whole.slow : &breakdown->whole.usual,
+            (struct amount){each, request->took_ns, each}, weight);
+        g_autoptr(GArray) spans = service_spans(breakdown->forecaster, request);
         g_autoptr(GPtrArray) owners = sort_spans(&breakdown->whole, spans);
+        ptr_array_foreach(struct expense, expense, owners)
+            expense->until_ns = 0;
         for (guint j = 0; j < spans->len; j++) {
             const struct service_span *span = &g_array_index(spans, struct service_span, j);
             struct expense *expense = owners->pdata[j];
-            double ns = weight * span->awaited_ns, awaited = span->awaited_ns / length_ns(span);
-            add(slow ? &expense->slow : &expense->usual, each, ns, awaited);
-            add(&expense->all, part * each, part * ns, awaited);
+            struct amount own = {each, span->awaited_ns, span->start_ns >= expense->until_ns ? each : 0};
+            double ns = weight * own.ns;
+            expense->until_ns = fmax(expense->until_ns, span->end_ns);
+            add(slow ? &expense->slow : &expense->usual, own, weight);
+            add(&expense->all, own, part * weight);
             if (span_function(span))
                 sums_add(expense->functions, span_function(span), slow ? ns : -ns);
             if (span->address)
@@ -296,7 +307,7 @@ bool expense_is_repeated(const struct expense *expense)
 
 bool expense_is_parallel(const struct expense *expense)
 {
-    return expense->all.count >= PARALLEL * fmax(expense->all.in_turn, 1);
+    return expense->all.count >= PARALLEL * expense->all.in_turn;
 }
 
 static bool is_repeated_in(const struct expense *expense, const void *function)

@@ -9,7 +9,7 @@
 struct amount {
     double count;
     double ns;      /* that held it up. In a journey, the time in which any of them was under way. */
-    double in_turn; /* the count of those that held it up, so less than `count` if they lay side by side */
+    double in_turn; /* the count of those that began while none was under way */
 };
 
 /* All the stretches of one kind at one place, such as a query at a line, or the running of one tier. */
@@ -18,7 +18,7 @@ struct expense {
     const struct expense *call; /* that it is a part of; NULL in the first tier */
     GPtrArray *parts;           /* struct expense, as first seen */
     struct amount all, slow, usual;
-    double until_ns;       /* in a journey, when the last of them ended */
+    double until_ns;       /* when the last of them ended, in the request being read */
     GHashTable *functions; /* of running: the sums, by name, of how much more the slow ones ran there */
     bool forwards;         /* a call that only passes the request on to a recorded tier, as a proxy's */
 };

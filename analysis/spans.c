@@ -112,12 +112,20 @@ static struct window *find_awaited(GArray *spans, guint first, struct window win
                (!open->len ||
                 ((struct service_span *)order->pdata[next])->end_ns + ROUNDING_NS >= window.end_ns))
             g_ptr_array_add(open, order->pdata[next++]);
-        struct service_span *span = g_ptr_array_remove_index(open, open->len - 1);
+        struct service_span *span = open->pdata[open->len - 1];
         struct window part = {fmax(span->start_ns, window.start_ns), fmin(span->end_ns, window.end_ns)};
+        const struct service_span *earlier = next < order->len ? order->pdata[next] : NULL;
+        /* A thread may lose its CPU to the tier that it calls, and could not have gone on before the reply.
+         */
+        if (span->spending == SPENT_READY && earlier && earlier->end_ns > part.start_ns &&
+            earlier->end_ns < part.end_ns)
+            part.start_ns = earlier->end_ns;
+        else
+            g_ptr_array_remove_index(open, open->len - 1);
         if (part.end_ns <= part.start_ns)
             continue;
         awaited[span - own] = part;
-        span->awaited_ns = part.end_ns - part.start_ns;
+        span->awaited_ns += part.end_ns - part.start_ns;
         window.end_ns = part.start_ns;
     }
     return awaited;

@@ -115,7 +115,8 @@ static json_t *results_json(const struct analysis *analysis, const GPtrArray *re
                       result->location->debug_package, "cpu_saved",
                       result->subject ? render_gain_json(result->cpu_saved) : json_null()));
         if (results == analysis->trees)
-            json_object_set_new(json_array_get(array, i), "wrapper", json_boolean(result->subject->wraps));
+            json_object_set_new(json_array_get(array, i), "wrapper",
+                                json_boolean(result->subject->wraps || result->subject->overlaps));
         if (analysis->breakdowns)
             service_json_add_to_result(json_array_get(array, i), analysis, result);
     }

@@ -16,6 +16,21 @@ static const struct breakdown *most_affected(const struct breakdowns *breakdowns
     return best;
 }
 
+/* Where its requests wait longest for others; or NULL. Free it. */
+static char *longest_queue(const struct breakdown *breakdown)
+{
+    ptr_array_foreach(const struct expense, expense, breakdown->expenses) {
+        enum spending spending = expense->longest.spending;
+        if (spending == SPENT_QUEUED || spending == SPENT_READY || spending == SPENT_LOCKED) {
+            g_autofree char *how = service_words_span(&expense->longest, NULL);
+            return g_strdup_printf(". They now spend %s of their time %s",
+                                   words_percent(100 * expense->all.ns / breakdown->endpoint->mean_ns).text,
+                                   how);
+        }
+    }
+    return NULL;
+}
+
 static char *sentence_for(const struct analysis *analysis, const struct breakdown *breakdown,
                           const struct subject *subject, const struct answer *answers)
 {
@@ -27,16 +42,17 @@ static char *sentence_for(const struct analysis *analysis, const struct breakdow
     g_string_printf(text, "%s takes %s of the latency of %s. Making it %d%% %s gains %s",
                     subject->location->label, words_percent(share).text, point->label, FORECAST_SPEEDUP,
                     subject_is_wait(subject) ? "shorter" : "faster", words_percent(gain.gain).text);
+    g_autofree char *queue = longest_queue(breakdown);
     if (gain.low > due && gain.gain - due >= 1)
-        g_string_append_printf(text, ": %s of its own time, and the rest as requests queue less",
-                               words_percent(due).text);
+        g_string_append_printf(text, ": %s of its own time, and the rest as requests queue less%s",
+                               words_percent(due).text, queue ?: "");
     else if (gain.high < due && due - gain.gain >= 1)
         g_string_append(text, ", since the time that it saves is partly spent waiting for something else");
     if (capacity.low > FORECAST_LEAST_GAIN) {
         g_autofree char *effect = words_effect(all, capacity);
-        g_string_append_printf(text, ". It would also %s", effect);
+        g_string_append_printf(text, ". The change would also %s", effect);
     } else {
-        g_string_append(text, ". It brings no certain gain in capacity");
+        g_string_append(text, ". The change brings no certain gain in capacity");
     }
     struct call_cost call = breakdowns_call(analysis->breakdowns, point, subject->location);
     g_autofree char *called = call.expense ? service_words_call(&call, point) : NULL;

@@ -86,11 +86,17 @@ function drawLoad(id, endpoint, changed, load) {
   });
 }
 
+// What if is far from the top of the page, so its curve also shows beside it.
+const loadAfter = byId("load").closest("section").cloneNode(true);
+loadAfter.querySelector("canvas").id = "load-after";
+loadAfter.classList.add("control");
+byId("plan").before(loadAfter);
+
 /** @type {(point: Point, changed: ?LoadCurve, load: number) => void} */
 function showLoad(point, changed, load) {
   for (const id of ["load", "load-after"]) {
     const section = byId(id).closest("section");
-    section.hidden = !isOfService(point) || !report.capacity.headroom;
+    section.hidden = !isOfService(point) || !report.capacity.headroom || (section === loadAfter && !changed);
     if (section.hidden) continue;
     fill(section.querySelector("h2 .code"), endpointOf(point).name);
     section.querySelector(".legend .changed").hidden = !changed;

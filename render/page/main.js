@@ -29,7 +29,7 @@ function showTrees(trees) {
     ["Samples", "number", shareText],
     ["Gain", "number", (tree) => signed(tree.ranked_by.gain)],
     ["95% interval", "number", (tree) => interval(tree.ranked_by)],
-    ["Verdict", "verdict", verdictText],
+    ["Verdict", "verdict", (tree) => element("span", "", verdictText(tree), element("small", "", tree.indirect ? "indirectly" : ""))],
   ], trees));
 }
 
@@ -63,7 +63,7 @@ function redraw(forPaper) {
   whatIf.show(view.point, results);
   showPlan(point, whatIf);
   showLimits(point, results.filter((result) => result.wait), report.locks.filter(isOf(point)));
-  showTrees(report.trees.filter(isOf(point)));
+  showTrees(report.trees.filter(isOf(point)).filter((tree) => !tree.wrapper));
 }
 
 /** @type {(point: number) => void} */

@@ -40,7 +40,7 @@ function showPlan(point, whatIf) {
   };
   fill(byId("plan-sentence"), planSentence(plan));
   fill(byId("steps"), ...(plan.steps.length ? [planTable(plan)] : []));
-  fill(byId("plan-command"), command("plan", "--goal", String(plan.goal), ...(report.progress.length > 1 ? ["--progress", point.name] : [])));
+  fill(byId("plan-command"), command("plan", "--goal", String(plan.goal), ...(report.progress.length > 1 ? [point.endpoint ? "--endpoint" : "--progress", point.name] : [])));
   byId("try-plan").hidden = !plan.steps.length || !replayer.subjects.size;
   byId("try-plan").onclick = () => whatIf.tryPlan(plan.steps);
 }

@@ -38,6 +38,7 @@ function followPrinting(redraw) {
     const copies = points.map((point) => {
       Object.assign(view, { point, chosen: point === before.point ? before.chosen : "" });
       redraw(true);
+      byId("requests").hidden ||= report.progress[point].capacity; // it repeats the first endpoint's
       return stillCopy(byId("screen"));
     });
     Object.assign(view, before);

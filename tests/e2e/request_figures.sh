@@ -42,6 +42,8 @@ step "four programs, where each page has a fault of its own"
 expect_report '[.endpoints[].name] == ["GET /items/*", "POST /checkout", "GET /report"]' store.jsonl.gz
 expect_json "$(first 'GET /items/*').location == \"makers_of\" and $(first 'GET /report').location == \"distinct_buyers\"" report.json
 expect_json "$(first 'POST /checkout') | .location == \"wait:past_orders\" and .line == 61" report.json
+expect_json "$(first 'GET /items/*').call | .repeated and (.per_request | round) == 10" report.json
+expect_json 'all(.endpoints[]; ([.time[] | select(.depth == 0).ns] | add) / .mean_ns | . > 0.9 and . < 1.01)' report.json
 
 step "Python's threads under TLS"
 expect_report '.capacity.limit | test("GIL")' tls.jsonl.gz

@@ -44,8 +44,10 @@ def check_load(browser):
             assert any(abs(own["x"] / at["per_second"] - 1) + abs(own["y"] / at["p99_ns"] - 1) < 1e-3 for own in curve), (at, curve)
 
     browser.open(page_of(STORE))
+    assert len(browser.boxes("#load, #load-after")) == 1
     browser.click("#try-chosen")
     expect_same_service()
+    assert len(browser.boxes("#load, #load-after")) == 2
     browser.type_into("#load-factor", "1.5")
     browser.type_into("#settings label:last-child .pool", "3")
     assert "--load 1.5 --threads db=3" in browser.texts("#whatif-command")[0]
@@ -58,6 +60,23 @@ def check_load(browser):
     browser.click("#try-plan")
     browser.wait_for("byId('outcome').ariaBusy === 'false'")
     assert browser.texts("#outcome .figure") == [f"+{steps[-1]['gain']:.1f}%"]
+
+
+def check_call_and_callee(browser):
+    """The root has both the query's wait and the database's code. Trees leave out the proxy's call, which has all."""
+    browser.open(page_of(STORE))
+    assert not any("pass_on" in text for text in browser.texts("#tree-rows td"))
+    browser.click("#try-call")
+    expect_same_answer(browser)
+    [figure] = browser.texts("#outcome .figure")
+    assert 48 < float(figure[:-1]) < 52 and f"gains {figure[1:]}" in browser.texts("#call")[0], figure
+
+
+def check_other_kinds(browser):
+    browser.open(page_of(FIXTURES / "requests" / "queue.jsonl.gz"))
+    assert "BLPOP, a long poll woken by LPUSH" in browser.texts("#held")[0]
+    browser.open(page_of(FIXTURES / "requests" / "forking.jsonl.gz"))
+    assert "a thread for each connection" in browser.texts("#meters")[0] and not browser.boxes("#held")
 
 
 def check_request(browser):
