@@ -9,14 +9,17 @@
 #define LINES_AROUND 5
 #define FUNCTION_LINES 20
 
-static bool has_source_suffix(const char *path)
+/* Scripts often hold settings, so they are read only from a folder that the user gave. */
+static bool has_source_suffix(const char *path, bool or_script)
 {
+    static const char *const scripts[] = {"py", "rb",   "php", "js",    "mjs", "cjs",
+                                          "ts", "java", "kt",  "scala", NULL};
     static const char *const suffixes[] = {"c",   "h",   "cc",  "cpp", "cxx", "c++", "hh",  "hpp",   "hxx",
                                            "inc", "inl", "ipp", "tcc", "rs",  "go",  "zig", "d",     "s",
                                            "asm", "f",   "f90", "cl",  "cu",  "cuh", "hip", "swift", NULL};
     const char *dot = strrchr(path, '.');
     g_autofree char *suffix = g_ascii_strdown(dot ? dot + 1 : "", -1);
-    return g_strv_contains(suffixes, suffix);
+    return g_strv_contains(suffixes, suffix) || (or_script && g_strv_contains(scripts, suffix));
 }
 
 static bool lies_in(const char *path, const char *folder)
@@ -47,7 +50,7 @@ static bool lies_in_the_open(const char *real, const char *own)
 static char *read_source(const char *file, const char *folder, bool given)
 {
     g_autofree char *named = g_canonicalize_filename(file, folder);
-    auto_fd fd = has_source_suffix(named) ? open(named, O_PATH | O_CLOEXEC) : -1;
+    auto_fd fd = has_source_suffix(named, given) ? open(named, O_PATH | O_CLOEXEC) : -1;
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_nlink != 1 ||
         status.st_size > MAX_FILE_BYTES)
@@ -55,9 +58,9 @@ static char *read_source(const char *file, const char *folder, bool given)
     g_autofree char *found = g_strdup_printf("/proc/self/fd/%d", fd);
     g_autofree char *real = g_file_read_link(found, NULL);
     char *text = NULL;
-    if (real && *real == '/' && has_source_suffix(real) &&
-        ((given && g_str_equal(real, named) && lies_in(real, folder)) ||
-         (status.st_mode & S_IROTH && lies_in_the_open(real, folder))))
+    bool vouched = given && real && g_str_equal(real, named) && lies_in(real, folder);
+    if (real && *real == '/' && has_source_suffix(real, vouched) &&
+        (vouched || (status.st_mode & S_IROTH && lies_in_the_open(real, folder))))
         g_file_get_contents(found, &text, NULL, NULL);
     return text;
 }

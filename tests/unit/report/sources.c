@@ -87,3 +87,10 @@ Test(sources, no_link_brings_in_what_is_private)
         cr_expect(!is_shown(*file, NULL), "%s", *file);
     cr_expect(!is_shown("/build/key.c", ".") && !is_shown("/build/private.c", "."));
 }
+
+Test(sources, a_script_only_from_the_folder_that_was_given)
+{
+    put("open/settings.py", 0644);
+    cr_expect(is_shown("/srv/settings.py", "open"));
+    cr_expect(!is_shown("open/settings.py", NULL) && !is_shown("../settings.py", "open/own"));
+}
