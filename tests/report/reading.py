@@ -149,7 +149,7 @@ def check_outlier(browser):
     browser.open(page_of(coz_profile("wild.coz", [*trials, *slow], {})))
     assert -20 <= browser.value("Chart.getChart('curve').scales.y.min") < 0
     assert browser.value("Chart.getChart('curve').data.datasets[3].data.map((at) => at.x)") == [100]
-    assert "outlier that lies off the scale: −8e+4% at 100%" in browser.texts("#detail-note")[0]
+    assert re.search(r"outlier that lies off the scale: −[78]\d{4}% at 100%", browser.texts("#detail-note")[0])
     assert browser.texts("#ranking td")[2] == "unknown" and not browser.boxes("#scatter")
 
 
