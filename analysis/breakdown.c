@@ -96,7 +96,7 @@ static GPtrArray *sort_spans(struct expense *whole, const GArray *spans)
 }
 
 /* A call forwards if it asks what its own tier was asked. So does one to a tier that asks questions of its
- * own, since those calls and that tier's code say more. */
+ * own, since those calls and that tier's code say more. A peer has no such rows. */
 static void mark_forwarding(const struct expense *call, const char *asked)
 {
     ptr_array_foreach(struct expense, part, call->parts) {
@@ -104,6 +104,7 @@ static void mark_forwarding(const struct expense *call, const char *asked)
         part->forwards = part->parts->len && asked && same_text(part->longest.label, asked);
         ptr_array_foreach(const struct expense, inner, part->parts)
             part->forwards |= inner->longest.spending == SPENT_CALLING && !inner->forwards;
+        part->forwards = part->forwards && ((const struct expense *)part->parts->pdata[0])->longest.in_target;
     }
 }
 

@@ -27,6 +27,7 @@ struct service_span {
     unsigned depth;          /* how many calls it lies within; those have spans of their own */
     int parent;              /* the index of the innermost of them, or -1 */
     bool holds;              /* its pool's thread is kept meanwhile, unlike in an event loop's wait */
+    bool in_target;          /* and not in a peer, which has no rows */
     const char *tier;        /* the name of the pool's threads, such as "postgres" */
     const char *host;
     /* Where it slept or made the call; or, if it ran, what most of its samples have. May be NULL. */

@@ -67,8 +67,10 @@ static void vote(struct votes *votes, const struct served_slice *served, const s
     {
         const struct step_facts *facts = facts_at(slice, step);
         bool for_work = !sleeps_by_itself(facts) && !sleeps_for_lock(votes->graph, slice, step);
-        /* A loop that goes on to another visit may have polled for that one's timer or helper. */
-        bool polls = wait_call_at(votes->graph->recording, facts->stack) == WAIT_POLL;
+        /* A loop that goes on to another visit may have polled for that one's timer or helper. A peer's
+         * sleeps have no stacks. */
+        bool polls = facts->stack ? wait_call_at(votes->graph->recording, facts->stack) == WAIT_POLL
+                                  : facts->end == ENDED_BY_TIMER;
         if (facts->slept && (facts->at_ns >= gap->ready_ns || (arrives && for_work)))
             *balance_at(votes, slice, step) +=
                 for_work && (arrives || asleep_at(slice, step) <= gap->ready_ns) ? 1 : polls - 1;
