@@ -157,6 +157,7 @@ static void tell_visit(struct teller *teller, struct visit_at at, struct service
     double start_ns = like.end_ns;
     guint first = teller->spans->len;
     like.host = json_member_text(run->run->header, "host");
+    like.in_target = visit->candidate;
     g_autoptr(GPtrArray) legs = g_ptr_array_new();
     g_autofree bool *blocks = g_new0(bool, visit->call_count + 1);
     for (uint32_t i = visit->first_leg; i < visit->first_leg + visit->leg_count; i++) {

@@ -3,5 +3,11 @@
 
 #include "daemon/languages/remote.h"
 
-/* struct remote_symbol without the load bias; empty if `fd` is no ELF file. */
-GHashTable *exports_read(int fd);
+struct exports;
+
+/* Empty if `fd` is no ELF file. */
+struct exports *exports_read(int fd);
+void exports_free(void *exports);
+
+/* Without the load bias; or NULL. */
+const struct remote_symbol *exports_find(const struct exports *exports, const char *name);

@@ -23,9 +23,9 @@ static int open_readable(const struct remote *remote G_GNUC_UNUSED, const char *
     return message_want(WANT_READABLE_FILE, g_variant_new_bytestring(path));
 }
 
-static GHashTable *exports_of(const struct attached *attached, uint32_t module)
+static const struct exports *exports_of(const struct attached *attached, uint32_t module)
 {
-    GHashTable *exports = g_hash_table_lookup(attached->exports, GUINT_TO_POINTER(module));
+    struct exports *exports = g_hash_table_lookup(attached->exports, GUINT_TO_POINTER(module));
     if (!exports) {
         auto_fd binary = message_want(WANT_BINARY, g_variant_new_uint32(module));
         g_hash_table_insert(attached->exports, GUINT_TO_POINTER(module), exports = exports_read(binary));
@@ -47,7 +47,7 @@ static bool find_symbol(const struct remote *remote, const char *name, struct re
     array_foreach(const struct remote_mapping, mapping, remote->mappings) {
         const struct remote_symbol *found =
             mapping->runtime
-                ? g_hash_table_lookup(exports_of((const struct attached *)remote, mapping->module), name)
+                ? exports_find(exports_of((const struct attached *)remote, mapping->module), name)
                 : NULL;
         if (found) {
             *symbol = (struct remote_symbol){found->address + bias_of(remote, mapping), found->size};
@@ -206,8 +206,7 @@ static int answer_message(void *context, struct message *question, GVariant **an
 
 int main(void)
 {
-    g_autoptr(GHashTable) exports =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    g_autoptr(GHashTable) exports = g_hash_table_new_full(NULL, NULL, NULL, exports_free);
     g_autoptr(GHashTable) kept = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
     g_autoptr(GHashTable) processes = g_hash_table_new_full(NULL, NULL, NULL, attached_free);
     return message_serve(
