@@ -5,7 +5,7 @@
 #include "analysis/loops.h"
 #include "analysis/processes.h"
 #include "analysis/served.h"
-#include "analysis/tasks.h"
+#include "analysis/task_gains.h"
 #include "analysis/timers.h"
 #include "base/json.h"
 #include "model/replay/tunables.h"
@@ -150,9 +150,10 @@ struct forecaster *forecaster_new(struct profile *profile)
         if (((const struct profile_run *)profile->runs->pdata[i])->recording)
             add_run(forecaster, profile->runs->pdata[i]);
     find_waited(forecaster);
-    forecaster->tasks = tasks_new(forecaster);
     forecaster->cut = callers_find_cut(forecaster);
     pool_runs(forecaster);
+    forecaster->tasks = tasks_new(forecaster);
+    forecaster->task_gains = task_gains_new(forecaster);
     forecaster->loops = loops_new(forecaster);
     forecaster->job = processes_declare(forecaster);
     find_subjects(forecaster);
@@ -170,6 +171,7 @@ void forecaster_free(struct forecaster *forecaster)
     g_ptr_array_unref(forecaster->paths);
     g_ptr_array_unref(forecaster->subjects);
     g_free(forecaster->waited);
+    task_gains_free(forecaster->task_gains);
     tasks_free(forecaster->tasks);
     loops_free(forecaster->loops);
     g_array_unref(forecaster->cut);
@@ -253,7 +255,7 @@ void forecaster_ask(const struct forecaster *forecaster, struct inquiry *inquiri
     ask_all(forecaster, inquiries, count);
     callers_widen(forecaster, inquiries, count, ask_all);
     for (size_t i = 0; i < count; i++)
-        tasks_answer(forecaster, &inquiries[i]);
+        task_gains_answer(forecaster->task_gains, &inquiries[i]);
 }
 
 struct answer **forecaster_ask_each(const struct forecaster *forecaster, const GPtrArray *subjects,

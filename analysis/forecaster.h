@@ -47,11 +47,12 @@ struct faster {
 
 struct forecaster {
     struct profile *profile;
-    GArray *runs;            /* struct replayable */
-    GPtrArray *paths;        /* struct profile_path, of all those runs */
-    GPtrArray *subjects;     /* one for each location that can be forecast, the most sampled first */
-    struct waited *waited;   /* by path */
-    struct tasks *tasks;     /* NULL without goroutines */
+    GArray *runs;          /* struct replayable */
+    GPtrArray *paths;      /* struct profile_path, of all those runs */
+    GPtrArray *subjects;   /* one for each location that can be forecast, the most sampled first */
+    struct waited *waited; /* by path */
+    struct tasks *tasks;   /* NULL without goroutines or virtual threads, as is the next */
+    struct task_gains *task_gains;
     struct loops *loops;     /* NULL unless event loops await what no replay sees */
     GArray *cut;             /* uint32_t: the paths whose outer callers are unknown */
     struct runs pooled;      /* the same runs, as the model asks them */

@@ -15,6 +15,12 @@ void sums_add(GHashTable *sums, const void *key, double amount)
     *sum += amount;
 }
 
+double sums_get(GHashTable *sums, const void *key)
+{
+    const double *sum = g_hash_table_lookup(sums, key);
+    return sum ? *sum : 0;
+}
+
 COMPARATOR(largest_first, struct portion, ORDER(b.percent, a.percent));
 
 GArray *sums_shares(GHashTable *sums)

@@ -6,6 +6,7 @@
 /* A table of doubles by pointer. */
 GHashTable *sums_new(void);
 void sums_add(GHashTable *sums, const void *key, double amount);
+double sums_get(GHashTable *sums, const void *key);
 
 struct portion {
     const void *key;

@@ -67,11 +67,12 @@ static void describe_lock(const struct waiting *waiting, struct lock *lock)
     g_autoptr(GHashTable) holders = sums_new();
     for (guint i = 0; i < lock->subject->paths->len; i++) {
         uint32_t index = g_array_index(lock->subject->paths, uint32_t, i);
+        lock->waits *= !path_at(forecaster, index)->parked;
         sums_add(waiters, path_at(forecaster, index)->sleep.location->function, forecaster->waited[index].ns);
         for (guint j = 0; path_at(forecaster, index)->parked > 0 && j < forecaster->paths->len; j++)
-            if (tasks_hold_for(forecaster, j, index))
+            if (tasks_hold_for(forecaster->tasks, j, index))
                 sums_add(holders, label_of(path_at(forecaster, j)),
-                         forecaster->tasks->count[j] * forecaster->waited[index].ns);
+                         forecaster->tasks->paths[j].count * forecaster->waited[index].ns);
         if (!waiting->handovers[index].holders)
             continue;
         GHashTableIter iterator;
@@ -165,12 +166,15 @@ struct wait_summary waiting_summary(const struct waiting *waiting, const struct 
     const uint32_t *paths = (const uint32_t *)(void *)subject->paths->data;
     struct wait_summary summary = {0};
     double lock_ns = 0;
+    bool looked = false; /* which does not count the waits */
     for (guint i = 0; i < subject->paths->len; i++) {
         summary.waits += forecaster->waited[paths[i]].waits;
         summary.waited_ns += forecaster->waited[paths[i]].ns;
+        looked |= path_at(forecaster, paths[i])->parked > 0 && forecaster->waited[paths[i]].ns > 0;
         lock_ns +=
             path_at(forecaster, paths[i])->sleep.call == WAIT_LOCK ? forecaster->waited[paths[i]].ns : 0;
     }
+    summary.waits *= !looked;
     bool of_locks = lock_ns > LOCK_ALONE * summary.waited_ns;
     summary.lock_share = of_locks || lock_ns == 0 ? 0 : 100 * lock_ns / summary.waited_ns;
     g_autoptr(GHashTable) objects = sums_new();

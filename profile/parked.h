@@ -9,3 +9,6 @@ void parked_read(struct profile_recording *recording, struct fields *fields);
 
 /* A `timers` record. */
 void parked_read_timers(struct profile_recording *recording, struct fields *fields);
+
+/* Whether a function that fits the glob is among so many of the innermost frames. */
+bool parked_within(const struct profile_path *path, const char *glob, guint depth);

@@ -5,6 +5,7 @@
 
 #include "profile/measurement.h"
 #include "profile/recording.h"
+#include "profile/task_state.h"
 
 #define PROFILE_MAX_LINE_BYTES (1 << 20)
 #define PROFILE_MAX_BYTES (1 << 30) /* of one file, after decompression */
@@ -19,6 +20,15 @@
     "[unknown callers]" /* the last frame of a stack that could not be followed to its end                   \
                          */
 
+/* What a parked task needs from others. */
+enum task_need {
+    NEED_ITEM, /* a reply, or more work */
+    NEED_ROOM, /* to hand on its own */
+    NEED_END,  /* of work that it started */
+    NEED_TURN, /* at a lock */
+    NEED_SLOT, /* of a pool */
+};
+
 /* What threads waited for at a path. All is zero for a path of samples, and any string may be NULL. */
 struct profile_sleep {
     enum wait_call call;
@@ -27,6 +37,8 @@ struct profile_sleep {
     bool named;       /* `awaited` comes from the stack, and so tells what sort of lock it is */
     const char *file; /* and the line where that function did */
     int64_t line;
+    enum task_need need; /* of a parked task, as is the offset of the word that it waits on in its lock */
+    int offset;
 };
 
 struct profile_command {
@@ -41,7 +53,7 @@ struct profile_path {
     GPtrArray *frames;    /* struct profile_frame, innermost first */
     GPtrArray *locations; /* struct profile_location: those whose time it is */
     double samples, sleeps;
-    double parked;            /* goroutines that were seen there, in all looks together */
+    double parked;            /* tasks that were seen there, in all looks together */
     double timers, timers_ns; /* the same for an event loop's timers, and the sum of their lengths */
     struct profile_sleep sleep;
     struct profile_command *command; /* unless NULL, the path has no frames, and stands for such commands */
@@ -54,10 +66,12 @@ struct profile_label {
     bool opaque;          /* it only tells requests apart, and their handler has to name them */
 };
 
-/* A goroutine that one look found at a path, and that stands for so many. */
+/* A goroutine or virtual thread that one look found at a path, and that stands for so many. */
 struct profile_parked {
     uint32_t look, path;
+    uint32_t object; /* the same for those that wait for one thing; 0 if unknown */
     float weight;
+    char state; /* enum task_state */
 };
 
 struct profile_recording {
@@ -139,6 +153,11 @@ struct profile_frame {
     bool library; /* managed code that is in scope only where no function of the application is */
     bool spins;   /* it waits by spinning */
 };
+
+static inline bool frame_is_own(const struct profile_frame *frame)
+{
+    return frame->in_scope && !frame->library;
+}
 
 struct profile_stack {
     const char *thread; /* may be NULL */

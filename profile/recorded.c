@@ -99,6 +99,19 @@ void recorded_add_threads(struct profile_recording *recording, struct fields *fi
         g_array_set_size(threads, before);
 }
 
+static const char scheduler[] = "scheduler";
+
+/* Which of its ways to sleep it takes depends on what its last task did, and on the other threads. */
+static bool lacks_tasks(const GPtrArray *frames)
+{
+    static const char *const sleeps[] = {"runtime.mPark", "runtime.stopm", "runtime.netpoll",
+                                         "runtime.runqgrab", NULL};
+    ptr_array_foreach(const struct profile_frame, frame, frames)
+        if (g_strv_contains(sleeps, frame->function))
+            return true;
+    return false;
+}
+
 /* The innermost function of the program's own, since all threads use the same few of a library. */
 static const char *function_of(const GPtrArray *frames)
 {
@@ -122,10 +135,12 @@ struct profile_path *recorded_append_path(struct profile_recording *recording, G
                                           GPtrArray *locations)
 {
     GArray *stacks = recording->model->stacks;
-    void *function = (char *)function_of(frames);
+    void *function = (char *)(lacks_tasks(frames) ? scheduler : function_of(frames));
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(recording->functions, function));
     if (!number)
         g_hash_table_insert(recording->functions, function, GUINT_TO_POINTER(number = stacks->len));
+    if (function == scheduler)
+        recording->model->scheduler = number;
     struct profile_path *path = g_new(struct profile_path, 1);
     *path = (struct profile_path){
         .id = stacks->len, .frames = g_ptr_array_ref(frames), .locations = g_ptr_array_ref(locations)};

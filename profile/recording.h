@@ -90,12 +90,15 @@ struct recorded_point {
 
 /* Ids count from 1, so each table's first row is unused. */
 struct recording {
-    unsigned cpus;    /* that the target may use */
-    bool whole;       /* it holds the target's life from start to end */
-    GArray *threads;  /* struct recorded_thread */
-    GArray *stacks;   /* uint32_t: a number that stacks share if they are in the same function */
-    GArray *calls;    /* uint8_t by stack: enum wait_call. Stacks beyond its end have WAIT_UNKNOWN. */
-    GArray *spins;    /* bool by stack: it waits by spinning. Those beyond its end do not. */
+    unsigned cpus;      /* that the target may use */
+    bool whole;         /* it holds the target's life from start to end */
+    GArray *threads;    /* struct recorded_thread */
+    GArray *stacks;     /* uint32_t: a number that stacks share if they are in the same function */
+    uint32_t scheduler; /* of those, that of the stacks at which a runtime of tasks has none to run; or 0 */
+    GArray *calls;      /* uint8_t by stack: enum wait_call. Stacks beyond its end have WAIT_UNKNOWN. */
+    GArray *spins;      /* bool by stack: it waits by spinning. Those beyond its end do not. */
+    GArray
+        *relayed; /* likewise: its timer is kept by another thread, as that of a pinned virtual thread is */
     GArray *sockets;  /* struct recorded_socket. A recording of format 1 or 2 has none. */
     GArray *replies;  /* struct late_reply, from 0 */
     GArray *commands; /* struct recorded_command */

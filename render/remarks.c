@@ -63,7 +63,7 @@ char *remarks_awaited(const struct analysis *analysis, const struct result *resu
 static void append_pace(GString *text, double waits, double waited_ns)
 {
     if (waits == 0)
-        g_string_append_printf(text, "by %s goroutines at a time", words_count(waited_ns / NS_PER_S).text);
+        g_string_append_printf(text, "by %s tasks at a time", words_count(waited_ns / NS_PER_S).text);
     else
         g_string_append_printf(text, "%s times a second, for %s each", words_count(waits).text,
                                words_duration(waited_ns / waits).text);

@@ -77,6 +77,12 @@ static void vote(struct votes *votes, const struct served_slice *served, const s
     }
 }
 
+/* A thread that has no task to run waits for none of those that are parked. */
+static bool in_scheduler(const struct recording *recording, uint32_t stack)
+{
+    return stack && g_array_index(recording->stacks, uint32_t, stack) == recording->scheduler;
+}
+
 static void give(struct served_slice *served, const struct gap *gap, uint32_t owner)
 {
     gap_foreach(step, served, gap) served->uses[step].owner = owner;
@@ -93,8 +99,10 @@ static bool share_out(struct votes *votes, struct served_slice *served, const st
     {
         const struct step_facts *facts = facts_at(slice, step);
         served->uses[step].owner = last_idle == NO_STEP ? before : NONE;
-        served->uses[step].idle = (facts->slept || (gap->to == NONE && step == gap->last && facts->to)) &&
-                                  (!facts->to || facts->birth || *balance_at(votes, slice, step) > 0);
+        served->uses[step].idle =
+            (facts->slept || (gap->to == NONE && step == gap->last && facts->to)) &&
+            (!facts->to || facts->birth || in_scheduler(votes->graph->recording, facts->stack) ||
+             *balance_at(votes, slice, step) > 0);
         last_idle = served->uses[step].idle ? step : last_idle;
     }
     if (last_idle != NO_STEP) {

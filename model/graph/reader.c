@@ -64,10 +64,16 @@ static int64_t sleep_ends(struct reader *reader, struct cursor *cursor, bool fro
         wake ? MAX(wake->time_ns - reader->recorded->start_ns, cursor->since_ns) : reader->now_ns;
     int64_t ready_ns = from_idle ? reader->now_ns : woken_ns;
     reader->queued[wake && !from_idle ? MAX(cursor->wake_event, cursor->since_event) : reader->at]++;
-    if (wake && (wake->type != EVENT_ALARM || wake->detail == ALARM_MESSAGE))
+    const GArray *relayed = reader->graph->recording->relayed;
+    if (wake && wake->type == EVENT_WAKE && cursor->stop.object < relayed->len &&
+        g_array_index(relayed, bool, cursor->stop.object)) {
+        nap_ends(reader, cursor, ALARM_TIMER);
+        wake = NULL;
+    } else if (wake && (wake->type != EVENT_ALARM || wake->detail == ALARM_MESSAGE)) {
         wait_ends(reader, cursor, wake, ready_ns - woken_ns);
-    else
+    } else {
         nap_ends(reader, cursor, wake ? wake->detail : ALARM_DEVICE);
+    }
     uint32_t index = cursor_last_step(reader, cursor);
     struct step_facts *facts = facts_at(reader->slice, index);
     step_at(reader->slice, index)->slept_ns = (float)(ready_ns - cursor->since_ns);

@@ -6,6 +6,7 @@ struct frame_key {
     const void *module, *function, *file, *outer, *full_name;
     uint32_t line;
     uint16_t spins, in_scope; /* a library's function is in scope where it stands in for the application */
+    uint64_t copy; /* of inlined Go code, since only its address tells whether it runs under a lock */
 };
 
 struct stack_key {
@@ -31,10 +32,12 @@ uint32_t stacks_frame(struct stacks *stacks, struct site *site)
     if (site->frame)
         return site->frame;
     const struct place *place = &site->place;
-    g_autoptr(GBytes) key =
-        g_bytes_new(&(struct frame_key){site->module, place->function, place->file, site->outer,
-                                        site->full_name, place->line, place->spins, site_takes_sample(site)},
-                    sizeof(struct frame_key));
+    bool inlined = site->outer && site->outer != place->function;
+    uint64_t copy = inlined && site->module->is_go && site_takes_sample(site) ? site->address : 0;
+    g_autoptr(GBytes) key = g_bytes_new(&(struct frame_key){site->module, place->function, place->file,
+                                                            site->outer, site->full_name, place->line,
+                                                            place->spins, site_takes_sample(site), copy},
+                                        sizeof(struct frame_key));
     site->frame = GPOINTER_TO_UINT(g_hash_table_lookup(stacks->frames, key));
     if (site->frame)
         return site->frame;
@@ -47,8 +50,8 @@ uint32_t stacks_frame(struct stacks *stacks, struct site *site)
                          "function", json_text(place->function), "file", json_text(place->file), "line",
                          json_line(place->line), "module", module, "address", (json_int_t)site->address,
                          "in_scope", site_takes_sample(site), "outer",
-                         site->outer && site->outer != place->function ? json_text(site->outer) : NULL,
-                         "spins", place->spins ? json_true() : NULL, "end",
+                         inlined ? json_text(site->outer) : NULL, "spins", place->spins ? json_true() : NULL,
+                         "end",
                          place->file || site->managed ? NULL : json_integer((json_int_t)place->extent.high),
                          "full_name", site->full_name, "library",
                          site->role == PLACE_LIBRARY || site->role == PLACE_DISPATCH ? json_true() : NULL));

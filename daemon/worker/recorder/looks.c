@@ -7,7 +7,7 @@
 
 #include <unistd.h>
 
-#define SHARE 0.004 /* of a CPU */
+#define SHARE 0.005 /* of a CPU */
 #define LEAST_APART_NS (10 * NS_PER_MS)
 #define MOST_APART_NS NS_PER_S
 #define NONE_APART_NS (200 * NS_PER_MS) /* while no process has tasks */
