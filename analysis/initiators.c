@@ -4,6 +4,7 @@
 #include "profile/sleeps.h"
 
 #define LEAST_SAMPLES 3 /* for a median */
+#define SOLE_CALLER 0.9 /* of the tasks that wait for a reply */
 #define MOST_SAMPLES 64 /* of all threads, that are read before a loop's call */
 
 /* The samples of one function, before the calls of one sort. */
@@ -30,6 +31,9 @@ struct finder {
     TABLE(struct call_sort) sorts;
     TABLE(struct suspect) suspects;
     TABLE(struct nameless_call) nameless;
+    GHashTable *callers;               /* the functions in which tasks were parked for a reply */
+    const struct profile_path *parked; /* where most were, or NULL */
+    double all_parked;
 };
 
 /* How many frames lie within the application's innermost, or NONE if it has none, or has only started the
@@ -56,10 +60,30 @@ static uint32_t add_call(struct finder *finder, uint32_t visit_label, uint32_t l
     return sort - finder->sorts.rows;
 }
 
+static void *function_at(const struct finder *finder, uint32_t stack)
+{
+    return GUINT_TO_POINTER(g_array_index(finder->graph->recording->stacks, uint32_t, stack));
+}
+
+/* Where looks have found tasks that wait for a reply, no other function is suspected. */
+static void find_parked(struct finder *finder)
+{
+    const GPtrArray *paths = finder->recording->paths;
+    ptr_array_foreach(const struct profile_path, path, paths) {
+        if (!path->parked || path->sleep.call != WAIT_CONNECTED ||
+            own_depth(finder->recording, path->id) == NONE)
+            continue;
+        g_hash_table_add(finder->callers, function_at(finder, path->id));
+        finder->all_parked += path->parked;
+        finder->parked = finder->parked && finder->parked->parked > path->parked ? finder->parked : path;
+    }
+}
+
 static void add_suspect(struct finder *finder, uint32_t sort, const struct sample *sample, int64_t at_ns)
 {
     uint32_t depth = own_depth(finder->recording, sample->stack);
-    if (!depth || depth == NONE)
+    if (!depth || depth == NONE ||
+        (finder->parked && !g_hash_table_contains(finder->callers, function_at(finder, sample->stack))))
         return;
     struct suspect *suspect =
         pair_row(&finder->suspects, finder->suspect_numbers, sort,
@@ -127,13 +151,18 @@ static void choose_initiators(struct finder *finder)
             *sort = (struct call_sort){sort->sent_at, suspect->stack, 0, before_ns};
         free(suspect->before_ns.rows);
     }
+    table_foreach(sort, &finder->sorts)
+        if (!sort->initiator && finder->parked && finder->parked->parked >= SOLE_CALLER * finder->all_parked)
+            sort->initiator = finder->parked->id;
 }
 
 void initiators_find(struct profile *profile, const struct profile_run *run, struct graph *graph)
 {
     g_autoptr(GHashTable) sorts = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) suspects = g_hash_table_new(NULL, NULL);
-    struct finder finder = {run->recording, graph, sorts, .suspect_numbers = suspects};
+    g_autoptr(GHashTable) callers = g_hash_table_new(NULL, NULL);
+    struct finder finder = {run->recording, graph, sorts, .suspect_numbers = suspects, .callers = callers};
+    find_parked(&finder);
     table_foreach(visit, &graph->visits.visits)
         add_visit(&finder, visit);
     add_loop_calls(&finder);

@@ -375,7 +375,7 @@ void task_gains_answer(const struct task_gains *gains, struct inquiry *inquiry)
         if (!isfinite(estimate->gain) || arrivals_set(gains->tasks, point))
             continue;
         bool corrected = gains->service || (!point->latency && !point->capacity);
-        if (corrected && !gains->service)
+        if (corrected && (!gains->service || (point->whole_work && gains->closed)))
             correct_throughput(&asking, estimate);
         widen(&asking, corrected && !asking.foreign ? gains->unsettled : fmax(gains->unsettled, gains->say),
               estimate);

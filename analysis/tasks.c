@@ -222,6 +222,16 @@ static bool serves_requests(const struct profile_path *path)
     return false;
 }
 
+/* Then they are a service, even if most CPU time goes to something else, such as compiling. */
+static bool handlers_wait(const struct tasks *tasks)
+{
+    double count = 0;
+    for (guint i = 0; i < tasks->forecaster->paths->len; i++)
+        if (tasks->paths[i].role != TASK_IDLES && serves_requests(tasks_path(tasks, i)))
+            count += tasks->paths[i].count;
+    return count >= 1;
+}
+
 /* The kinds whose rounds are the work: a service's handlers, or else those with many samples or a queue. */
 static GHashTable *find_drivers(const struct tasks *tasks)
 {
@@ -360,6 +370,7 @@ struct tasks *tasks_new(struct forecaster *forecaster)
             count_run(tasks, run, replayable_facts(run)->replayed_ns / replayed_ns);
     find_kinds(tasks);
     find_roles(tasks);
+    tasks->serves = forecaster->service && (!forecaster->service->job || handlers_wait(tasks));
     find_queues(tasks);
     settle_queues(tasks);
     g_autoptr(GHashTable) drivers = find_drivers(tasks);

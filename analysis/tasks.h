@@ -51,6 +51,7 @@ struct tasks {
     unsigned queue_count;
     double cpus, running, peers, outsiders; /* the CPUs, and how many of them each takes */
     bool hidden;                            /* some tasks could not be read */
+    bool serves;                            /* they answer the requests of a service */
     bool limiting;                          /* they, and no load from outside, set the pace */
 };
 
@@ -87,6 +88,5 @@ static inline bool tasks_hold_for(const struct tasks *tasks, uint32_t holder, ui
 /* NULL unless requests are the work. */
 static inline const struct service *tasks_service(const struct tasks *tasks)
 {
-    const struct service *service = tasks->forecaster->service;
-    return service && !service->job ? service : NULL;
+    return tasks->serves ? tasks->forecaster->service : NULL;
 }

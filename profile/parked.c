@@ -56,6 +56,7 @@ static const struct reason reasons[] = {
     {JUC "Semaphore.*[aA]cquire*", "a Semaphore", WAIT_LOCK, NEED_SLOT, 0},
     {"java.lang.Thread.sleep*", "a timer", WAIT_SLEEP, NEED_ITEM, 0},
     {"com.zaxxer.hikari.pool.HikariPool.getConnection", "a connection of HikariCP's pool", WAIT_THREAD, NEED_SLOT, ANY_OBJECT},
+    {"*.pool2.impl.GenericObjectPool.borrowObject", "an object of a pool", WAIT_THREAD, NEED_SLOT, ANY_OBJECT},
     {"jdk.internal.net.http.HttpClientImpl.send", HTTP_REPLY, WAIT_CONNECTED, NEED_ITEM, 0},
     {"sun.net.www.http.HttpClient.parseHTTP", HTTP_REPLY, WAIT_CONNECTED, NEED_ITEM, 0},
     {"sun.nio.ch.*Impl.accept", "a client", WAIT_ACCEPTED, NEED_ITEM, 0},

@@ -83,9 +83,10 @@ struct profile_point *profile_point(struct profile *profile, const char *name, b
 
 struct profile_frame *profile_frame(struct profile *profile, struct profile_frame frame)
 {
+    /* A library's function is in scope only in those stacks where it stands in for the application. */
     struct profile_frame *row =
-        profile_row(&profile->frames, sizeof(*row), "%p %p %p %" PRId64 " %" PRIx64, frame.function,
-                    frame.file, frame.module, frame.line, frame.address);
+        profile_row(&profile->frames, sizeof(*row), "%p %p %p %" PRId64 " %" PRIx64 " %d", frame.function,
+                    frame.file, frame.module, frame.line, frame.address, frame.library && frame.in_scope);
     frame.index = row->function ? row->index : profile->frames.rows->len - 1;
     frame.outer = frame.outer ?: row->outer;
     frame.in_scope |= row->in_scope;

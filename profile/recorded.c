@@ -104,8 +104,13 @@ static const char scheduler[] = "scheduler";
 /* Which of its ways to sleep it takes depends on what its last task did, and on the other threads. */
 static bool lacks_tasks(const GPtrArray *frames)
 {
-    static const char *const sleeps[] = {"runtime.mPark", "runtime.stopm", "runtime.netpoll",
-                                         "runtime.runqgrab", NULL};
+    static const char *const sleeps[] = {"runtime.mPark",
+                                         "runtime.stopm",
+                                         "runtime.netpoll",
+                                         "runtime.findRunnable",
+                                         "runtime.findrunnable",
+                                         "runtime.sysmon",
+                                         NULL};
     ptr_array_foreach(const struct profile_frame, frame, frames)
         if (g_strv_contains(sleeps, frame->function))
             return true;

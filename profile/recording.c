@@ -23,7 +23,7 @@ struct recording *recording_new(void)
                                     .stacks = table_new(sizeof(uint32_t), 1),
                                     .calls = table_new(sizeof(uint8_t), 1),
                                     .spins = table_new(sizeof(bool), 0),
-                                    .relayed = table_new(sizeof(bool), 0),
+                                    .traits = table_new(sizeof(uint8_t), 0),
                                     .sockets = table_new(sizeof(struct recorded_socket), 1),
                                     .replies = table_new(sizeof(struct late_reply), 0),
                                     .commands = table_new(sizeof(struct recorded_command), 1),
@@ -42,7 +42,7 @@ void recording_free(struct recording *recording)
     g_array_unref(recording->stacks);
     g_array_unref(recording->calls);
     g_array_unref(recording->spins);
-    g_array_unref(recording->relayed);
+    g_array_unref(recording->traits);
     g_array_unref(recording->sockets);
     g_array_unref(recording->replies);
     g_array_unref(recording->commands);

@@ -60,6 +60,12 @@ enum wait_call {
     WAIT_CALLS,
 };
 
+/* What the names in a sleep's stack tell beyond its call. */
+enum sleep_trait {
+    SLEEP_RELAYED = 1, /* its timer may be kept by another thread, as that of a pinned virtual thread is */
+    SLEEP_POOLED,      /* its lock lets several in at once */
+};
+
 /* What the recorder took from a thread. */
 struct recorder_costs {
     double event_ns, sample_ns, trap_ns[TRAPS];
@@ -97,13 +103,12 @@ struct recording {
     uint32_t scheduler; /* of those, that of the stacks at which a runtime of tasks has none to run; or 0 */
     GArray *calls;      /* uint8_t by stack: enum wait_call. Stacks beyond its end have WAIT_UNKNOWN. */
     GArray *spins;      /* bool by stack: it waits by spinning. Those beyond its end do not. */
-    GArray
-        *relayed; /* likewise: its timer is kept by another thread, as that of a pinned virtual thread is */
-    GArray *sockets;  /* struct recorded_socket. A recording of format 1 or 2 has none. */
-    GArray *replies;  /* struct late_reply, from 0 */
-    GArray *commands; /* struct recorded_command */
-    GArray *points;   /* struct recorded_point, from 0 */
-    GArray *slices;   /* struct slice */
+    GArray *traits;     /* uint8_t by stack, likewise: enum sleep_trait */
+    GArray *sockets;    /* struct recorded_socket. A recording of format 1 or 2 has none. */
+    GArray *replies;    /* struct late_reply, from 0 */
+    GArray *commands;   /* struct recorded_command */
+    GArray *points;     /* struct recorded_point, from 0 */
+    GArray *slices;     /* struct slice */
 };
 
 struct recording *recording_new(void);

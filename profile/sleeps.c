@@ -53,8 +53,9 @@ void sleeps_read_path(struct profile *profile, const struct profile_run *run, co
     const struct waiter_reason *reason = call == WAIT_THREAD ? waiter.reason : NULL;
     if (reason)
         call = reason->call;
-    if (reason && call == WAIT_SLEEP)
-        g_array_index(g_array_set_size(recording->model->relayed, path->id + 1), bool, path->id) = true;
+    if (reason)
+        g_array_index(g_array_set_size(recording->model->traits, path->id + 1), uint8_t, path->id) =
+            reason->trait;
     if (waiter.locks && (call == WAIT_THREAD || call == WAIT_POLL))
         call = WAIT_LOCK;
     if (waiter.meets && call == WAIT_THREAD)

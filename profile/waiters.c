@@ -29,18 +29,21 @@ static const char *const starters[] = {
 
 /* A runtime that parks threads on a futex for any reason tells that by the function that was called. */
 static const struct waiter_reason reasons[] = {
-    {"java.lang.Thread.sleep*", WAIT_SLEEP, "a timer"},
-    {"JVM_Sleep*", WAIT_SLEEP, "a timer"},
-    {"ObjectMonitor::[eE]nter*", WAIT_LOCK, "a monitor"},
-    {"ObjectSynchronizer::enter*", WAIT_LOCK, "a monitor"},
-    {"*Runtime*::*monitorenter*", WAIT_LOCK, "a monitor"},
-    {"SharedRuntime::*monitor_locking*", WAIT_LOCK, "a monitor"},
-    {"java.util.concurrent.locks.ReentrantLock.*[lL]ock*", WAIT_LOCK, "a ReentrantLock"},
+    {"java.lang.Thread.sleep*", WAIT_SLEEP, "a timer", SLEEP_RELAYED},
+    {"JVM_Sleep*", WAIT_SLEEP, "a timer", SLEEP_RELAYED},
+    {"ObjectMonitor::[eE]nter*", WAIT_LOCK, "a monitor", 0},
+    {"ObjectSynchronizer::enter*", WAIT_LOCK, "a monitor", 0},
+    {"*Runtime*::*monitorenter*", WAIT_LOCK, "a monitor", 0},
+    {"SharedRuntime::*monitor_locking*", WAIT_LOCK, "a monitor", 0},
+    {"java.util.concurrent.locks.ReentrantLock.*[lL]ock*", WAIT_LOCK, "a ReentrantLock", 0},
     {"java.util.concurrent.locks.ReentrantReadWriteLock$*Lock.*[lL]ock*", WAIT_LOCK,
-     "a ReentrantReadWriteLock"},
-    {"java.util.concurrent.locks.StampedLock.*Lock*", WAIT_LOCK, "a StampedLock"},
-    {"java.util.concurrent.Semaphore.*[aA]cquire*", WAIT_LOCK, "a Semaphore"},
-    {"java.util.concurrent.CyclicBarrier.await", WAIT_BARRIER, "the other threads"},
+     "a ReentrantReadWriteLock", 0},
+    {"java.util.concurrent.locks.StampedLock.*Lock*", WAIT_LOCK, "a StampedLock", 0},
+    {"java.util.concurrent.Semaphore.*[aA]cquire*", WAIT_LOCK, "a Semaphore", SLEEP_POOLED},
+    {"java.util.concurrent.CyclicBarrier.await", WAIT_BARRIER, "the other threads", 0},
+    {"*.pool2.impl.GenericObjectPool.borrowObject", WAIT_LOCK, "an object of a pool", SLEEP_POOLED},
+    {"com.zaxxer.hikari.util.ConcurrentBag.borrow", WAIT_LOCK, "a connection of HikariCP's pool",
+     SLEEP_POOLED},
 };
 
 static const struct waiter_reason *reason_of(const char *function)

@@ -7,6 +7,7 @@ struct waiter_reason {
     const char *function; /* a glob */
     enum wait_call call;
     const char *awaited;
+    enum sleep_trait trait; /* or 0 */
 };
 
 struct waiter {

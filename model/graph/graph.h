@@ -172,3 +172,8 @@ static inline enum wait_call wait_call_at(const struct recording *recording, uin
     return stack && stack < recording->calls->len ? g_array_index(recording->calls, uint8_t, stack)
                                                   : WAIT_UNKNOWN;
 }
+
+static inline bool sleep_is(const struct recording *recording, uint32_t stack, enum sleep_trait trait)
+{
+    return stack < recording->traits->len && g_array_index(recording->traits, uint8_t, stack) == trait;
+}

@@ -64,9 +64,9 @@ static int64_t sleep_ends(struct reader *reader, struct cursor *cursor, bool fro
         wake ? MAX(wake->time_ns - reader->recorded->start_ns, cursor->since_ns) : reader->now_ns;
     int64_t ready_ns = from_idle ? reader->now_ns : woken_ns;
     reader->queued[wake && !from_idle ? MAX(cursor->wake_event, cursor->since_event) : reader->at]++;
-    const GArray *relayed = reader->graph->recording->relayed;
-    if (wake && wake->type == EVENT_WAKE && cursor->stop.object < relayed->len &&
-        g_array_index(relayed, bool, cursor->stop.object)) {
+
+    if (wake && wake->type == EVENT_WAKE &&
+        sleep_is(reader->graph->recording, cursor->stop.object, SLEEP_RELAYED)) {
         nap_ends(reader, cursor, ALARM_TIMER);
         wake = NULL;
     } else if (wake && (wake->type != EVENT_ALARM || wake->detail == ALARM_MESSAGE)) {

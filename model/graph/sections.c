@@ -91,6 +91,11 @@ static bool waits_for(struct finder *finder, const struct served_slice *served, 
            root_of(finder->roots, facts_at(served->slice, step)->stack) == root;
 }
 
+static bool is_pool(const struct finder *finder, const struct contention *lock)
+{
+    return sleep_is(finder->serving->graph->recording, lock->name, SLEEP_POOLED);
+}
+
 /* A turn's hold on the lock at hand. */
 struct section {
     struct served_slice *served;
@@ -142,6 +147,10 @@ static double find_sections(struct finder *finder, const struct contention *lock
         turns[section->habit]++;
         if (isnan(section->take) && habit->takes.count)
             section->take = (float)habit->takes.rows[habit->takes.count / 2];
+        /* One who is let into a pool may at once wake the next, and has not left for that. */
+        float late = habit->gives.count ? (float)habit->gives.rows[habit->gives.count * 7 / 8] : NAN;
+        if (is_pool(finder, lock) && !(section->give >= floorf(late)))
+            section->give = late;
         if (isnan(section->give) && habit->gives.count)
             section->give = (float)habit->gives.rows[habit->gives.count / 2];
     }
@@ -192,9 +201,25 @@ static bool is_inside(const struct section *section, bool always, GHashTable *po
            (always ? g_hash_table_contains(pools, GUINT_TO_POINTER(pool)) : section->take < section->give);
 }
 
-/* The part of the waiting that a reading explains, less what contradicts it. */
+/* How many are inside while others wait, on average. */
+static int seats_of(const changes *timeline)
+{
+    double waited_ns = 1, inside_ns = 0;
+    int inside = 0, waiting = 0;
+    for (const struct change_at *change = timeline->rows; change + 1 < timeline->rows + timeline->count;
+         change++) {
+        inside += change->inside;
+        waiting += change->waiting;
+        waited_ns += (waiting > 0) * (change[1].at_ns - change->at_ns);
+        inside_ns += (waiting > 0) * (change[1].at_ns - change->at_ns) * inside;
+    }
+    return (int)fmax(ceil(inside_ns / waited_ns - 0.25), 1);
+}
+
+/* The part of the waiting that a reading explains, less what contradicts it. With `seats`, several may be
+ * inside. */
 static double fit_of(struct finder *finder, const sections *all, uint32_t root, bool always,
-                     GHashTable *pools)
+                     GHashTable *pools, int *seats)
 {
     auto_free changes timeline = {0};
     table_foreach(section, all) {
@@ -215,6 +240,7 @@ static double fit_of(struct finder *finder, const sections *all, uint32_t root, 
         }
     }
     table_sort(&timeline, by_process_and_time);
+    int most = seats ? *seats = seats_of(&timeline) : 1;
     double waited_ns = 1, explained_ns = 0;
     int inside = 0, waiting = 0;
     for (uint32_t i = 0; i + 1 < timeline.count; i++) {
@@ -222,7 +248,7 @@ static double fit_of(struct finder *finder, const sections *all, uint32_t root, 
         inside += timeline.rows[i].inside;
         waiting += timeline.rows[i].waiting;
         waited_ns += (waiting > 0) * span_ns;
-        explained_ns += ((waiting > 0 && inside > 0) - (inside > 1)) * span_ns;
+        explained_ns += ((waiting > 0 && 2 * inside > most) - (inside > most)) * span_ns;
     }
     return explained_ns / waited_ns;
 }
@@ -239,8 +265,10 @@ static void read_lock(struct finder *finder, const struct contention *lock)
             g_hash_table_add(
                 pools, GUINT_TO_POINTER(
                            serving->pool_of[lane_of(section->served->slice, section->turn->first)->thread]));
-    double between = fit_of(finder, &all, lock->stack, false, pools);
-    double running = fit_of(finder, &all, lock->stack, true, pools);
+    int seats = 1;
+    bool pooled = is_pool(finder, lock);
+    double between = fit_of(finder, &all, lock->stack, false, pools, pooled ? &seats : NULL);
+    double running = pooled ? 0 : fit_of(finder, &all, lock->stack, true, pools, NULL);
     if (fmax(between, running) <= 0.5) {
         visits->unknown_lock_busy = fmax(visits->unknown_lock_busy, busy);
         return;
@@ -254,7 +282,8 @@ static void read_lock(struct finder *finder, const struct contention *lock)
             continue;
         turn->lock = first + pair_number(numbers, 0, section->process);
         if (turn->lock == visits->locks.count)
-            table_add(&visits->locks, lock->name, lane_of(section->served->slice, turn->first)->thread);
+            table_add(&visits->locks, lock->name, lane_of(section->served->slice, turn->first)->thread,
+                      seats);
         turn->take = always ? NAN : section->take;
         turn->give = always ? NAN : section->give;
         turn_foreach(step, section->served, turn) section->served->uses[step].locked =

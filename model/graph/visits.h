@@ -132,6 +132,7 @@ struct batch_facts {
 struct lock_facts {
     uint32_t stack; /* where it was waited for */
     uint32_t thread;
+    uint32_t seats; /* so many may hold it at once */
 };
 
 struct visits {

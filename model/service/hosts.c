@@ -54,7 +54,7 @@ void hosts_describe(struct traffic_writer *writer)
         state->first_lock = traffic->resources.count;
         table_foreach(lock, &visits->locks) {
             uint32_t within = wait_within(writer, 0, i, lock->stack);
-            table_add(&traffic->resources, .holders = 1, .host = state->host, .within = within);
+            table_add(&traffic->resources, .holders = lock->seats, .host = state->host, .within = within);
             table_add(&written->origins, i, NONE, lock - visits->locks.rows);
         }
         batches_describe(writer, i);

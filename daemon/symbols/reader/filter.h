@@ -6,7 +6,7 @@
 struct filter {
     char **include_source, **exclude_source;
     char **include_function, **exclude_function;
-    char *go_library; /* the folder of Go's own sources, or NULL */
+    char *go_library; /* the folder of Go's own sources, which may be empty; or NULL */
 };
 
 /* `file` is NULL where unknown. */

@@ -28,7 +28,7 @@ static void read_layout(struct binary *binary)
     addresses_sort(binary->stubs);
 }
 
-/* Built with -trimpath, Go's own sources have no folder in common, and only the runtime's is known. */
+/* Built with -trimpath, Go's own sources have no folder in common. */
 static char *find_go_library(const struct golang *go)
 {
     g_autoptr(GArray) lines = array_new(struct line);
@@ -39,7 +39,7 @@ static char *find_go_library(const struct golang *go)
     }
     const char *file = lines->len ? g_array_index(lines, struct line, 0).file : NULL;
     const char *runtime = file ? g_strrstr(file, "/runtime/") : NULL;
-    return runtime ? g_strndup(file, runtime - file + 1) : g_strdup("runtime/");
+    return runtime ? g_strndup(file, runtime - file + 1) : g_strdup("");
 }
 
 /* All 64-bit processes have the same one, and its section headers come last. */
