@@ -233,6 +233,15 @@ static bool is_saturated(const struct group *group, guint runs)
            (written->pausing < written->in_flight || answering_headroom(group->answering).low <= 1);
 }
 
+/* Whether a lock with several seats is the limit. Who gets those is not for a replay of threads to keep. */
+static bool has_full_pool(const struct group *group)
+{
+    const struct traffic *traffic = &group->written.traffic;
+    uint32_t limit = answering_headroom(group->answering).limit;
+    return limit < traffic->resources.count && group->written.origins.rows[limit].lock != NONE &&
+           traffic->resources.rows[limit].holders > 1;
+}
+
 static void share_answers(struct forecaster *forecaster, struct service_parts *parts, bool serves_mostly)
 {
     struct runs *runs = &forecaster->pooled;
@@ -260,7 +269,7 @@ static void share_answers(struct forecaster *forecaster, struct service_parts *p
         bool awaits = saturated && written->awaiting > FORECAST_REACH * written->in_flight;
         traffic->asking = awaits ? written->in_flight / (written->in_flight + written->pausing) : 0;
         ((struct profile_point *)parts->service.point)->throughput |= awaits;
-        member->silent &= awaits || !saturated;
+        member->silent &= awaits || !saturated || has_full_pool(group);
         traffic->point = parts->service.point->index;
     }
 }

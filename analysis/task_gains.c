@@ -121,7 +121,8 @@ static void weigh_waits(struct task_gains *gains)
     double idle = fmax(1 - tasks->running / tasks->cpus, 0);
     gains->say = fmin(2 * fmax(gains->contended, waiting / (waiting + running)), 1);
     gains->unsettled =
-        fmax(gains->unsettled, idle * (tasks->hidden ? 1 : unknown / (unknown + waiting + running)));
+        fmax(gains->unsettled, idle * (tasks->hidden ? 2 : unknown / (unknown + waiting + running)));
+    gains->unsettled = fmin(gains->unsettled, 1);
 }
 
 static const char *limit_in_words(const struct tasks *tasks, unsigned index)

@@ -52,6 +52,15 @@ expect_json 'first(.results[] | select(.progress == "GET /items")).location == "
 expect_report '.capacity.limit == "the 2 slots that main.round waits for" and .results[0].location == "wait:main.candidate"' \
     "$stored/go-sql-call-closed.jsonl.gz"
 
+step "Tomcat's pool beside its idle threads, and Caddy's upstream, which was really made to answer twice as soon"
+while read -r name leader real; do
+    expect_report "[.results | group_by(.progress)[][0]] | length == 2 and
+        all((.location | test(\"$leader\")) and (.ranked_by.gain - $real | fabs) < 5)" "$stored/$name.jsonl.gz"
+done <<'END'
+tomcat-pool ^wait:.*askBank$ 46.8
+caddy ^wait:.*reverseproxy.*RoundTrip$ 47.1
+END
+
 step "a stripped program's parked goroutines are recorded"
 need_bpf
 need_command go
