@@ -45,10 +45,12 @@ static void note_wait(struct splitter *splitter, guint site, uint32_t pool, uint
     const char *address = recording->addresses->pdata[facts->address - 1];
     const char *host = run->run->joined ? json_member_text(run->run->header, "host") : "";
     g_autofree char *tier = g_strconcat(host, " ", address, NULL);
-    uint32_t index = pair_number(splitter->numbers, path->sleep.location->index, g_quark_from_string(tier));
-    if (index == splitter->branches.count)
-        table_add(&splitter->branches, path->sleep.location,
-                  {recording->thread_names->pdata[facts->thread - 1], address, host}, index);
+    struct branch *branch = pair_row(&splitter->branches, splitter->numbers, path->sleep.location->index,
+                                     g_quark_from_string(tier));
+    uint32_t index = branch - splitter->branches.rows;
+    if (!branch->whole)
+        *branch = (struct branch){
+            path->sleep.location, {recording->thread_names->pdata[facts->thread - 1], address, host}, index};
     splitter->branch_of[run->first_path + stack - 1] = index + 1;
     g_autoptr(GBytes) frames = g_bytes_new(path->frames->pdata, path->frames->len * sizeof(void *));
     uint32_t same = GPOINTER_TO_UINT(g_hash_table_lookup(splitter->by_frames, frames));
@@ -100,6 +102,7 @@ void tiers_split_waits(const struct forecaster *forecaster)
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     g_autofree uint32_t *branch_of = g_new0(uint32_t, forecaster->paths->len + 1);
     struct splitter splitter = {forecaster, numbers, by_frames, .branch_of = branch_of};
+    table_fill(&splitter.branches, 0);
     for (guint i = 0; i < forecaster->runs->len; i++)
         note_waits(&splitter, i);
     for (guint i = 0, at; i < forecaster->paths->len; i++) {

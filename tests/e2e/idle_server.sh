@@ -17,11 +17,11 @@ SCRIPT
 
 for kind in server job; do
     step "an idle $kind"
-    background python3 idler.py $kind >$kind
+    background python3 idler.py $kind >$kind.out
     pid=$!
-    wait_until grep -q ready $kind
+    wait_until grep -q ready $kind.out
     expect_status 0 causalctl experiment start --pid $pid --duration 1500ms --wait -o $kind.profile
 done
-expect_report ".progress[0].answer | startswith(\"No request came to $(head -n 1 server) \")" server.profile
+expect_report ".progress[0].answer | startswith(\"No request came to $(head -n 1 server.out) \")" server.profile
 expect_json 'any(.warnings[]; .code == "no-requests")' report.json
 expect_report 'all(.warnings[]; .code != "no-requests")' job.profile
