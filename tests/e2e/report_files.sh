@@ -85,6 +85,22 @@ expect_json '.["samples/count"] | length == 3 and any(.[]; .value == 120 and .la
 expect_json '[.["gain/nanoseconds"][] | select(.labels == {"causal.progress": "reply", "causal.location": "parse", "causal.speedup": 50}).value]
     | add == 825000000' profiles.json
 
+step "there, an endpoint labels the time that its requests would be spared"
+causalctl report "$FIXTURES/requests/locked.jsonl.gz" -o shop.otlp 2>/dev/null
+python3 -B "$SOURCE_DIR/tests/report/read_otlp.py" shop.otlp >profiles.json
+expect_json '[.["gain/nanoseconds"][].labels | keys] | unique == [["causal.location", "causal.progress", "causal.speedup"]]' profiles.json
+jq '.["latency_gain/nanoseconds"]' profiles.json >spared.json
+expect_json 'map(.labels["causal.endpoint"]) | unique == ["GET /items/*", "GET /report", "POST /checkout"]' spared.json
+# spares ENDPOINT LOCATION LOW_S HIGH_S
+spares() {
+    expect_json "map(select(.labels == {\"causal.endpoint\": \"$1\", \"causal.location\": \"$2\", \"causal.speedup\": 50}
+        and .stack[0][0] == \"$2\").value / 1e9) | add | . > $3 and . < $4" spared.json
+}
+# The checkouts took 7.6 s in all, and the items 1.8 s. These are the real gains of request_figures.sh, within 5 points.
+spares 'POST /checkout' candidate 1.75 2.5
+spares 'POST /checkout' wait:charge_card 2 2.8
+spares 'GET /items/*' candidate 0 0.12
+
 step "in flame graphs, inlined code stands on the function that holds it"
 jq -c 'select(.type == "frame" and .function == "parse").outer = "serve"' a >inlined
 causalctl report inlined -o inlined.pb.gz 2>/dev/null
