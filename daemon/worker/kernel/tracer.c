@@ -2,6 +2,7 @@
 #include "daemon/worker/kernel/host.h"
 #include "daemon/worker/kernel/loaded.h"
 #include "daemon/worker/kernel/multi_link.h"
+#include "daemon/worker/kernel/needs.h"
 
 #include <linux/perf_event.h>
 #include <stdio.h>
@@ -103,36 +104,13 @@ static void choose_programs(struct tracer *tracer, struct causald_bpf *bpf, unsi
     bpf_program__set_autoload(bpf->progs.find_pid_namespace, !loaded && bpf->rodata->in_pid_namespace);
 }
 
-static bool may_call(enum bpf_func_id reader)
-{
-    const struct bpf_insn program[] = {
-        {.code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_1, .src_reg = BPF_REG_10},
-        {.code = BPF_ALU64 | BPF_SUB | BPF_K, .dst_reg = BPF_REG_1, .imm = 8},
-        {.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_2, .imm = 8},
-        {.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_3},
-        {.code = BPF_JMP | BPF_CALL, .imm = reader},
-        {.code = BPF_JMP | BPF_EXIT},
-    };
-    auto_fd loaded = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", program, G_N_ELEMENTS(program), NULL);
-    return loaded >= 0;
-}
-
-/* Only lockdown takes away the one helper and leaves the other. A container cannot read the file that says
- * so. */
-static bool is_locked_down(void)
-{
-    return may_call(BPF_FUNC_probe_read_user) && !may_call(BPF_FUNC_probe_read_kernel);
-}
-
 static int verify(struct tracer *tracer, struct causald_bpf *bpf, unsigned hooks, struct error *error)
 {
     choose_programs(tracer, bpf, hooks);
     int result = causald_bpf__load(bpf);
-    if (result < 0 && is_locked_down())
-        return error_set(
-            error, -EPERM,
-            "the kernel is in lockdown for confidentiality, which keeps BPF from reading its memory; "
-            "boot with lockdown=integrity");
+    int lacking = result < 0 ? needs_check(error) : 0;
+    if (lacking < 0)
+        return lacking;
     if (result == -EACCES)
         return error_set(
             error, result,
