@@ -335,36 +335,37 @@ int on_gpu_call(void *context)
     if (REGS_SP(regs) < thread->sync.sp)
         return 0;
 
-    struct gpu_record record;
-    __builtin_memset(&record, 0, sizeof(record));
-    record.head = (struct record){RECORD_GPU_CALL, task_pid(task), task_tid(task), process->space};
-    record.role = call.role;
-    record.row = call.row;
-    record.time_ns = record.entry_ns = now();
-    record.site = caller_address(regs);
+    /* Not on the stack: before Linux 6.13, all that this calls must share its 512 bytes. */
+    struct gpu_record *record = &thread->call_record;
+    __builtin_memset(record, 0, sizeof(*record));
+    record->head = (struct record){RECORD_GPU_CALL, task_pid(task), task_tid(task), process->space};
+    record->role = call.role;
+    record->row = call.row;
+    record->time_ns = record->entry_ns = now();
+    record->site = caller_address(regs);
     gpu_note_host(thread);
-    thread_settle(thread, record.time_ns);
+    thread_settle(thread, record->time_ns);
     if (call.role != GPU_SYNC_RETURNED)
         thread_excuse(thread, cost_ns);
 
     if (call.role == GPU_SYNC) {
-        gpu_sync_enter(regs, call, thread, &record);
+        gpu_sync_enter(regs, call, thread, record);
     } else if (call.role == GPU_SYNC_RETURNED) {
-        gpu_launch_return(regs, &thread->launcher, &record);
-        gpu_sync_return(regs, thread, &record);
+        gpu_launch_return(regs, &thread->launcher, record);
+        gpu_sync_return(regs, thread, record);
         thread_excuse(thread, cost_ns);
         brake_check(context, cpu, thread, task);
     } else if (call.role == GPU_NAME || call.role == GPU_ALIAS) {
         thread->naming =
             (struct gpu_naming){call, call_argument(regs, call.handle), call_argument(regs, call.source)};
     } else if (call.role == GPU_NAME_RETURNED) {
-        gpu_name_return(regs, &thread->naming, &record.head);
+        gpu_name_return(regs, &thread->naming, &record->head);
     } else if (call.role == GPU_CONFIGURE) {
         thread->launcher.next_stream = gpu_stream(regs, call);
     } else if (call.role == GPU_LOAD) {
-        emit(&record, sizeof(record), false);
+        emit(record, sizeof(*record), false);
     } else {
-        gpu_launch(regs, call, thread, &record);
+        gpu_launch(regs, call, thread, record);
     }
     return 0;
 }

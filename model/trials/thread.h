@@ -105,6 +105,7 @@ struct thread {
     struct gpu_naming naming;
     bool host, device; /* see DEVICE_WAKES */
     __u8 syncs_ended;
+    struct gpu_record call_record;
 };
 
 /* Where a thread is in its own code. */

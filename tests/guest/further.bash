@@ -2,11 +2,6 @@
 # shellcheck disable=SC2154
 # The steps of inside.sh that take minutes under emulation. `./dev bench guest` runs them.
 
-step "the doctor"
-expect_status 0 "${alice[@]}" causalctl doctor
-expect_match '^no +uprobe-multi' out
-expect_match '^no +requests' out
-
 step "a forecast, on a kernel without tracepoints on sockets"
 "${alice[@]}" causalctl experiment start --unit shop --method forecast --only candidate --duration 60s --wait -o /tmp/forecast
 expect_report '.results[0].location == "candidate" and .results[0].method == "forecast" and any(.warnings[]; .code == "no-socket-events")' /tmp/forecast

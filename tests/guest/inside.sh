@@ -20,8 +20,13 @@ daemon_is inactive
 "${alice[@]}" causalctl experiment list >out
 daemon_is active
 
+step "the doctor, for whom this kernel must accept every BPF program"
+expect_status 0 "${alice[@]}" causalctl doctor
+expect_match '^no +uprobe-multi' out
+expect_match '^no +requests' out
+
 step "a colleague profiles a service by its unit"
-systemd-run --quiet --unit shop --uid alice --nice 19 --property PrivateTmp=yes "$WORKLOADS/restless" steady 900
+systemd-run --quiet --unit shop --uid alice --nice 19 --property CPUWeight=1 --property PrivateTmp=yes "$WORKLOADS/restless" steady 900
 shop=$(systemctl show --value --property MainPID shop)
 start=("${alice[@]}" causalctl experiment start "${QUICK[@]}" --duration 10m)
 # One thread emulates both CPUs, so a busy service would take most of its time from loading BPF.
@@ -43,16 +48,12 @@ jq -s . "/var/lib/causald/$id.jsonl" |
 
 step "a watch file starts the daemon, a reload takes in another, and a report follows"
 systemctl stop causald 2>err
-kill -STOP "$shop"
 systemd-sysusers --inline 'g prometheus -' 2>err
 echo Unit=shop >/etc/causald/watch.d/bad.conf
 wait_until daemon_is active
 printf '[Watch]\nUnit=shop\nDuration=10s\n' >/etc/causald/watch.d/shop.conf
 systemctl reload causald
-main=$(property MainPID)
-has_loaded() { grep -qs tp_name "/proc/$(tr -d ' ' <"/proc/$main/task/$main/children")"/fdinfo/*; }
-wait_until has_loaded
-kill -CONT "$shop"
+# The service runs meanwhile: emulated hooks are so dear that the first slice may be the only one.
 wait_until grep -E '^causald_rounds_(finished|failed)_total.watch="shop". 1' /run/causald/causald.prom
 setpriv --reuid bob --regid prometheus --clear-groups grep -q '^causald_rounds_finished_total.* 1$' /run/causald/causald.prom
 expect_status 1 setpriv --reuid bob --regid bob --clear-groups cat /run/causald/causald.prom
