@@ -14,8 +14,10 @@ target_link_options(common INTERFACE LINKER:--as-needed)
 
 add_library(sanitizers INTERFACE)
 # Line numbers are enough for a report, and more debug information takes most of the time to compile.
-target_compile_options(sanitizers INTERFACE -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+target_compile_options(sanitizers INTERFACE -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
 target_link_options(sanitizers INTERFACE -fsanitize=address,undefined)
+# Most code takes longer to optimise than the tests take to run it. A folder with long computations sets its own.
+set(CHECKED_LEVEL -O0)
 
 # causald_module(NAME [SOURCES file...] [MODULES module...] [LIBRARIES library...])
 # A static library of this folder's C files but main.c, unless SOURCES names them. Its twin
@@ -32,6 +34,7 @@ function(causald_module name)
     list(TRANSFORM ARG_MODULES APPEND _checked)
     add_library(${name}_checked STATIC EXCLUDE_FROM_ALL ${ARG_SOURCES})
     target_link_libraries(${name}_checked PUBLIC common sanitizers ${ARG_MODULES} ${ARG_LIBRARIES})
+    target_compile_options(${name}_checked PRIVATE ${CHECKED_LEVEL})
     set_target_properties(${name}_checked PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endfunction()
 

@@ -1,8 +1,5 @@
-# Each script here is a test. One that profiles runs alone, since other load makes a trial void. If it only forecasts, or
-# says that it needs no quiet host, it runs beside tests that do not profile.
-#
-# The costs give the order. First the guest runs beside the unit tests. Then come those that profile, beside the style
-# checks, which take only idle CPUs.
+# Each script here is a test. One that profiles runs alone, since other load disturbs trials and counts. If it only forecasts, or
+# says that it needs no quiet host, it runs beside work that takes only idle CPUs.
 file(GLOB scripts CONFIGURE_DEPENDS *.sh)
 foreach(script IN LISTS scripts)
     get_filename_component(name ${script} NAME_WE)
@@ -11,10 +8,12 @@ foreach(script IN LISTS scripts)
         LABELS e2e SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR})
     file(STRINGS ${script} needs REGEX "need_bpf|^export CAUSAL_METHOD=forecast$")
     if(needs MATCHES forecast)
-        set_tests_properties(e2e.${name} PROPERTIES RESOURCE_LOCK live COST 2000)
+        set_tests_properties(e2e.${name} PROPERTIES RESOURCE_LOCK live COST 3)
     elseif(needs MATCHES "no quiet host")
-        set_tests_properties(e2e.${name} PROPERTIES RESOURCE_LOCK live COST 1000)
+        set_tests_properties(e2e.${name} PROPERTIES RESOURCE_LOCK live COST 4)
     elseif(needs)
-        set_tests_properties(e2e.${name} PROPERTIES RUN_SERIAL TRUE)
+        set_tests_properties(e2e.${name} PROPERTIES RUN_SERIAL TRUE COST -1)
+    else()
+        set_tests_properties(e2e.${name} PROPERTIES COST 7)
     endif()
 endforeach()

@@ -2,7 +2,7 @@
 # causald beside a container, and within one. No engine runs: namespaces, cgroups and files stand in for its work.
 # shellcheck disable=SC2016
 source "$(dirname "$0")/harness.bash"
-need_bpf
+need_bpf # but no quiet host
 CAUSAL_METHOD=forecast
 share_programs
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # A debugger and an experiment in one process, in either order: the process lives, and no trial is false.
 source "$(dirname "$0")/harness.bash"
-need_bpf
+need_bpf # but no quiet host
 need_command gdb
 CAUSALD_NO_BREAKPOINTS=1 start_daemon # or the point would need no trap
 

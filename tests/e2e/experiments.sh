@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The life of experiments on a listening daemon: start, queue, stop, list, report and remove.
 source "$(dirname "$0")/harness.bash"
-need_bpf
+need_bpf # but no quiet host
 start_daemon
 background "$WORKLOADS/restless" steady 600
 target=$pid

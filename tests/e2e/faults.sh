@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Whatever fails, the daemon serves on, the target runs on, and finished trials are kept.
 source "$(dirname "$0")/harness.bash"
-need_bpf
+need_bpf # but no quiet host
 # In a mount namespace of its own, for a small disk that nothing else sees.
 if [[ -z ${UNSHARED:-} ]]; then
     UNSHARED=1 unshare --mount bash "$SOURCE_DIR/tests/e2e/faults.sh"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Forecasts of real processes: peers, batch jobs, and that they run beside trials.
 source "$(dirname "$0")/harness.bash"
-need_bpf
+need_bpf # but no quiet host
 unset CAUSAL_METHOD
 
 # The parent is only a peer.

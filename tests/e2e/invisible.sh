@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Profiled programs give the same output as unprofiled ones.
 source "$(dirname "$0")/harness.bash"
-need_bpf
+need_bpf # but no quiet host
 need_command go
 need_command pigz
 

@@ -2,7 +2,7 @@
 # Ordinary programs with an uncommon habit get an answer, or else the true reason for none.
 source "$(dirname "$0")/harness.bash"
 source "$SOURCE_DIR/tests/e2e/profiles.bash"
-need_bpf
+need_bpf # but no quiet host
 cp "$WORKLOADS/oddity" .
 share_programs
 start_daemon --group 61000

@@ -3,7 +3,7 @@
 # name, and each JSON key that it gave is still given. Add to this test, but never adapt it.
 source "$(dirname "$0")/harness.bash"
 unset CAUSAL_METHOD # the promises hold for the default
-need_bpf
+need_bpf # but no quiet host
 need_command socat
 name=old-$$
 cp "$WORKLOADS/promised" "$name"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # causalctl run, with a private daemon.
 source "$(dirname "$0")/harness.bash"
-need_bpf
+need_bpf # but no quiet host
 mkdir tmp
 export TMPDIR=$SCRATCH/tmp
 restless=$WORKLOADS/restless

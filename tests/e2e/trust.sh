@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Who may do what, and what a broken, silent or greedy client can do to the others.
 source "$(dirname "$0")/harness.bash"
-need_bpf
+need_bpf # but no quiet host
 need_command socat
 share_programs
 start_daemon --group 61000 --max-stored 9

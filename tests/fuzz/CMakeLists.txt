@@ -16,7 +16,7 @@ function(causald_fuzzer name)
     target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
     add_test(NAME fuzz.${name}
         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE:fuzz-${name}> ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
-    set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz)
+    set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz COST 6)
 endfunction()
 
 # The product builds without libFuzzer. CI has it, and insists.

@@ -1,3 +1,4 @@
+set(CHECKED_LEVEL -O1)
 causald_unit_test(forecast service profile)
 
 # For tests/bench/replay, without the sanitizers.

@@ -1,1 +1,2 @@
+set(CHECKED_LEVEL -O1)
 causald_unit_test(spinning graph)

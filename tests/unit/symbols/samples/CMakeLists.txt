@@ -66,7 +66,7 @@ sample(go-pie COMMAND ${go} -buildmode=pie -trimpath "-ldflags=-s -w" -o go-pie 
 set(cgo ${CMAKE_COMMAND} -E env GOCACHE=${PROJECT_BINARY_DIR}/go-cache CGO_ENABLED=1 CC=gcc go build)
 sample(cgo COMMAND ${cgo} -o cgo ${here}/sample.go ${here}/cgo.go)
 sample(cgo-stripped COMMAND strip cgo -o cgo-stripped DEPENDS cgo)
-sample(cgo-pie COMMAND ${cgo} -buildmode=pie "-ldflags=-s -w -extldflags=-fuse-ld=lld" -o cgo-pie
+sample(cgo-pie COMMAND ${cgo} -buildmode=pie -trimpath "-ldflags=-s -w -extldflags=-fuse-ld=lld" -o cgo-pie
                        ${here}/sample.go ${here}/cgo.go)
 
 sample(shapes COMMAND gcc -shared -nostdlib ${here}/shapes.S -o shapes)
