@@ -176,8 +176,8 @@ int on_syscall(void)
     return syscall_count(false);
 }
 
-/* The model of the hooks in daemon/worker/kernel/syscalls.h. */
-SEC("tp_btf/sys_enter")
+/* daemon/worker/kernel/syscalls.c names its function. */
+SEC("fentry")
 int on_syscall_hook(void)
 {
     return syscall_count(true);

@@ -30,5 +30,8 @@ struct loaded {
     struct syscall_hook syscall_hooks[SYSCALL_POINTS_MAX];
 };
 
+/* libbpf loads an object only once. This opens another on the same maps. */
+int loaded_open_copy(const struct loaded *loaded, struct causald_bpf **copy);
+
 /* NULL unless it is loaded. */
 struct bpf_program *loaded_program(const struct loaded *loaded, const char *name);

@@ -7,22 +7,28 @@
 #include "daemon/worker/kernel/loaded.h"
 #include "daemon/worker/kernel/syscall_numbers.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #define TIMED_CALLS 16
 #define TIMING_TRIES 32
 
-/* A program is bound to its function when it is loaded, so each hook is a copy of one that is never attached.
- */
-static int load_hook(const struct bpf_program *model, const char *name)
+/* A program is bound to its function when it is loaded, so each hook takes a copy of the object. */
+static int load_hook(const struct loaded *loaded, const char *name)
 {
+    struct causald_bpf *copy = NULL;
+    int result = loaded_open_copy(loaded, &copy);
+    if (!copy)
+        return result;
+    struct bpf_program *program, *hook = copy->progs.on_syscall_hook;
+    bpf_object__for_each_program(program, copy->obj)
+        bpf_program__set_autoload(program, program == hook);
     g_autofree char *function = g_strconcat(SYSCALL_FUNCTION_PREFIX, name, NULL);
-    int id = libbpf_find_vmlinux_btf_id(function, BPF_TRACE_FENTRY);
-    if (id < 0)
-        return id;
-    LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FENTRY, .attach_btf_id = id);
-    return bpf_prog_load(BPF_PROG_TYPE_TRACING, "on_syscall_hook", "Dual MIT/GPL", bpf_program__insns(model),
-                         bpf_program__insn_cnt(model), &options);
+    result = bpf_program__set_attach_target(hook, 0, function) ?: causald_bpf__load(copy);
+    if (result == 0)
+        result = fcntl(bpf_program__fd(hook), F_DUPFD_CLOEXEC, 0);
+    causald_bpf__destroy(copy);
+    return result;
 }
 
 /* The least of all tries so far, since whatever gets in between only adds, and a CPU's speed changes. */
@@ -61,7 +67,7 @@ int syscalls_add(struct tracer *tracer, const char *name, uint32_t counter, stru
     bool hooked = false;
     for (uint32_t i = 0; i < index; i++)
         hooked |= bpf->bss->syscall_points[i].numbers[0] == point.numbers[0];
-    int program_fd = hooked ? -1 : load_hook(bpf->progs.on_syscall_hook, name);
+    int program_fd = hooked ? -1 : load_hook(tracer->loaded, name);
     tracer->loaded->syscall_hooks[index] = (struct syscall_hook){program_fd, -1};
     bpf->bss->syscall_points[index] = point;
     bpf->bss->syscall_point_count = index + 1;

@@ -101,6 +101,7 @@ static void choose_programs(struct tracer *tracer, struct causald_bpf *bpf, unsi
                                         bpf->progs.record_receipt, bpf->progs.record_splice};
     for (size_t i = 0; !tracer->socket_events && i < G_N_ELEMENTS(of_sockets); i++)
         bpf_program__set_autoload(of_sockets[i], false);
+    bpf_program__set_autoload(bpf->progs.on_syscall_hook, false);
     bpf_program__set_autoload(bpf->progs.find_pid_namespace, !loaded && bpf->rodata->in_pid_namespace);
 }
 
@@ -122,15 +123,11 @@ static int verify(struct tracer *tracer, struct causald_bpf *bpf, unsigned hooks
     return 0;
 }
 
-/* libbpf loads an object only once, so this takes another copy of it. */
-int tracer_load(struct tracer *tracer, unsigned hooks, struct error *error)
+int loaded_open_copy(const struct loaded *loaded, struct causald_bpf **copy)
 {
-    struct loaded *loaded = tracer->loaded;
-    if (!(hooks & ~loaded->hooks))
-        return 0;
     struct causald_bpf *bpf = causald_bpf__open();
     if (!bpf)
-        return explain(-errno, "open the BPF object", error);
+        return -errno;
     int result = 0;
     struct bpf_map *map, *first = NULL;
     bpf_object__for_each_map(map, bpf->obj)
@@ -138,7 +135,23 @@ int tracer_load(struct tracer *tracer, unsigned hooks, struct error *error)
         first = bpf_object__next_map(loaded->bpf->obj, first);
         result = result ?: bpf_map__reuse_fd(map, bpf_map__fd(first));
     }
-    result = result ? explain(result, "share the BPF maps", error) : verify(tracer, bpf, hooks, error);
+    if (result < 0)
+        causald_bpf__destroy(bpf);
+    else
+        *copy = bpf;
+    return result;
+}
+
+int tracer_load(struct tracer *tracer, unsigned hooks, struct error *error)
+{
+    struct loaded *loaded = tracer->loaded;
+    if (!(hooks & ~loaded->hooks))
+        return 0;
+    struct causald_bpf *bpf = NULL;
+    int result = loaded_open_copy(loaded, &bpf);
+    if (!bpf)
+        return explain(result, "share the BPF maps", error);
+    result = verify(tracer, bpf, hooks, error);
     if (result < 0)
         causald_bpf__destroy(bpf);
     else
