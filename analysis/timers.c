@@ -10,11 +10,13 @@
 struct delays {
     GHashTable *functions; /* the samples of each */
     double samples;
-    doubles gaps_ns; /* before each turn with a delay, from when it could have begun but for that */
-    double long_ns;  /* of those */
-    double delayed;  /* how many were in those delays, on average */
-    double timed;    /* and how many surely in its timers */
-    float shortest_ns;
+    doubles gaps_ns;    /* before each turn with a delay, from when it could have begun but for that */
+    double long_ns;     /* of those */
+    double delayed;     /* how many were in those delays, on average */
+    double timed;       /* and how many surely in its timers */
+    doubles longest_ns; /* each whole visit's longest gap */
+    float shortest_ns, usual_ns; /* of its timers */
+    bool always;                 /* nearly all its visits have room for the first */
     uint32_t first_timer, timer_count;
 };
 
@@ -66,7 +68,9 @@ static void read_visit(struct sharer *sharer, const struct profile_recording *re
     const struct graph *graph = sharer->graph;
     const struct visit_leg *legs = graph->visits.legs.rows + visit->first_leg;
     struct delays *sort = sort_of(sharer, visit);
+    float longest_ns = 0;
     for (const struct visit_leg *leg = legs; leg < legs + visit->leg_count; leg++) {
+        longest_ns = fmaxf(longest_ns, gap_before(legs, leg));
         for (uint32_t i = leg->first_sample; i < leg->first_sample + leg->sample_count; i++)
             timers_count_functions(
                 sort->functions,
@@ -77,6 +81,8 @@ static void read_visit(struct sharer *sharer, const struct profile_recording *re
         table_add(&sort->gaps_ns, gap_before(legs, leg));
         sort->delayed += leg->delay_ns / graph->script.facts.replayed_ns;
     }
+    if (visit->whole)
+        table_add(&sort->longest_ns, longest_ns);
 }
 
 static double long_of(doubles *gaps_ns)
@@ -141,13 +147,18 @@ static void take_timers(struct sharer *sharer, struct delays *sort)
         double offer = offer_of(timer, sort, strangers);
         if (offer <= 0)
             continue;
-        table_add(&visits->timers, timer->path->id, (float)(offer / offered));
+        table_add(&visits->timers, timer->path->id, (float)(offer / offered), (float)length_of(timer));
+        sort->usual_ns += (float)(length_of(timer) * offer / offered);
         timer->left -= sort->timed * offer / offered;
         sort->shortest_ns = fminf(sort->shortest_ns, (float)length_of(timer));
         sort->timer_count++;
     }
     if (!sort->timer_count)
         return;
+    double roomy = 0;
+    table_foreach(gap_ns, &sort->longest_ns)
+        roomy += *gap_ns * SLACK >= sort->shortest_ns;
+    sort->always = roomy >= LONG_PART * sort->longest_ns.count;
     struct timer_share *shares = visits->timers.rows + sort->first_timer;
     qsort(shares, sort->timer_count, sizeof(*shares), largest_first);
     /* The looks leave that much of the largest share open. */
@@ -161,9 +172,9 @@ static void name_delays(struct sharer *sharer, const struct visit *visit)
     const struct delays *sort = sort_of(sharer, visit);
     for (struct visit_leg *leg = legs; sort->timer_count && leg < legs + visit->leg_count; leg++) {
         float gap_ns = gap_before(legs, leg);
-        if (gap_ns * SLACK < sort->shortest_ns)
+        if ((sort->always ? gap_ns : leg->delay_ns) * SLACK < sort->shortest_ns)
             continue;
-        leg->delay_ns = fmaxf(leg->delay_ns, fminf(gap_ns, sort->shortest_ns));
+        leg->delay_ns = fmaxf(leg->delay_ns, fminf(gap_ns, sort->usual_ns));
         leg->timed_ns = (float)(leg->delay_ns * sort->timed / sort->delayed);
         leg->first_timer = sort->first_timer;
         leg->timer_count = sort->timer_count;
@@ -201,6 +212,7 @@ void timers_share_out(const struct profile_recording *recording, struct graph *g
     table_foreach(sort, &sharer.sorts) {
         g_hash_table_unref(sort->functions);
         free(sort->gaps_ns.rows);
+        free(sort->longest_ns.rows);
     }
     free(sharer.sorts.rows);
     free(sharer.timers.rows);

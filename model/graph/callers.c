@@ -1,15 +1,25 @@
 /* Finds the visit that made each call. It is one of the same process that is open for the whole of the call.
  * Of several, it is the one that the thread answers next, or else the one that has been ready for longest. A
- * thread that blocks thus keeps its own, and an event loop takes its visits in order. */
+ * thread that blocks thus keeps its own, and an event loop takes its visits in order.
+ *
+ * A loop's visit that awaits a timer seems ready too. So a first round learns which labels make which calls,
+ * by giving each to the visit that is answered soonest. Later rounds prefer one that still lacks such a call.
+ */
 #include "model/graph/serving.h"
 
 #define MOST_TRIED 64 /* of the visits that are ready */
+#define ROUNDS 3
 
 struct open_visit {
     GList link; /* among its process's ready ones: those that have no call under way */
     bool ready;
-    uint32_t calls;
-    uint32_t lane; /* that last received for it */
+    uint32_t calls, made; /* under way, and so far */
+    uint32_t lane;        /* that last received for it */
+};
+
+/* Of the whole visits with one label: their calls with one label, or with NONE all of them. */
+struct habit {
+    double calls, visits;
 };
 
 struct finder {
@@ -18,6 +28,9 @@ struct finder {
     GHashTable *ready;                   /* a GQueue by process */
     uint32_t *next_served;               /* by transfer: its lane's next on an accepted socket, or NONE */
     uint32_t *first_served, *last_owner; /* by lane */
+    bool learning;
+    GHashTable *numbers; /* of `habits` */
+    TABLE(struct habit) habits;
 };
 
 static uint32_t lane_at(const struct served_slice *served, uint32_t transfer)
@@ -50,7 +63,7 @@ static bool spans(const struct served_slice *served, uint32_t index, const struc
            visit->end_ns >= call->end_ns;
 }
 
-static uint32_t choose_parent(struct finder *finder, const struct exchange *call)
+static uint32_t choose_by_order(struct finder *finder, const struct exchange *call)
 {
     const struct served_slice *served = finder->served;
     uint32_t lane = lane_at(served, call->first), chosen = NONE, tried = 0;
@@ -74,6 +87,57 @@ static uint32_t choose_parent(struct finder *finder, const struct exchange *call
     return spans(served, last, call) && (chosen == NONE || last == answered) ? last : chosen;
 }
 
+static struct habit *habit_of(struct finder *finder, uint32_t visit, uint32_t call_label)
+{
+    return pair_row(&finder->habits, finder->numbers, finder->served->exchanges.rows[visit].label,
+                    call_label);
+}
+
+static bool lacks(struct finder *finder, uint32_t visit, const struct exchange *call)
+{
+    struct habit all = *habit_of(finder, visit, NONE);
+    return habit_of(finder, visit, call->label)->calls > ROUNDS_SHARE * all.visits &&
+           all.calls > (finder->visits[visit].made + ROUNDS_SHARE) * all.visits;
+}
+
+static bool fits_better(struct finder *finder, uint32_t one, uint32_t other, const struct exchange *call)
+{
+    const struct exchange *all = finder->served->exchanges.rows;
+    return finder->learning ? all[one].end_ns < all[other].end_ns
+                            : lacks(finder, one, call) && !lacks(finder, other, call);
+}
+
+static uint32_t choose_parent(struct finder *finder, const struct exchange *call)
+{
+    uint32_t chosen = choose_by_order(finder, call), tried = 0, lane = lane_at(finder->served, call->first);
+    if (chosen == NONE || finder->served->exchanges.rows[chosen].first == NONE ||
+        finder->visits[chosen].lane != lane)
+        return chosen;
+    for (const GList *link = ready_in(finder, call->process)->head; link && tried++ < MOST_TRIED;
+         link = link->next) {
+        uint32_t index = GPOINTER_TO_UINT(link->data);
+        if (finder->visits[index].lane == lane && spans(finder->served, index, call) &&
+            fits_better(finder, index, chosen, call))
+            chosen = index;
+    }
+    return chosen;
+}
+
+static void learn_habits(struct finder *finder)
+{
+    const struct exchange *all = finder->served->exchanges.rows;
+    table_foreach(habit, &finder->habits)
+        *habit = (struct habit){0};
+    table_foreach(exchange, &finder->served->exchanges) {
+        if (exchange->served && exchange->whole)
+            habit_of(finder, exchange - all, NONE)->visits++;
+        if (exchange->served || exchange->parent == NONE || !all[exchange->parent].whole)
+            continue;
+        habit_of(finder, exchange->parent, NONE)->calls++;
+        habit_of(finder, exchange->parent, exchange->label)->calls++;
+    }
+}
+
 static void read_transfer(struct finder *finder, uint32_t at)
 {
     struct served_slice *served = finder->served;
@@ -87,6 +151,7 @@ static void read_transfer(struct finder *finder, uint32_t at)
     bool ends = exchange->end_ns != INT64_MAX && exchange->replies[REPLY_LAST] == at;
     if (!exchange->served)
         visit->calls += (exchange->first == at) - ends;
+    visit->made += !exchange->served && exchange->first == at;
     visit->lane = lane_at(served, at);
     set_ready(finder, owner, !visit->calls && !(exchange->served && ends));
 }
@@ -97,15 +162,29 @@ void callers_find(struct served_slice *served)
     auto_free struct open_visit *visits = zeroed(struct open_visit, served->exchanges.count);
     auto_free uint32_t *numbers = zeroed(uint32_t, (size_t)count + 2 * (size_t)lanes);
     g_autoptr(GHashTable) ready = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct finder finder = {served, visits, ready, numbers, numbers + count, numbers + count + lanes};
+    g_autoptr(GHashTable) habits = g_hash_table_new(NULL, NULL);
+    struct finder finder = {
+        served, visits, ready, numbers, numbers + count, numbers + count + lanes, .numbers = habits};
     for (uint32_t i = 0; i < lanes; i++)
-        finder.first_served[i] = finder.last_owner[i] = NONE;
+        finder.first_served[i] = NONE;
     for (uint32_t i = count; i-- > 0;) {
         finder.next_served[i] = finder.first_served[lane_at(served, i)];
         if (served->exchange_of[i] != NONE && served->exchanges.rows[served->exchange_of[i]].served)
             finder.first_served[lane_at(served, i)] = i;
     }
-    for (uint32_t i = 0; i < count; i++)
-        if (served->exchange_of[i] != NONE)
-            read_transfer(&finder, i);
+    bool calls = true;
+    for (int round = 0; round < ROUNDS && calls; round++) {
+        finder.learning = !round;
+        memset(visits, 0, served->exchanges.count * sizeof(*visits));
+        memset(finder.last_owner, 0xff, lanes * sizeof(uint32_t));
+        g_hash_table_remove_all(ready);
+        for (uint32_t i = 0; i < count; i++)
+            if (served->exchange_of[i] != NONE)
+                read_transfer(&finder, i);
+        learn_habits(&finder);
+        calls = false;
+        table_foreach(habit, &finder.habits)
+            calls |= habit->calls > 0;
+    }
+    free(finder.habits.rows);
 }

@@ -100,7 +100,7 @@ struct visit_leg {
 
 struct timer_share {
     uint32_t stack;
-    float share;
+    float share, length_ns;
 };
 
 /* A call from the target to something outside it, for which its thread did not block. */

@@ -60,7 +60,8 @@ static uint32_t add_timers(struct traffic_writer *writer, uint32_t site, const s
                       writer->sites[site].first_path + timer->stack - 1, before, timer->share);
             table_grow(&written->waited);
         }
-        count_wait(writer, last, own->delay_ns * timer->share, context.weight);
+        double times = timer->share * fmax(own->timed_ns / (timer->length_ns + 1), 1);
+        count_wait(writer, last, own->delay_ns * timer->share / times, context.weight * times);
     }
     return last;
 }
