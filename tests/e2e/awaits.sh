@@ -24,6 +24,11 @@ expect_json '.capacity.per_second > 2000' report.json
 step "a queue behind a timer gains with it, and leaves the capacity open"
 expect_report '(.results[0] | .location == "wait:back_off" and (.ranked_by.gain - 48.7 | fabs) < 8) and .capacity.low < 55' "$stored/python-lock.jsonl.gz"
 
+step "on a busy loop, each endpoint keeps its own call or timer, and queues behind the code that blocks"
+own() { echo "([.results[] | select(.progress == \"GET /$1\" and .location == \"wait:$2\").own_share] | add // 0)"; }
+expect_report "$(own timer back_off) > 55 and $(own crunch back_off) == 0 and $(own crunch get) > 15 and $(own timers get) < 8" "$stored/mixed.jsonl.gz"
+expect_json 'first(.results[] | select(.progress == "GET /quick")).location | startswith("crunch")' report.json
+
 step "a damaged look is left out"
 zcat "$stored/node-timer-job.jsonl.gz" | jq -c 'if .type == "timers" and .look == 3 then .timers = [[99999, 1, 5], "x"] else . end' >damaged
 expect_report '.results[0].location == "wait:back_off"' damaged
