@@ -5,7 +5,7 @@
 
 Test(probes, a_point_gets_no_trap_that_it_can_do_without)
 {
-    fake_run("{'method': 'auto', " TRY_HOT "}");
+    fake_run("{'method': 'auto', 'duration_ns': 20000000000, " TRY_HOT "}");
     cr_expect_gt(fake_trials(NULL), 0, "%s", fake_end("reason"));
     cr_expect_eq(fake.traps_placed[PROGRAM_PROGRESS], 0);
     cr_expect_gt(fake.traps_placed[PROGRAM_CALL], 0);
