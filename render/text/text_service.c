@@ -129,7 +129,7 @@ static void write_others(struct page *page, const struct analysis *analysis, siz
         write_other(page, analysis, ((const struct breakdown *)all->pdata[i])->endpoint->point);
     page_more(page, all->len - 1, max_rows);
     page_paragraph(page, STYLE_DIM, "    ",
-                   "`causalctl report --endpoint NAME` tells all about one endpoint.");
+                   "`causalctl report FILE --endpoint NAME` tells all about one endpoint.");
 }
 
 static void write_slowest(struct page *page, const struct breakdown *breakdown, size_t max_rows)
@@ -216,10 +216,10 @@ static void write_capacity(struct page *page, const struct analysis *analysis, s
     if (cpus)
         page_paragraph(page, STYLE_PLAIN, "  ", "%s", cpus);
     write_pools(page, service->pools, MAX(max_rows, LEADING_POOLS));
-    page_paragraph(
-        page, STYLE_DIM, "    ",
-        "`causalctl whatif --load 1.5 --threads NAME=N` tries more load or threads, and `causalctl plan "
-        "--p99 TIME` finds the changes that meet a target.");
+    page_paragraph(page, STYLE_DIM, "    ",
+                   "`causalctl whatif FILE --load 1.5 --threads NAME=N` tries more load or threads, and "
+                   "`causalctl plan FILE "
+                   "--p99 TIME` finds the changes that meet a target.");
 }
 
 static void write_outside(struct page *page, const GArray *all, size_t max_rows)
