@@ -10,6 +10,7 @@
 /* The samples of one function, before the calls of one sort. */
 struct suspect {
     uint32_t sort, stack;
+    bool asks; /* they lie in a client of HTTP */
     doubles before_ns;
 };
 
@@ -17,6 +18,7 @@ struct suspect {
 struct call_sort {
     uint32_t sent_at, initiator, path; /* stacks */
     double before_ns;
+    bool asks;
 };
 
 struct nameless_call {
@@ -79,16 +81,28 @@ static void find_parked(struct finder *finder)
     }
 }
 
+static bool is_in_client(const struct profile_path *path, uint32_t depth)
+{
+    for (uint32_t i = 0; i < depth; i++) {
+        const char *file = ((const struct profile_frame *)path->frames->pdata[i])->file;
+        if (file && (strstr(file, "node:_http_client") || strstr(file, "undici")))
+            return true;
+    }
+    return false;
+}
+
 static void add_suspect(struct finder *finder, uint32_t sort, const struct sample *sample, int64_t at_ns)
 {
     uint32_t depth = own_depth(finder->recording, sample->stack);
     if (!depth || depth == NONE ||
         (finder->parked && !g_hash_table_contains(finder->callers, function_at(finder, sample->stack))))
         return;
+    bool asks = is_in_client(finder->recording->paths->pdata[sample->stack - 1], depth);
     struct suspect *suspect =
-        pair_row(&finder->suspects, finder->suspect_numbers, sort,
+        pair_row(&finder->suspects, finder->suspect_numbers, 2 * sort + asks,
                  g_array_index(finder->graph->recording->stacks, uint32_t, sample->stack));
     suspect->sort = sort;
+    suspect->asks = asks;
     suspect->stack = sample->stack;
     table_add(&suspect->before_ns, (double)(at_ns - sample->time_ns));
 }
@@ -147,8 +161,10 @@ static void choose_initiators(struct finder *finder)
     table_foreach(suspect, &finder->suspects) {
         struct call_sort *sort = &finder->sorts.rows[suspect->sort];
         double before_ns = median_of(&suspect->before_ns);
-        if (suspect->before_ns.count >= LEAST_SAMPLES && (!sort->initiator || before_ns < sort->before_ns))
-            *sort = (struct call_sort){sort->sent_at, suspect->stack, 0, before_ns};
+        bool better =
+            suspect->asks != sort->asks ? suspect->asks : !sort->initiator || before_ns < sort->before_ns;
+        if (suspect->before_ns.count >= LEAST_SAMPLES && better)
+            *sort = (struct call_sort){sort->sent_at, suspect->stack, 0, before_ns, suspect->asks};
         free(suspect->before_ns.rows);
     }
     table_foreach(sort, &finder->sorts)

@@ -1,6 +1,6 @@
 /* A runtime may send a call from a stack of its own, as Go's HTTP client and Node's next tick do. The code
  * that asked for it then shows in the samples: it is the application's last function that ran in a library
- * before. */
+ * before, and above all in a client of HTTP. */
 #pragma once
 
 #include "model/graph/graph.h"
