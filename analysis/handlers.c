@@ -26,7 +26,7 @@ static const char *next_function(struct sighting *sighting)
 {
     for (; sighting->left; sighting->left--) {
         const struct profile_frame *frame = sighting->frames->pdata[sighting->left - 1];
-        if (frame->in_scope && !frame->library)
+        if (frame_is_own(frame))
             return frame->function;
     }
     return NULL;

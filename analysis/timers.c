@@ -34,15 +34,10 @@ struct sharer {
     TABLE(struct timer) timers;
 };
 
-static bool is_own(const struct profile_frame *frame)
-{
-    return frame->in_scope && !frame->library;
-}
-
 void timers_count_functions(GHashTable *sums, const struct profile_path *path, double amount)
 {
     ptr_array_foreach(const struct profile_frame, frame, path->frames)
-        if (is_own(frame))
+        if (frame_is_own(frame))
             sums_add(sums, frame->function, amount);
 }
 
@@ -107,7 +102,7 @@ static const char *function_of(const struct sharer *sharer, const struct profile
 {
     ptr_array_foreach(const struct profile_frame, frame, path->frames)
         table_foreach(sort, &sharer->sorts)
-            if (is_own(frame) && sort->gaps_ns.count && runs(sort, frame->function))
+            if (frame_is_own(frame) && sort->gaps_ns.count && runs(sort, frame->function))
                 return frame->function;
     return NULL;
 }

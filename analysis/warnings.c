@@ -94,7 +94,7 @@ static void warn_of_no_result(const struct analysis *analysis)
 static void warn_of_point(const struct analysis *analysis, const struct profile_point *point,
                           const struct result *leader, const struct result *hopeful)
 {
-    if (!leader && point->endpoint) /* it has `long-requests` */
+    if (!leader && point->endpoint) /* its answer says so */
         return;
     if (!leader) {
         profile_warn(analysis->profile, "no-results",

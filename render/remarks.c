@@ -260,8 +260,8 @@ char *remarks_answer(const struct analysis *analysis, const struct profile_point
     if (limit)
         return limit;
     if (!leader && point->endpoint)
-        return g_strdup_printf("No request for %s was seen whole, so only its latency is known.",
-                               point->label);
+        return g_strdup_printf(
+            "The recording does not show what the requests for %s did, only their latency.", point->label);
     if (!leader)
         return g_strdup_printf("There is no result for %s.", point->label);
     if (leader->verdict == VERDICT_GAIN) {

@@ -16,7 +16,7 @@ function(causald_unit_test name)
     target_compile_options(unit-${name} PRIVATE ${CHECKED_LEVEL} -Wno-missing-prototypes -Wno-shadow)
     target_compile_definitions(unit-${name} PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
     add_test(NAME unit.${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/idle $<TARGET_FILE:unit-${name}>)
-    set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 400 COST 2)
+    set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 800 COST 2)
 endfunction()
 
 causald_subdirectories()

@@ -133,8 +133,9 @@ static void sleep_ends(struct writer *writer, const struct turn *turn, uint32_t 
     const struct served_slice *served = writer->served;
     const struct step_facts *facts = facts_at(served->slice, step);
     float slept_ns = step_at(served->slice, step)->slept_ns;
-    const struct exchange *call =
-        served->uses[step].locked ? NULL : call_received(served, step_at(served->slice, step)->next);
+    const struct exchange *call = served->uses[step].locked || served->uses[step].batching
+                                      ? NULL
+                                      : call_received(served, step_at(served->slice, step)->next);
     if (call) {
         uint32_t *stack = &writer->visits->calls.rows[call->number].stack;
         *stack = *stack ?: is_only_call(writer, call->number) ? facts->stack : 0;

@@ -71,3 +71,6 @@ expect_report '.capacity.remark | test("Other programs") | not' alone
 step "a comparison of services that share no endpoint"
 changed forking.jsonl.gz 'if .type == "label" then .name = "GET /other" else . end' >renamed
 expect_error 1 'share no endpoint' causalctl diff forking.jsonl.gz renamed --fail-if-worse 5
+
+step "a group commit whose leader also asks a replica"
+expect_report '.endpoints[0].per_second / 1000 - 1 | fabs < 0.01' replica.jsonl.gz

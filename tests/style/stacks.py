@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 LIMIT, GRAIN, INSTRUCTION = 512, 32, 8
-listing = subprocess.check_output(["llvm-objdump", "-dr", sys.argv[1]], text=True)
+listing = subprocess.check_output(["llvm-objdump", "-dr", "--no-print-imm-hex", sys.argv[1]], text=True)
 frames, calls, names = {}, {}, {}
 for section, text in re.findall(r"(?s)Disassembly of section (\S+):(.*?)(?=Disassembly of|$)", listing):
     for address, name, code in re.findall(r"(?s)\n(\w+) <((?!LBB)\w+)>:(.*?)(?=\n\w+ <(?!LBB)|$)", text):

@@ -7,6 +7,7 @@
 
 #include <unistd.h>
 
+#define PAGE_BYTES 4096
 #define SHARE 0.005 /* of a CPU */
 #define LEAST_APART_NS (10 * NS_PER_MS)
 #define MOST_APART_NS NS_PER_S
@@ -18,7 +19,7 @@ void looks_init(struct looks *looks, struct paths *paths)
     *looks =
         (struct looks){.paths = paths,
                        .goroutines = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)goroutines_free),
-                       .salt = g_random_int()};
+                       .key = {g_random_int(), g_random_int(), g_random_int(), g_random_int()}};
 }
 
 void looks_clear(struct looks *looks)
@@ -68,6 +69,17 @@ static bool see_managed(struct looks *looks, const struct process *process, GArr
     return tasks;
 }
 
+uint32_t looks_disguise(const struct looks *looks, pid_t pid, uint64_t object)
+{
+    uint64_t page[] = {(uint64_t)pid, object / PAGE_BYTES};
+    uint32_t digest[8];
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(sum, (const guchar *)looks->key, sizeof(looks->key));
+    g_checksum_update(sum, (const guchar *)page, sizeof(page));
+    g_checksum_get_digest(sum, (guint8 *)digest, &(gsize){sizeof(digest)});
+    return page[1] ? digest[0] + (uint32_t)(object % PAGE_BYTES) : 0;
+}
+
 /* One for each run of equal weights, and one even if nothing was parked. */
 static void add_records(struct looks *looks, pid_t pid, const GArray *sightings)
 {
@@ -78,9 +90,8 @@ static void add_records(struct looks *looks, pid_t pid, const GArray *sightings)
         json_t *paths = json_array(), *objects = json_array();
         g_autoptr(GString) states = g_string_new(NULL);
         for (; at < sightings->len && all[at].weight == weight; at++) {
-            uint32_t object = (uint32_t)all[at].object + looks->salt * (uint32_t)pid;
             json_array_append_new(paths, json_integer(all[at].path));
-            json_array_append_new(objects, json_integer(all[at].object ? object : 0));
+            json_array_append_new(objects, json_integer(looks_disguise(looks, pid, all[at].object)));
             g_string_append_c(states, all[at].state);
         }
         g_queue_push_tail(&looks->unwritten, json_pack("{ss sI sf so so ss}", "type", "parked", "look",

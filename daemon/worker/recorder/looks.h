@@ -11,7 +11,7 @@ struct looks {
     int64_t due_ns;
     uint64_t count, timer_count;
     int64_t timed_ns; /* when an event loop last had a task that awaited a timer, or 0 */
-    uint32_t salt;    /* added to addresses, of which only the differences matter */
+    uint32_t key[4];
 };
 
 void looks_init(struct looks *looks, struct paths *paths);
@@ -21,6 +21,10 @@ void looks_note_sample(struct looks *looks, const struct sample_record *record);
 
 /* Looks if that is due. Returns when it next is. */
 int64_t looks_take(struct looks *looks);
+
+/* What a task awaits is a word from its stack, which may be no address. So this keeps only what tells objects
+ * and their fields apart: the differences within a page. It is 0 in the first page. */
+uint32_t looks_disguise(const struct looks *looks, pid_t pid, uint64_t object);
 
 /* The next `parked` or `timers` record, or NULL. It names paths, whose records must come first. */
 json_t *looks_record(struct looks *looks);

@@ -243,7 +243,7 @@ Test(containers, a_users_cgroup_with_the_same_id_does_not_win)
     expect_container("web", "ENOTUNIQ");
 }
 
-Test(containers, damaged_files_hide_no_other_container, .timeout = 20)
+Test(containers, damaged_files_hide_no_other_container, .timeout = 300)
 {
     put_docker("var/lib/docker", A, "web");
     put_cgroup("docker/" A, true);

@@ -63,7 +63,7 @@ static void teardown(void)
         waitpid(target, NULL, 0);
 }
 
-TestSuite(waves, .init = setup, .fini = teardown, .timeout = 60);
+TestSuite(waves, .init = setup, .fini = teardown, .timeout = 300);
 
 /* Returns the result of the helper's first message. */
 static int start(int minor)

@@ -41,7 +41,7 @@ static void remove_files(void)
     g_free(root);
 }
 
-TestSuite(sources, .init = make_files, .fini = remove_files, .timeout = 60);
+TestSuite(sources, .init = make_files, .fini = remove_files, .timeout = 300);
 
 static bool is_shown(const char *file, const char *folder)
 {

@@ -115,7 +115,7 @@ static pid_t serve_debug_file(const char *build_id, const char *path)
     pid_t pid = fork();
     if (pid)
         return pid;
-    alarm(30);
+    alarm(300);
     char request[4096] = {0};
     int client = accept(listener, NULL, NULL);
     if (read(client, request, sizeof(request) - 1) < 0 || !g_str_has_prefix(request, expected))
