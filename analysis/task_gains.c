@@ -378,7 +378,9 @@ void task_gains_answer(const struct task_gains *gains, struct inquiry *inquiry)
         bool corrected = gains->service || (!point->latency && !point->capacity);
         if (corrected && (!gains->service || (point->whole_work && gains->closed)))
             correct_throughput(&asking, estimate);
-        widen(&asking, corrected && !asking.foreign ? gains->unsettled : fmax(gains->unsettled, gains->say),
-              estimate);
+        double unsettled =
+            corrected && !asking.foreign ? gains->unsettled : fmax(gains->unsettled, gains->say);
+        /* Whatever sets the pace, a request is shorter for what it no longer does itself. */
+        widen(&asking, gains->tasks->hidden && point->endpoint ? unsettled / 2 : unsettled, estimate);
     }
 }
