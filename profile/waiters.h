@@ -5,8 +5,8 @@
 
 struct waiter_reason {
     const char *function; /* a glob */
-    enum wait_call call;
     const char *awaited;
+    enum wait_call call;
     enum sleep_trait trait; /* or 0 */
 };
 

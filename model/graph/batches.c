@@ -13,7 +13,7 @@ struct flush {
 };
 
 struct slice_flushes {
-    TABLE(struct flush) flushes;
+    struct flush *flushes;    /* each has the number of its first step */
     uint32_t *latest;         /* by step: the last flush that its lane had ended before it, or NONE */
     uint32_t *led, *followed; /* by exchange, the last flush of each sort, or NONE */
     uint32_t *pools;          /* likewise, that of the thread that read it */
@@ -52,9 +52,10 @@ static void list_flushes(const struct graph *graph, const struct served_slice *s
                 continue;
             }
             uint32_t function = g_array_index(graph->recording->stacks, uint32_t, facts->stack);
-            if (!goes_on || found->flushes.rows[latest].function != function)
-                latest = found->led[use->owner] = table_add(&found->flushes, i, i, use->owner, function, 0);
-            found->flushes.rows[latest].last = i;
+            if (!goes_on || found->flushes[latest].function != function)
+                found->flushes[latest = found->led[use->owner] = i] =
+                    (struct flush){i, i, use->owner, function, 0};
+            found->flushes[latest].last = i;
             goes_on = true;
         }
     }
@@ -69,8 +70,8 @@ static uint32_t flush_awaited(const struct served_slice *served, const struct sl
         step_at(served->slice, step)->message)
         return NONE;
     uint32_t flush = found->latest[facts->waker];
-    return flush != NONE && facts_at(served->slice, found->flushes.rows[flush].last)->at_ns >
-                                asleep_at(served->slice, step)
+    return flush != NONE &&
+                   facts_at(served->slice, found->flushes[flush].last)->at_ns > asleep_at(served->slice, step)
                ? flush
                : NONE;
 }
@@ -89,7 +90,7 @@ static uint32_t flush_passed(const struct served_slice *served, const struct sli
     bool plain =
         served->uses[sent].turn == turn - served->turns.rows && lane_of(slice, read) == lane_of(slice, sent);
     return plain && flush != found->latest[read] &&
-                   found->latest[found->flushes.rows[flush].first] == found->latest[read]
+                   found->latest[found->flushes[flush].first] == found->latest[read]
                ? flush
                : NONE;
 }
@@ -97,7 +98,8 @@ static uint32_t flush_passed(const struct served_slice *served, const struct sli
 static struct slice_flushes find_flushes(const struct serving *serving, const struct served_slice *served)
 {
     uint32_t count = served->exchanges.count;
-    struct slice_flushes found = {.latest = nones(served->slice->facts.count),
+    struct slice_flushes found = {.flushes = zeroed(struct flush, served->slice->facts.count),
+                                  .latest = nones(served->slice->facts.count),
                                   .led = nones(count),
                                   .followed = nones(count),
                                   .pools = nones(count)};
@@ -117,7 +119,7 @@ static struct slice_flushes find_flushes(const struct serving *serving, const st
             found.pools[i] =
                 serving->pool_of[lane_of(served->slice, transfer_at(served, visit->first)->step)->thread];
         if (found.led[i] == NONE && found.followed[i] != NONE)
-            found.flushes.rows[found.followed[i]].followers++;
+            found.flushes[found.followed[i]].followers++;
     }
     return found;
 }
@@ -126,15 +128,14 @@ static struct slice_flushes find_flushes(const struct serving *serving, const st
 static const struct flush *flush_of(const struct slice_flushes *found, uint32_t visit)
 {
     uint32_t flush = found->led[visit] == NONE ? found->followed[visit] : found->led[visit];
-    return flush == NONE ? NULL : &found->flushes.rows[flush];
+    return flush == NONE ? NULL : &found->flushes[flush];
 }
 
-static uint32_t sort_of(struct finder *finder, const struct served_slice *served,
-                        const struct slice_flushes *found, uint32_t visit)
+/* The count of those with its pool and label. */
+static double *visits_like(struct finder *finder, const struct served_slice *served,
+                           const struct slice_flushes *found, uint32_t visit)
 {
-    double *count =
-        pair_row(&finder->visits, finder->sorts, found->pools[visit], served->exchanges.rows[visit].label);
-    return count - finder->visits.rows;
+    return pair_row(&finder->visits, finder->sorts, found->pools[visit], served->exchanges.rows[visit].label);
 }
 
 static void count_visits(struct finder *finder, const struct served_slice *served,
@@ -144,11 +145,12 @@ static void count_visits(struct finder *finder, const struct served_slice *serve
         if (found->pools[i] == NONE)
             continue;
         const struct flush *flush = flush_of(found, i);
-        uint32_t sort = sort_of(finder, served, found, i);
-        finder->visits.rows[sort]++;
+        double *visits = visits_like(finder, served, found, i);
+        ++*visits;
         if (!flush)
             continue;
-        struct tally *tally = pair_row(&finder->tallies, finder->numbers, sort, flush->function);
+        struct tally *tally =
+            pair_row(&finder->tallies, finder->numbers, visits - finder->visits.rows, flush->function);
         tally->leaders += flush->owner == i;
         tally->followers += flush->owner != i;
         tally->crowds += flush->owner == i && flush->followers > 1;
@@ -162,10 +164,10 @@ static uint32_t batch_of(struct finder *finder, const struct served_slice *serve
     const struct flush *flush = found->pools[visit] == NONE ? NULL : flush_of(found, visit);
     if (!flush)
         return 0;
-    uint32_t sort = sort_of(finder, served, found, visit);
-    const struct tally *tally = pair_row(&finder->tallies, finder->numbers, sort, flush->function);
-    if (tally->crowds < MIN_CASES ||
-        tally->followers < ROUNDS_SHARE * (finder->visits.rows[sort] - tally->leaders))
+    const double *like = visits_like(finder, served, found, visit);
+    const struct tally *tally =
+        pair_row(&finder->tallies, finder->numbers, like - finder->visits.rows, flush->function);
+    if (tally->crowds < MIN_CASES || tally->followers < ROUNDS_SHARE * (*like - tally->leaders))
         return 0;
     struct visits *visits = &finder->serving->graph->visits;
     struct batch_facts *batch =
@@ -214,7 +216,7 @@ void batches_find(struct serving *serving)
     }
     for (uint32_t i = 0; i < serving->slices.count; i++) {
         mark_members(&finder, &serving->slices.rows[i], &all[i]);
-        free(all[i].flushes.rows);
+        free(all[i].flushes);
         free(all[i].latest);
         free(all[i].led);
         free(all[i].followed);

@@ -10,10 +10,9 @@ struct ends {
 static struct ends ends_of(const struct visits *visits, const struct visit *visit, enum batching part)
 {
     struct ends ends = {0};
-    for (struct visit_leg *leg = visits->legs.rows + visit->first_leg;
-         leg < visits->legs.rows + visit->first_leg + visit->leg_count; leg++)
-        if (leg->batching == part)
-            ends = (struct ends){ends.first ?: leg, leg};
+    for (uint32_t i = visit->first_leg; i < visit->first_leg + visit->leg_count; i++)
+        if (visits->legs.rows[i].batching == part)
+            ends = (struct ends){ends.first ?: &visits->legs.rows[i], &visits->legs.rows[i]};
     return ends;
 }
 
@@ -52,6 +51,8 @@ static void split_leader(const struct graph *graph, struct visit *visit, const s
 {
     const struct visits *visits = &graph->visits;
     struct ends naps = ends_of(visits, visit, BATCH_LEADS);
+    if (!naps.first)
+        return;
     struct visit_leg *start = naps.first - 1;
     bool serves =
         start->pool == visits->batches.rows[visit->batch - 1].pool; /* unlike a thread that only flushes */
