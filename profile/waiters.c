@@ -42,7 +42,7 @@ static const struct waiter_reason reasons[] = {
     {"java.util.concurrent.Semaphore.*[aA]cquire*", "a Semaphore", WAIT_LOCK, SLEEP_POOLED},
     {"java.util.concurrent.CyclicBarrier.await", "the other threads", WAIT_BARRIER, 0},
     {"*.pool2.impl.GenericObjectPool.borrowObject", "an object of a pool", WAIT_LOCK, SLEEP_POOLED},
-    {"com.zaxxer.hikari.util.ConcurrentBag.borrow", WAIT_LOCK, "a connection of HikariCP's pool",
+    {"com.zaxxer.hikari.util.ConcurrentBag.borrow", "a connection of HikariCP's pool", WAIT_LOCK,
      SLEEP_POOLED},
 };
 
