@@ -56,6 +56,8 @@ static bool holds_at(const struct turn *turn, float position)
 /* Of the visit's legs so far, the one that ended last by then; or NONE. */
 static uint32_t leg_before(const struct writer *writer, int64_t at_ns)
 {
+    if (!writer->visit->leg_count)
+        return NONE;
     const struct visit_leg *legs = writer->visits->legs.rows + writer->visit->first_leg;
     uint32_t found = NONE;
     for (uint32_t i = writer->visit->leg_count, tried = 0;
