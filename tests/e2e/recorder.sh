@@ -34,7 +34,10 @@ rm profile
 expect_status 0 setpriv --reuid 61001 --regid 61001 --clear-groups \
     causalctl experiment start --pid "$pid" --duration 1s --wait -o profile
 expect_events 'all(.thread == 1) and any(.type == "arrival") and any(.type == "alarm" and .detail == 3)'
-expect_report 'any(.results[]; .location == "wait:ask_service" and .ranked_by.gain > 0)' profile
+# shellcheck disable=SC2016
+jq -s . profile | expect_json '[.[] | select(.type == "frame" and .function == "ask_service").id] as $frames |
+    any(.[]; .type == "path" and .call == 7 and (.frames - $frames) != .frames)'
+expect_figure 'any(.results[]; .location == "wait:ask_service" and .ranked_by.gain > 0)' profile
 finish "$pid"
 
 step "a wait for the disk through io_uring is a finding"

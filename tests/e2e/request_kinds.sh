@@ -74,3 +74,6 @@ expect_error 1 'share no endpoint' causalctl diff forking.jsonl.gz renamed --fai
 
 step "a group commit whose leader also asks a replica"
 expect_report '.endpoints[0].per_second / 1000 - 1 | fabs < 0.01' replica.jsonl.gz
+
+step "a call of 1 ms to another user's service, in a round of over 4"
+expect_report 'any(.results[]; .location == "wait:ask_service" and (.ranked_by.gain - 12 | fabs) < 2)' asker.jsonl.gz
