@@ -110,9 +110,7 @@ static void add_recorded(struct waiting *waiting)
     for (guint i = 0; i < forecaster->runs->len; i++) {
         const struct replayable *run = &g_array_index(forecaster->runs, struct replayable, i);
         const struct profile_recording *recording = run->run->recording;
-        const GArray *slices = recording->model->slices;
-        double length_ns = (double)(g_array_index(slices, struct slice, slices->len - 1).end_ns -
-                                    g_array_index(slices, struct slice, 0).start_ns);
+        double length_ns = (double)recording_length_ns(recording->model);
         double sample_ns = replayable_facts(run)->busy_cpus * length_ns / fmax(recording->samples, 1);
         handovers_find(run, lock_of + run->first_path, sample_ns, waiting->handovers + run->first_path);
     }

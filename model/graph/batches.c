@@ -31,11 +31,6 @@ struct finder {
     TABLE(struct tally) tallies;
 };
 
-static uint32_t *nones(uint32_t count)
-{
-    return memset(zeroed(uint32_t, count), 0xff, count * sizeof(uint32_t));
-}
-
 static void list_flushes(const struct graph *graph, const struct served_slice *served,
                          struct slice_flushes *found)
 {
@@ -99,10 +94,10 @@ static struct slice_flushes find_flushes(const struct serving *serving, const st
 {
     uint32_t count = served->exchanges.count;
     struct slice_flushes found = {.flushes = zeroed(struct flush, served->slice->facts.count),
-                                  .latest = nones(served->slice->facts.count),
-                                  .led = nones(count),
-                                  .followed = nones(count),
-                                  .pools = nones(count)};
+                                  .latest = none_of(served->slice->facts.count),
+                                  .led = none_of(count),
+                                  .followed = none_of(count),
+                                  .pools = none_of(count)};
     list_flushes(serving->graph, served, &found);
     table_foreach(turn, &served->turns) {
         uint32_t *followed = &found.followed[turn->owner], flush = flush_passed(served, &found, turn);

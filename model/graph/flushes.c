@@ -16,6 +16,11 @@ static struct ends ends_of(const struct visits *visits, const struct visit *visi
     return ends;
 }
 
+static bool leads(const struct visits *visits, const struct visit *visit)
+{
+    return visit->batch && visit->leader == visit - visits->visits.rows;
+}
+
 /* The leg that one comes after, or NULL. */
 static struct visit_leg *before(const struct visits *visits, const struct visit *visit, struct visit_leg *leg)
 {
@@ -96,7 +101,7 @@ static void find_stalls(struct visits *visits)
 {
     auto_free doubles *times_ns = zeroed(doubles, 2 * (size_t)visits->batches.count);
     table_foreach(visit, &visits->visits) {
-        if (!visit->batch || visit->leader != visit - visits->visits.rows)
+        if (!leads(visits, visit))
             continue;
         table_add(&times_ns[2 * visit->batch - 2], visit->flush.run_ns);
         table_add(&times_ns[2 * visit->batch - 1], visit->flush.nap_ns);
@@ -117,8 +122,10 @@ void flushes_split(struct serving *serving)
     table_foreach(served, &serving->slices)
         name_leaders(served, visits);
     table_foreach(visit, &visits->visits) {
+        if (!visit->batch || leads(visits, visit))
+            continue;
         struct ends waits = ends_of(visits, visit, BATCH_FOLLOWS);
-        if (!visit->batch || visit->leader == visit - visits->visits.rows || !waits.first)
+        if (!waits.first)
             continue;
         struct own_work *own =
             pair_row(&all, numbers, visit->batch, visits->asks.rows[visit->first_ask].label);
@@ -134,7 +141,7 @@ void flushes_split(struct serving *serving)
         free(own->after.rows);
     }
     table_foreach(visit, &visits->visits) {
-        if (visit->batch && visit->leader == visit - visits->visits.rows)
+        if (leads(visits, visit))
             split_leader(serving->graph, visit,
                          pair_row(&all, numbers, visit->batch, visits->asks.rows[visit->first_ask].label));
         if (visit->batch)

@@ -39,11 +39,6 @@ struct planner {
     struct family *families;   /* by job */
 };
 
-static uint32_t *none_of(uint32_t count)
-{
-    return memset(zeroed(uint32_t, count), 0xff, count * sizeof(uint32_t));
-}
-
 static bool dispatches(const struct planner *planner, uint32_t lane)
 {
     const struct recorded_command *command = graph_command(planner->graph, planner->slice, lane);

@@ -104,6 +104,12 @@ struct sum {
     double total, count;
 };
 
+/* So many of NONE, or of NO_STEP. Free it. */
+static inline uint32_t *none_of(uint32_t count)
+{
+    return memset(zeroed(uint32_t, count), 0xff, count * sizeof(uint32_t));
+}
+
 /* Sets of numbers, each at first by itself. Two are joined by making one's root the other's. Free it. */
 static inline uint32_t *roots_new(uint32_t count)
 {
